@@ -1,0 +1,1 @@
+"""Eigenwatch: a process-monitoring service."""

@@ -1,0 +1,1 @@
+"""HTTP only: routes by resource, schemas, errors and access."""

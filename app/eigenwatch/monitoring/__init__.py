@@ -1,0 +1,1 @@
+"""The use cases: train, ingest, alarm, diagnose. Knows no HTTP."""
