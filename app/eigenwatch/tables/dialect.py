@@ -1,0 +1,64 @@
+"""What a file cannot always say about itself: the user states it, or training learns it."""
+
+from functools import cache
+from typing import Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from eigenwatch.tables.limits import MAX_NAME_LENGTH
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal["point", "comma"]
+
+
+class ReadOptions(BaseModel):
+    """What the user may say about a file."""
+
+    model_config = ConfigDict(frozen=True)
+
+    timezone: str | None = Field(
+        None, description="The zone of times that carry no offset, such as Europe/Berlin. UTC by default."
+    )
+    date_order: DateOrder | None = Field(
+        None, description="The order of day, month and year in dates such as 03/04/2024."
+    )
+    decimal: DecimalMark | None = Field(
+        None, description="The decimal mark in numbers such as 1,234: `point` or `comma`."
+    )
+    time_column: str | None = Field(
+        None,
+        max_length=MAX_NAME_LENGTH,
+        description="The column that holds the times, where it is not found by itself.",
+    )
+
+    @field_validator("timezone")
+    @classmethod
+    def _name_a_zone(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        if name.lower() not in _zones():
+            raise ValueError("unknown time zone; use an IANA name such as Europe/Berlin or America/Chicago")
+        return _zones()[name.lower()]
+
+    @field_validator("decimal", mode="before")
+    @classmethod
+    def _name_the_mark(cls, mark: object) -> object:
+        return {".": "point", ",": "comma"}.get(mark, mark) if isinstance(mark, str) else mark
+
+
+class Dialect(ReadOptions):
+    """The user's options, and what earlier files have settled."""
+
+    def overridden_by(self, options: ReadOptions) -> Self:
+        """This dialect, with every option that is given in place of its own."""
+        given = {name: value for name in _OPTIONS if (value := getattr(options, name)) is not None}
+        return self.model_copy(update=given) if given else self
+
+
+_OPTIONS = tuple(ReadOptions.model_fields)
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}

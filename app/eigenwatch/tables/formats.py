@@ -1,0 +1,86 @@
+"""Tells the format of a body and hands it to that format's reader."""
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
+
+from eigenwatch.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.tables.dialect import Dialect
+from eigenwatch.tables.names import quote
+from eigenwatch.tables.reading import Parsed, Reading
+from eigenwatch.tables.table import Table
+
+_FORMATS = {
+    "text/csv": "csv",
+    "text/tab-separated-values": "csv",
+    "application/json": "json",
+    "application/vnd.apache.arrow.stream": "arrow",
+    "application/vnd.apache.arrow.file": "arrow",
+    "application/vnd.apache.parquet": "parquet",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+}
+MEDIA_TYPES = tuple(_FORMATS)
+
+# Types that leave it to the body. curl sends the first by default; Windows labels CSV files with the last.
+_VAGUE_TYPES = {
+    "application/x-www-form-urlencoded",
+    "",
+    "application/octet-stream",
+    "text/plain",
+    "application/csv",
+    "application/parquet",
+    "application/x-parquet",
+    "application/vnd.ms-excel",
+}
+_SIGNATURES = re.compile(
+    rb"(?P<arrow>ARROW1\0\0|\xff{4})|(?P<parquet>PAR1\x15)|(?P<xlsx>PK\x03\x04)"
+    rb"|(?P<json>[\xef\xbb\xbf\xff\xfe\0\s]*(?:\{|\[[\0\s]*[\[{]))"
+    rb"|(?P<other>\xd0\xcf\x11\xe0|\x1f\x8b|%PDF|\x89PNG|\xff\xd8\xff)"
+)
+_REMEDY = "Send CSV, JSON, Arrow, Parquet or xlsx as the body itself, as `curl --data-binary @file` does."
+_PLAIN = Dialect()
+
+
+class _Reader(Protocol):
+    def read(self, body: bytes, reading: Reading) -> Table: ...
+
+
+def read_table(
+    body: bytes,
+    content_type: str | None,
+    dialect: Dialect = _PLAIN,
+    *,
+    known_tags: tuple[str, ...] = (),
+    label: str | None = None,
+    after: int | None = None,
+    blank_is_absent: bool = False,
+) -> Parsed:
+    """Read a body in any format, or raise an `EigenwatchError` that says why not.
+
+    `known_tags` are the monitor's tags, whose spelling wins. `label` names a column of classes. `after` is
+    the stream's newest time, which places a row in the repeated autumn hour. With `blank_is_absent`, an
+    empty cell is a reading that was not taken, rather than one that is missing.
+    """
+    if not body:
+        raise InvalidError(f"The body is empty. {_REMEDY}")
+    reading = Reading(dialect, known_tags, label, after, blank_is_absent)
+    return reading.finish(_reader(_format_of(body, content_type)).read(body, reading))
+
+
+def _format_of(body: bytes, content_type: str | None) -> str:
+    media_type = (content_type or "").partition(";")[0].strip().lower()
+    if media_type not in _FORMATS and media_type not in _VAGUE_TYPES:
+        raise UnsupportedFormatError(f"The Content-Type {quote(media_type)} is not supported. {_REMEDY}")
+    # A signature outweighs the label: a script that always says text/csv may be given a workbook.
+    signature = _SIGNATURES.match(body, 0, 1024)
+    name = signature and signature.lastgroup
+    if name == "other":
+        raise UnsupportedFormatError(f"The body is an old Excel file, an archive or a picture. {_REMEDY}")
+    return name or _FORMATS.get(media_type, "csv")
+
+
+@cache
+def _reader(name: str) -> _Reader:
+    """Imported on first use, since the libraries behind most formats are slow to load."""
+    return cast(_Reader, import_module(f"eigenwatch.tables.{name}_format"))

@@ -1,0 +1,51 @@
+"""One reading of one body: what the caller knows beforehand, and what comes out."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenwatch.tables.dialect import Dialect
+from eigenwatch.tables.table import Table
+
+Labels = NDArray[np.str_]
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """A table, and what else its file had to say."""
+
+    table: Table
+    dialect: Dialect  # the one given, plus what this file settled
+    units: dict[str, str] = field(default_factory=dict)  # by tag
+    status_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # by tag, then by text
+    ignored: dict[str, str] = field(default_factory=dict)  # why a column is no tag
+    warnings: list[str] = field(default_factory=list)
+    labels: Labels | None = None  # one per row
+
+
+@dataclass(slots=True)
+class Reading:
+    """The arguments of `read_table`, and the notes that the readers take on the way."""
+
+    dialect: Dialect
+    known_tags: tuple[str, ...] = ()
+    label: str | None = None
+    after: int | None = None
+    blank_is_absent: bool = False
+
+    units: dict[str, str] = field(default_factory=dict)
+    status_counts: dict[str, dict[str, int]] = field(default_factory=dict)
+    ignored: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    labels: Labels | None = None
+
+    def settle(self, **findings: object) -> None:
+        """Remember what this file showed about its dialect."""
+        if any(getattr(self.dialect, name) != value for name, value in findings.items()):
+            self.dialect = self.dialect.model_copy(update=findings)
+
+    def finish(self, table: Table) -> Parsed:
+        return Parsed(
+            table, self.dialect, self.units, self.status_counts, self.ignored, self.warnings, self.labels
+        )

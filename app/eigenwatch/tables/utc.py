@@ -1,0 +1,34 @@
+"""Instants as microseconds since 1970, and their RFC 3339 spelling."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import orjson
+
+from eigenwatch.tables.table import Times
+
+MICROSECOND = timedelta(microseconds=1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+EARLIEST = (datetime(1900, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
+LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND - 1
+
+_AS_RFC_3339 = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+
+
+def format_times(times: Times | Sequence[int]) -> list[str]:
+    """RFC 3339 in UTC, with six decimals where a time has a fraction of a second."""
+    instants = np.ascontiguousarray(times, dtype=np.int64).view("datetime64[us]")
+    texts: list[str] = orjson.loads(orjson.dumps(instants, option=_AS_RFC_3339))
+    return texts
+
+
+def parse_rfc_3339(stamps: Sequence[object]) -> Times | None:
+    """The instants, if every stamp is ISO text with an offset, within the years allowed."""
+    try:
+        times = [(datetime.fromisoformat(stamp) - EPOCH) // MICROSECOND for stamp in stamps]  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    return np.array(times, dtype=np.int64) if min(times) >= EARLIEST and max(times) <= LATEST else None
