@@ -1,1 +1,1 @@
-"""A simulated plant, and a tour of the service that runs on it."""
+"""A simulated plant, and a guided run of the service on it."""

@@ -1,0 +1,187 @@
+"""A simulated jacketed reactor: a stirred tank that runs one exothermic reaction.
+
+One loop holds the level with the outlet valve, and another holds the temperature with the coolant
+valve. The feed and the cooling water wander, which is what ties the tags together.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+# tag: (unit, standard deviation of the transmitter's noise)
+_TRANSMITTERS = {
+    "FI-101": ("L/min", 0.4),  # feed flow
+    "TI-102": ("°C", 0.12),  # feed temperature
+    "AI-103": ("mol/L", 0.004),  # reactant in the feed
+    "LI-104": ("%", 0.08),  # level
+    "LV-104": ("%", 0.15),  # outlet valve
+    "FI-105": ("L/min", 0.4),  # product flow
+    "TI-106": ("°C", 0.04),  # reactor temperature
+    "TV-106": ("%", 0.3),  # coolant valve
+    "FI-107": ("L/min", 0.6),  # coolant flow
+    "TI-108": ("°C", 0.1),  # coolant supply temperature
+    "TI-109": ("°C", 0.1),  # jacket temperature
+    "AI-110": ("mol/L", 0.001),  # reactant left in the product
+    "PI-111": ("kPa", 0.2),  # head-space pressure
+}
+TAGS = {tag: unit for tag, (unit, _) in _TRANSMITTERS.items()}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What goes wrong, the tags that a monitor should blame, and the change to the physics."""
+
+    description: str
+    culprits: tuple[str, ...]
+    pressure_bias: float = 0.0  # kPa
+    leak: float = 0.0  # L/s
+    heat_transfer: float = 1.0  # this and the rest are shares of the healthy value
+    catalyst_activity: float = 1.0
+    outlet_capacity: float = 1.0
+
+
+FAULTS = {
+    "sensor_bias": Fault("The pressure transmitter reads 15 kPa high", ("PI-111",), pressure_bias=15.0),
+    "fouling": Fault(
+        "Scale on the jacket wall cuts heat transfer, so the loop calls for more coolant",
+        ("TI-109", "TV-106", "FI-107"),
+        heat_transfer=0.8,
+    ),
+    "catalyst_poisoning": Fault(
+        "The catalyst loses activity, so more reactant leaves unconverted",
+        ("AI-110",),
+        catalyst_activity=0.85,
+    ),
+    "blocked_outlet": Fault(
+        "The outlet line is partly blocked, so its valve opens further for the same flow",
+        ("LV-104",),
+        outlet_capacity=0.8,
+    ),
+    "leak": Fault("The tank leaks, so less product leaves than feed enters", ("FI-105", "LV-104"), leak=0.3),
+}
+_HEALTHY = Fault("Normal operation", ())
+
+# Flows are in L/s. Heat is in L·K, since every liquid here has the heat capacity of water.
+_LITRES_PER_PERCENT = 0.8
+_JACKET_VOLUME = 8.0
+_WALL_CONDUCTANCE = 1.6  # L/s
+_REACTION_HEAT = 40.0  # K per mol/L converted
+_LEVEL_SETPOINT = 50.0
+_TEMPERATURE_SETPOINT = 80.0
+_WARM_UP_ROWS = 300  # many times the slowest time constant
+
+
+@dataclass
+class _Disturbance:
+    """A quantity that wanders about its mean: a first-order autoregression."""
+
+    mean: float
+    spread: float
+    offset: float = 0.0
+
+    def step(self, shock: float) -> float:
+        self.offset = 0.8 * self.offset + 0.6 * shock  # 0.8² + 0.6² = 1 keeps the variance at one
+        return self.mean + self.spread * self.offset
+
+
+@dataclass
+class _Loop:
+    """A PI controller that opens its valve (0 to 100%) as the measurement rises."""
+
+    setpoint: float
+    gain: float
+    reset_time: float
+    bias: float = 50.0
+
+    def step(self, measurement: float) -> float:
+        push = self.gain * (measurement - self.setpoint)
+        self.bias = min(100.0, max(0.0, self.bias + push / self.reset_time))
+        return min(100.0, max(0.0, self.bias + push))
+
+
+class Reactor:
+    """The plant, already at steady operation. The same seed gives the same history."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._random = np.random.default_rng(seed)
+        self._disturbances = (
+            _Disturbance(mean=2.0, spread=0.04),  # feed flow
+            _Disturbance(mean=40.0, spread=0.8),  # feed temperature
+            _Disturbance(mean=2.0, spread=0.025),  # feed concentration
+            _Disturbance(mean=20.0, spread=0.6),  # coolant supply temperature
+        )
+        self._level_loop = _Loop(_LEVEL_SETPOINT, gain=5.0, reset_time=20.0)
+        self._temperature_loop = _Loop(_TEMPERATURE_SETPOINT, gain=6.0, reset_time=20.0)
+        self._level = _LEVEL_SETPOINT
+        self._temperature = _TEMPERATURE_SETPOINT
+        self._jacket = 50.0
+        self._reactant = 0.4
+        self.run(_WARM_UP_ROWS)
+
+    def run(self, rows: int, fault: str | None = None) -> NDArray[np.float64]:
+        """Go on for `rows` seconds, under one of `FAULTS` if named. Returns (rows, len(TAGS))."""
+        condition = _HEALTHY if fault is None else FAULTS[fault]
+        # One draw, filled row by row, makes the history the same however it is cut into runs.
+        draws = self._random.standard_normal((rows, len(TAGS) + len(self._disturbances)))
+        noise = draws[:, : len(TAGS)] * [spread for _, spread in _TRANSMITTERS.values()]
+        shocks = draws[:, len(TAGS) :]
+        loop_noise = noise[:, [list(TAGS).index("LI-104"), list(TAGS).index("TI-106")]]
+        true_values = [
+            self._step(condition, shock, *errors)
+            for shock, errors in zip(shocks.tolist(), loop_noise.tolist(), strict=True)
+        ]
+        readings: NDArray[np.float64] = np.reshape(true_values, noise.shape) + noise
+        return readings
+
+    def _step(
+        self, fault: Fault, shocks: list[float], level_error: float, temperature_error: float
+    ) -> tuple[float, ...]:
+        """Return the tags' present values and advance the balances by one second (Euler's method)."""
+        level, temperature = self._level, self._temperature
+        jacket, reactant = self._jacket, self._reactant
+        feed, feed_temperature, feed_reactant, supply = map(_Disturbance.step, self._disturbances, shocks)
+
+        outlet_valve = self._level_loop.step(level + level_error)
+        coolant_valve = self._temperature_loop.step(temperature + temperature_error)
+        product = 0.04 * outlet_valve * fault.outlet_capacity * math.sqrt(level / _LEVEL_SETPOINT)
+        coolant = 0.032 * coolant_valve
+
+        volume = level * _LITRES_PER_PERCENT
+        dilution = feed / volume
+        reaction = fault.catalyst_activity * _rate_constant(temperature) * reactant
+        cooling = fault.heat_transfer * _WALL_CONDUCTANCE * (temperature - jacket)
+
+        self._level += (feed - product - fault.leak) / _LITRES_PER_PERCENT
+        self._reactant += dilution * (feed_reactant - reactant) - reaction
+        self._temperature += (
+            dilution * (feed_temperature - temperature) + _REACTION_HEAT * reaction - cooling / volume
+        )
+        self._jacket += (coolant * (supply - jacket) + cooling) / _JACKET_VOLUME
+
+        return (
+            60 * feed,
+            feed_temperature,
+            feed_reactant,
+            level,
+            outlet_valve,
+            60 * product,
+            temperature,
+            coolant_valve,
+            60 * coolant,
+            supply,
+            jacket,
+            reactant,
+            _pressure(level, temperature) + fault.pressure_bias,
+        )
+
+
+def _rate_constant(temperature: float) -> float:
+    """Arrhenius' law, in 1/s."""
+    return 0.2 * math.exp(4000 * (1 / (_TEMPERATURE_SETPOINT + 273.15) - 1 / (temperature + 273.15)))
+
+
+def _pressure(level: float, temperature: float) -> float:
+    """Trapped gas, squeezed as the level rises, plus the liquid's vapour; in kPa."""
+    return 10_000 / (150 - level) + 47 * math.exp(0.04 * (temperature - _TEMPERATURE_SETPOINT))
