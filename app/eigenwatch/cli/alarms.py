@@ -1,0 +1,49 @@
+"""`eigenwatch alarms`"""
+
+from typing import Annotated
+
+import typer
+
+from eigenwatch.cli import options
+
+commands = typer.Typer()
+
+
+@commands.command()
+def alarms(
+    monitor: Annotated[str | None, typer.Option(help="Only this monitor's.")] = None,
+    state: Annotated[str | None, typer.Option(help="Only the active, or the cleared.")] = None,
+    kind: Annotated[str | None, typer.Option(help="Only one kind: process, sensor or feed.")] = None,
+    acknowledged: Annotated[
+        bool | None,
+        typer.Option("--acknowledged/--unacknowledged", help="Only those seen to, or those still waiting."),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", help="From this time, such as 2024-03-01T00:00:00Z.")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", help="Up to this time.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most alarms to list.")] = 20,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List alarms, newest first, with the tags to look at."""
+    from eigenwatch.cli import reports, terminal
+    from eigenwatch.client import Client
+
+    filters = {
+        "monitor": monitor,
+        "state": state,
+        "kind": kind,
+        "acknowledged": acknowledged,
+        "from": start,
+        "to": end,
+    }
+    with Client(url, token) as client:
+        found = client.alarms(filters, limit)
+    if as_json:
+        terminal.print_json(found)
+    else:
+        reports.print_alarms(found["items"])
+        if found["next"] is not None:
+            terminal.say("There are older alarms; raise --limit to see them.", "dim")

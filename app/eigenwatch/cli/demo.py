@@ -1,0 +1,70 @@
+"""`eigenwatch demo`"""
+
+import signal
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from eigenwatch.cli.options import DEFAULT_PORT
+
+commands = typer.Typer()
+
+_STOP_SIGNALS = [stop for stop in signal.Signals if stop.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
+
+
+@commands.command()
+def demo(
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=65535, help=f"The port to serve on; by default {DEFAULT_PORT} if it is free."
+        ),
+    ] = None,
+) -> None:
+    """Watch a simulated reactor go wrong, live.
+
+    It needs no set-up and keeps nothing. Stop it with Ctrl+C.
+    """
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, _interrupt_once)
+    with suppress(KeyboardInterrupt):
+        _narrate(port)
+
+
+def _interrupt_once(*_: object) -> NoReturn:
+    """Unwind, so that the service is stopped. An impatient second signal must not cut that short."""
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _narrate(port: int | None) -> None:
+    from eigenwatch.cli import reports
+    from eigenwatch.cli.terminal import say
+    from eigenwatch.client import Client
+    from eigenwatch.demo import feed
+    from eigenwatch.demo.plant import FAULTS, TAGS
+    from eigenwatch.demo.service import free_port, temporary_service
+
+    say("Starting Eigenwatch on a temporary database.", "bold")
+    with temporary_service(port or free_port(DEFAULT_PORT)) as url, Client(url) as client:
+        say(f"  API     {url}/docs")
+        say(f"  Alarms  {url}/v1/alarms")
+        say("  Stop    Ctrl+C")
+        say()
+
+        say("Training on two hours of normal operation of a simulated reactor.", "bold")
+        reactor = feed.ReactorFeed()
+        reports.print_card(feed.MONITOR, client.train(feed.MONITOR, reactor.history()))
+
+        for phase in feed.phases():
+            say()
+            if phase.fault:
+                say(f"Injecting a fault at {reactor.clock:%H:%M:%S} UTC.", "bold")
+                say(f"{FAULTS[phase.fault].description}.")
+            else:
+                say(f"Streaming normal operation from {reactor.clock:%H:%M:%S} UTC.", "bold")
+            for batch in reactor.stream(phase):
+                for alarm in client.send_samples(feed.MONITOR, batch)["alarms"]:
+                    reports.print_alarm_change(alarm, units=TAGS)

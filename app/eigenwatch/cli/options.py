@@ -1,0 +1,24 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_PORT = 8000
+DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+
+Monitor = Annotated[str, typer.Argument(metavar="MONITOR", help="The monitor's name, such as reactor-1.")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, JSON, xlsx, Parquet or Arrow.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the service's reply as JSON.")]
+
+Url = Annotated[str, typer.Option(envvar="EIGENWATCH_URL", help="The service's address.")]
+Token = Annotated[str | None, typer.Option(envvar="EIGENWATCH_TOKEN", help="A bearer token.")]
+
+
+Timezone = Annotated[
+    str | None, typer.Option(help="The zone of times that name none, such as Europe/Berlin.")
+]
+DateOrder = Annotated[str | None, typer.Option(help="How to read 01/02/2024: dmy or mdy.")]
+DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark: '.' or ','.")]
+TimeColumn = Annotated[str | None, typer.Option(help="The column that holds the time.")]

@@ -1,0 +1,106 @@
+"""The service's replies, laid out for a person to read."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from eigenwatch.cli.terminal import print_table, say
+from eigenwatch.client import Json
+
+_TAGS_PER_ALARM = 3
+_ALARMS_PER_FILE = 20
+
+
+def print_card(monitor: str, card: Json) -> None:
+    status = "is live" if card["active"] else "is saved, but not live (that takes --activate)"
+    say(f"Model {card['version']} of {monitor} {status}.", "green")
+    say(f"  Method      {card['method']}")
+    say(f"  Tags        {len(card['tags'])}")
+    say(f"  Components  {card['components']}")
+    say(f"  Limits      {', '.join(f'{name} {_number(limit)}' for name, limit in card['limits'].items())}")
+    for tag, reason in card["dropped_tags"].items():
+        say(f"  Dropped     {tag}: {reason}")
+    _print_warnings(card["warnings"])
+
+
+def print_scores(scores: Json, *, stored: bool) -> None:
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in scores["counts"].items() if count)
+    note = "" if stored else " This was a backtest: nothing is stored."
+    say(f"Scored with model {scores['version']} of {scores['monitor']}: {counts or 'no rows'}.{note}")
+    say()
+    print_table(
+        ("Statistic", "Limit", "Peak", "Over the limit"),
+        (_summary(name, values, scores["limits"][name]) for name, values in scores["statistics"].items()),
+    )
+    say()
+    alarms = scores["alarms"]
+    if alarms:
+        print_alarms(alarms[:_ALARMS_PER_FILE])
+    else:
+        say("No alarm was raised or cleared.")
+    if len(alarms) > _ALARMS_PER_FILE:
+        say(f"These are the first of {len(alarms):,} alarms; --json gives them all.", "dim")
+    _print_warnings(scores["warnings"])
+
+
+def print_alarms(alarms: Sequence[Json]) -> None:
+    if not alarms:
+        say("No alarms.")
+        return
+    print_table(("Id", "Monitor", "Kind", "Raised (UTC)", "State", "Tags to look at"), map(_row, alarms))
+
+
+def print_alarm_change(alarm: Json, units: Mapping[str, str]) -> None:
+    """An alarm as news: cleared, or raised and why."""
+    if alarm["state"] == "cleared":
+        say(f"Alarm {alarm['id']} cleared at {_time(alarm['cleared_at'])} UTC.", "green")
+        return
+    say(f"Alarm {alarm['id']} raised at {_time(alarm['raised_at'])} UTC. The tags to look at:", "bold red")
+    rows = (
+        (
+            culprit["tag"],
+            f"{culprit['share']:.0%}",
+            _number(culprit["value"]),
+            _number(culprit["expected"]),
+            units[culprit["tag"]],
+        )
+        for culprit in alarm["contributions"][:_TAGS_PER_ALARM]
+    )
+    print_table(("Tag", "Share", "Reads", "Expected", "Unit"), rows)
+
+
+def _summary(name: str, values: Sequence[float | None], limit: float) -> tuple[str, ...]:
+    scored = [value for value in values if value is not None]
+    over = sum(value > limit for value in scored)
+    share = f"{over:,} of {len(scored):,} ({over / len(scored):.1%})" if scored else "-"
+    return name, _number(limit), _number(max(scored, default=None)), share
+
+
+def _row(alarm: Json) -> tuple[str, ...]:
+    state = alarm["state"]
+    if alarm["cleared_at"]:
+        lasted = datetime.fromisoformat(alarm["cleared_at"]) - datetime.fromisoformat(alarm["raised_at"])
+        state += f" after {timedelta(seconds=round(lasted.total_seconds()))}"
+    if alarm["acknowledged"]:
+        state += ", acknowledged"
+    culprits = alarm["contributions"][:_TAGS_PER_ALARM]
+    return (
+        str(alarm["id"] or "-"),  # a backtest's alarms are not stored, so they have none
+        alarm["monitor"],
+        alarm["kind"],
+        _time(alarm["raised_at"]),
+        state,
+        ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits),
+    )
+
+
+def _print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow")
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.5g}"
+
+
+def _time(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,59 @@
+"""`eigenwatch score`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenwatch.cli import options
+from eigenwatch.errors import InvalidError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def score(
+    monitor: options.Monitor,
+    file: options.File,
+    backtest: Annotated[
+        bool, typer.Option("--backtest", help="Try the file from a fresh state, and store nothing.")
+    ] = False,
+    version: Annotated[
+        int | None, typer.Option(help="The model version to backtest, if not the live one.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write every row's scores to this CSV file.")
+    ] = None,
+    timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
+    decimal: options.DecimalMark = None,
+    time_column: options.TimeColumn = None,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a file of samples, store them and raise alarms."""
+    from eigenwatch.cli import files, reports, terminal
+    from eigenwatch.client import Client
+
+    if version is not None and not backtest:
+        raise InvalidError("--version needs --backtest: stored samples are scored by the live model.")
+    if output:
+        files.check_output(output, source=file)  # now, since stored samples cannot be taken back
+
+    query = {
+        "version": version,
+        "timezone": timezone,
+        "date_order": date_order,
+        "decimal": decimal,
+        "time_column": time_column,
+    }
+    with Client(url, token) as client, terminal.progress_bar() as on_progress:
+        send = client.backtest if backtest else client.send_samples
+        scores = send(monitor, files.upload(file, on_progress), query)
+    if output:
+        files.write_scores(scores, output)
+    if as_json:
+        terminal.print_json(scores)
+    else:
+        reports.print_scores(scores, stored=not backtest)

@@ -1,0 +1,72 @@
+"""`eigenwatch train`"""
+
+from typing import Annotated
+
+import typer
+
+from eigenwatch.cli import options
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    monitor: options.Monitor,
+    file: options.File,
+    activate: Annotated[
+        bool, typer.Option("--activate", help="Replace the live model. A first model always goes live.")
+    ] = False,
+    method: Annotated[str | None, typer.Option(help="The method, such as pca, sfa or ica.")] = None,
+    components: Annotated[int | None, typer.Option(help="The number of components.")] = None,
+    alpha: Annotated[
+        float | None, typer.Option(help="The share of normal samples allowed over the limits.")
+    ] = None,
+    limits: Annotated[str | None, typer.Option(help="How limits are set: calibrated or theory.")] = None,
+    lags: Annotated[
+        int | None, typer.Option(help="The number of past samples seen with each sample.")
+    ] = None,
+    smoothing: Annotated[float | None, typer.Option(help="The half-life of smoothing, in samples.")] = None,
+    expansion: Annotated[str | None, typer.Option(help="A nonlinear expansion of the tags.")] = None,
+    period: Annotated[str | None, typer.Option(help="The time between samples.")] = None,
+    outputs: Annotated[
+        list[str] | None, typer.Option(help="A quality tag to predict. Repeat for more.")
+    ] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="A tag to leave out. Repeat for more.")] = None,
+    timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
+    decimal: options.DecimalMark = None,
+    time_column: options.TimeColumn = None,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Train a model on a file of normal operation.
+
+    The service chooses whatever you leave out.
+    """
+    from eigenwatch.cli import files, reports, terminal
+    from eigenwatch.client import Client
+
+    query = {
+        "activate": activate or None,
+        "method": method,
+        "components": components,
+        "alpha": alpha,
+        "limits": limits,
+        "lags": lags,
+        "smoothing": smoothing,
+        "expansion": expansion,
+        "period": period,
+        "outputs": outputs,
+        "exclude": exclude,
+        "timezone": timezone,
+        "date_order": date_order,
+        "decimal": decimal,
+        "time_column": time_column,
+    }
+    with Client(url, token) as client, terminal.progress_bar() as on_progress:
+        card = client.train(monitor, files.upload(file, on_progress), query, on_progress)
+    if as_json:
+        terminal.print_json(card)
+    else:
+        reports.print_card(monitor, card)

@@ -1,0 +1,155 @@
+"""A small client for the service's HTTP API, shared by the command line and the demo."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from eigenwatch.errors import EigenwatchError, InvalidError, UnavailableError
+
+Json = dict[str, Any]
+Options = Mapping[str, Any]  # query parameters; None leaves the choice to the service
+
+_TIMEOUT = httpx.Timeout(600, connect=5)  # a large table takes minutes, a live host answers at once
+_POLL_SECONDS = 0.1
+_PAGE_SIZE = 100
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A table in any format that the service reads."""
+
+    chunks: Iterable[bytes]
+    size: int
+    content_type: str
+
+
+class Client:
+    """Calls one service. Any failure is an `EigenwatchError` that carries the service's explanation."""
+
+    def __init__(self, url: str, token: str | None = None) -> None:
+        address = _parse_url(url)
+        self._url = address.copy_with(userinfo=b"")  # for messages, so without a password
+        self._http = httpx.Client(
+            base_url=address,
+            headers=_authorization(token),
+            timeout=_TIMEOUT,
+            # A company's HTTP_PROXY cannot reach a service on this machine.
+            trust_env=address.host not in {"127.0.0.1", "localhost", "::1"},
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._http.close()
+
+    def is_ready(self) -> bool:
+        try:
+            return self._http.get("/readyz", timeout=2).is_success
+        except httpx.TransportError:
+            return False
+
+    def train(
+        self,
+        monitor: str,
+        table: Upload,
+        options: Options | None = None,
+        on_progress: Callable[[str, float], None] | None = None,
+    ) -> Json:
+        """Return the new model's card. `on_progress` hears the stage and the share done meanwhile."""
+        job = self._upload(monitor, "models", table, options, {"Prefer": "respond-async"})
+        while job["state"] == "running":
+            if on_progress:
+                on_progress(job["stage"], job["progress"])
+            time.sleep(_POLL_SECONDS)
+            job = self._call("GET", f"/v1/jobs/{job['id']}")
+        if job["state"] == "failed":
+            raise EigenwatchError(job["error"])
+        card: Json = job["result"]
+        return card
+
+    def send_samples(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
+        return self._upload(monitor, "samples", table, options)
+
+    def backtest(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
+        return self._upload(monitor, "backtest", table, options)
+
+    def alarms(self, filters: Options, limit: int) -> Json:
+        """The newest `limit` alarms as one list, however many pages that takes."""
+        items: list[Json] = []
+        cursor = None
+        while True:
+            paging = {"limit": min(limit - len(items), _PAGE_SIZE), "cursor": cursor}
+            page = self._call("GET", "/v1/alarms", {**filters, **paging})
+            items += page["items"]
+            cursor = page["next"]
+            if cursor is None or len(items) >= limit:
+                return {"items": items, "next": cursor}
+
+    def _upload(
+        self,
+        monitor: str,
+        resource: str,
+        table: Upload,
+        options: Options | None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Json:
+        if not monitor.strip(".") or "/" in monitor:  # these would address another resource
+            raise InvalidError(f"{monitor!r} cannot name a monitor; use a name such as 'reactor-1'.")
+        return self._call(
+            "POST",
+            f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}",
+            options,
+            content=table.chunks,
+            headers={
+                "Content-Type": table.content_type,
+                "Content-Length": str(table.size),
+                **(headers or {}),
+            },
+        )
+
+    def _call(self, method: str, path: str, options: Options | None = None, **request: Any) -> Json:
+        query = {name: value for name, value in (options or {}).items() if value is not None}
+        try:
+            response = self._http.request(method, path, params=query, **request)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise UnavailableError(
+                f"Cannot reach a service at {self._url} ({error}). "
+                "Check the address, or start one with `eigenwatch serve`."
+            ) from error
+        except httpx.RequestError as error:
+            raise UnavailableError(f"The service at {self._url} did not answer ({error}).") from error
+
+        with suppress(ValueError):
+            match response.json():
+                case dict() as reply if response.is_success:
+                    return reply
+                case {"detail": str(detail)}:
+                    raise EigenwatchError(detail)
+        raise EigenwatchError(
+            f"{self._url} answered {response.status_code} {response.reason_phrase}, "
+            "but not as Eigenwatch does. Check the address and any proxy in between."
+        )
+
+
+def _parse_url(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        address = httpx.URL(url)
+        if address.scheme in {"http", "https"} and address.host and (address.port or 0) < 2**16:
+            return address
+    raise InvalidError("The service's address must be a URL such as http://127.0.0.1:8000.")
+
+
+def _authorization(token: str | None) -> dict[str, str]:
+    if not token:
+        return {}
+    # Checked here because the HTTP library's own complaint would quote the secret.
+    token = token.strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise InvalidError("The token must be one line of ASCII text.")
+    return {"Authorization": f"Bearer {token}"}
