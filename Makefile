@@ -1,0 +1,53 @@
+# Every target sets up what it needs in $(VENV). All it takes is Python 3.11 or later.
+
+VENV ?= .venv
+BIN = $(VENV)/bin
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
+pip_install = -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo test test-install lint format lock
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+
+demo: $(VENV)/.installed ## Watch a simulated reactor go wrong, live
+	@$(BIN)/eigenwatch demo
+
+test: $(VENV)/.installed-dev ## Run the tests
+	$(BIN)/python -m pytest -n 2
+
+test-install: $(VENV)/.installed-dev ## Install from a wheel, from git and as the Dockerfile does; run each
+	$(BIN)/python -m pytest -n 2 tests/packaging/installs.py
+
+lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.installed-dev ## Fix what style checks can fix
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+lock: ## Pin the newest versions that pyproject.toml allows in constraints.txt
+	$(new_venv) --clear .venv-lock
+	.venv-lock/bin/python $(pip_install) --no-compile --editable '.[dev]'
+	echo '# The versions that are tested. `make lock` writes this file.' > .venv-lock/pins
+	.venv-lock/bin/python -m pip freeze --exclude-editable >> .venv-lock/pins
+	mv .venv-lock/pins constraints.txt
+	rm -r .venv-lock
+
+$(BIN)/pip:
+	$(new_venv) $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Eigenwatch in $(VENV); the first time takes a minute."
+	@$(BIN)/python $(pip_install) --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Eigenwatch and its development tools in $(VENV)."
+	@$(BIN)/python $(pip_install) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

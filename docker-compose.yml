@@ -1,0 +1,63 @@
+# Eigenwatch on PostgreSQL, with Prometheus and Grafana. There are no default passwords: put
+# EIGENWATCH_ADMIN_TOKEN, POSTGRES_PASSWORD and GRAFANA_PASSWORD in .env (see docs/install.md).
+name: eigenwatch
+
+services:
+  eigenwatch:
+    build: .
+    restart: unless-stopped
+    environment:
+      EIGENWATCH_ADMIN_TOKEN: ${EIGENWATCH_ADMIN_TOKEN:?set it in .env to a long random secret}
+      EIGENWATCH_DATABASE_URL: postgresql://eigenwatch@postgres/eigenwatch
+      # Apart from the URL, so that no character in it needs escaping.
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env to a long random secret}
+    ports:
+      - 127.0.0.1:8000:8000
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: eigenwatch
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env to a long random secret}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, because the server that initialises a new volume listens only on its socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, eigenwatch]
+      interval: 5s
+      retries: 12
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    secrets:
+      - eigenwatch_token
+    volumes:
+      - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - prometheus:/prometheus
+    ports:
+      - 127.0.0.1:9090:9090
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env to a long random secret}
+    volumes:
+      - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/eigenwatch.yml:ro
+      - grafana:/var/lib/grafana
+    ports:
+      - 127.0.0.1:3000:3000
+
+secrets:
+  eigenwatch_token:
+    environment: EIGENWATCH_ADMIN_TOKEN
+
+volumes:
+  postgres:
+  prometheus:
+  grafana:
