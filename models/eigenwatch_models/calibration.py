@@ -1,0 +1,86 @@
+"""Limits that hold on new data.
+
+A model fits its own training rows too well, and neighbouring rows are too alike to stand in for new ones.
+So whole blocks of time are held out in turn, and the limits come from how those blocks score.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .arrays import Floats, pieces
+from .detector import Detector
+from .history import MIN_VARIANCE, History
+from .methods import METHODS, Projection
+from .options import Options
+from .smoothing import Smoother, variance_ratio
+from .windows import windows_at
+
+BLOCKS = 5
+TAIL_ROWS = 30  # a quantile with fewer rows beyond it is extrapolated, not counted
+CEILING = 2.0  # the most that a smoother remembers of one row, in unsmoothed limits
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    limits: Floats
+    smoother: Smoother | None = None
+    false_alarm_rate: float | None = None
+
+
+def held_out_statistics(
+    history: History, scaled: Floats, options: Options, progress: Callable[[float], object]
+) -> Floats:
+    """(len(history), k): each row scored by a model that has not seen its block.
+
+    `scaled` holds the samples with their gaps, so that they are scored as live samples would be.
+    """
+    parts = []
+    for done, block in enumerate(np.array_split(history.rows, BLOCKS)):
+        progress(done / BLOCKS)
+        rest = history.without(block)
+        weights = METHODS[options.method](rest, options).weights
+        detector = Detector(weights, rest.gaussian, options.alpha, options.smoothing)
+        centre = np.tile(rest.centre, history.lags + 1)
+        for rows in pieces(block, history.width):
+            parts.append(detector.statistics_with_gaps(windows_at(scaled, rows, history.lags) - centre))
+    return np.concatenate(parts)
+
+
+def calibrate(held_out: Floats, history: History, projection: Projection, options: Options) -> Calibration:
+    """Limits that a share `alpha` of the held-out rows exceed in any statistic, and never below theory."""
+    share = _share_each(held_out, options.alpha)
+    theory = np.maximum(projection.theory_limits(share), MIN_VARIANCE)
+    result = Calibration(np.maximum(_upper_quantiles(held_out, share), theory))
+    if options.smoothing:
+        ceiling = CEILING * result.limits
+        smoother = Smoother(options.smoothing, np.minimum(held_out, ceiling).mean(axis=0), ceiling)
+        held_out, _ = smoother.smooth(held_out, smoother.start, history.ages[history.rows] == history.lags)
+        # No smoothed statistic is steadier than an average of independent samples.
+        narrowing = np.sqrt(variance_ratio(options.smoothing))
+        theory = smoother.start + np.maximum(theory - smoother.start, 0.0) * narrowing
+        quantiles = _upper_quantiles(held_out, _share_each(held_out, options.alpha))
+        result = Calibration(np.maximum(quantiles, theory), smoother)
+    return replace(result, false_alarm_rate=float((held_out > result.limits).any(axis=1).mean()))
+
+
+def _share_each(statistics: Floats, alpha: float) -> float:
+    """The rate for each statistic that gives `alpha` for all: alpha / k, or more if they rise together."""
+    countable = max(alpha, _countable_share(statistics))
+    together = (statistics > np.quantile(statistics, 1 - countable, axis=0)).any(axis=1).mean()
+    return alpha / float(np.clip(together / countable, 1, statistics.shape[1]))
+
+
+def _upper_quantiles(statistics: Floats, share: float) -> Floats:
+    """The values, (k,), that `share` of the rows exceed. Beyond the data, the tail is exponential."""
+    countable = max(share, _countable_share(statistics))
+    threshold: Floats = np.quantile(statistics, 1 - countable, axis=0)
+    excess = np.sort(statistics, axis=0)[-round(countable * len(statistics)) :] - threshold
+    # An exponential tail all but never reaches ten times its median: such a row is an upset.
+    length: Floats = np.minimum(excess, 10 * np.median(excess, axis=0)).mean(axis=0)
+    return threshold + length * float(np.log(countable / share))
+
+
+def _countable_share(statistics: Floats) -> float:
+    return min(TAIL_ROWS / len(statistics), 0.25)

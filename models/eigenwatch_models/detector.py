@@ -1,0 +1,87 @@
+"""Turns windows into statistics, for every method: each is a squared length |u W|² = u A uᵀ, A = W Wᵀ."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from .arrays import Floats
+from .gaussian import Gap, Gaussian, blocks
+from .smoothing import variance_ratio
+
+# A statistic that has lost nearly all its evidence is not blown up from what little remains.
+MAX_CORRECTION = 10.0
+TINY = 1e-30
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """The matrices of k statistics, each (d, any), and what is needed to score incomplete windows."""
+
+    weights: dict[str, Floats]
+    gaussian: Gaussian
+    alpha: float
+    half_life: float | None
+
+    def statistics(self, windows: Floats) -> Floats:
+        """(n, k) for complete windows, (n, d); a row with a NaN gives NaN."""
+        side_by_side, membership = self._stacked
+        projected = windows @ side_by_side
+        projected *= projected
+        return projected @ membership
+
+    def statistics_with_gaps(self, windows: Floats) -> Floats:
+        """(n, k) for windows that may hold NaN."""
+        filled = windows.copy()
+        correction = np.ones((len(windows), len(self.weights)))
+        for gap in self.gaussian.fill(filled):
+            correction[gap.rows] = self._correction(gap)
+        return self.statistics(filled) * correction
+
+    def _correction(self, gap: Gap) -> Floats:
+        """The factors, (g, k), that keep the false-alarm rate of filled rows at that of complete ones.
+
+        Estimates are tamer than readings: a filled window has covariance Σ − C. Its statistic has mean
+        tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²), and so a lower quantile, which is scaled back up.
+        """
+        factors = []
+        for form, spread_form, mean, variance in self._moments:
+            lost = blocks(form, gap.columns) @ gap.covariance
+            mean_left = mean - np.einsum("gii->g", lost)
+            variance_left = (
+                variance
+                - 4 * np.einsum("gij,gij->g", blocks(spread_form, gap.columns), gap.covariance)
+                + 2 * np.einsum("gij,gji->g", lost, lost)
+            )
+            factors.append(self._quantile(mean, variance) / self._quantile(mean_left, variance_left))
+        return np.clip(np.column_stack(factors), 1.0, MAX_CORRECTION)
+
+    def _quantile(self, mean: Floats | float, variance: Floats | float) -> Floats:
+        """Near the limit of a scaled χ² with these moments, after smoothing (Wilson and Hilferty)."""
+        mean = np.maximum(mean, TINY)
+        # 2 / (9 × degrees of freedom); there is at least one, whatever rounding says.
+        skew = np.clip(variance / mean**2, 0.0, 2.0) * variance_ratio(self.half_life) / 9
+        quantile: Floats = mean * (1 - skew + self._deviate * np.sqrt(skew)) ** 3
+        return quantile
+
+    @cached_property
+    def _deviate(self) -> float:
+        return -NormalDist().inv_cdf(self.alpha / len(self.weights))
+
+    @cached_property
+    def _moments(self) -> list[tuple[Floats, Floats, float, float]]:
+        """Per statistic: A, AΣA, and its mean and variance on complete normal windows."""
+        moments = []
+        for weights in self.weights.values():
+            inner = weights.T @ self.gaussian.covariance @ weights
+            mean, variance = float(np.trace(inner)), 2 * float(np.sum(inner**2))
+            moments.append((weights @ weights.T, weights @ inner @ weights.T, mean, variance))
+        return moments
+
+    @cached_property
+    def _stacked(self) -> tuple[Floats, Floats]:
+        """All the weights as one matrix, and the 0/1 matrix that says whose each column is."""
+        matrices = list(self.weights.values())
+        membership = np.eye(len(matrices)).repeat([matrix.shape[1] for matrix in matrices], axis=0)
+        return np.ascontiguousarray(np.hstack(matrices)), membership

@@ -1,0 +1,76 @@
+"""Independent component analysis, with the monitoring statistics of Lee, Yoo and Lee."""
+
+import warnings
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import ModelError
+from ..history import History
+from ..limits import density_limit
+from ..options import Options
+from .projection import Projection, components_by_variance
+
+MAX_SOURCES = 64  # the leading principal directions that are unmixed; the others count as excluded sources
+MAX_ROWS = 10_000
+MAX_ITERATIONS = 300
+TOLERANCE = 1e-5
+
+
+def fit_ica(history: History, options: Options) -> Projection:
+    """Unmix the windows into sources s, and call those that explain the most variance dominant.
+
+    `t2` is I², the sum of s² over the dominant sources, and `ie2` is that over the excluded ones. `spe` is
+    the squared error of the window as rebuilt from the dominant sources.
+    """
+    components = options.components or min(components_by_variance(history), MAX_SOURCES)
+    if components > MAX_SOURCES:
+        raise ModelError(f"components is {components}; ica takes at most {MAX_SOURCES}.")
+    variances, _ = history.spectrum
+    sources = min(max(int(np.sum(variances > history.noise_floor)), components), MAX_SOURCES)
+    windows = history.spread_windows(MAX_ROWS)
+    unmixing = history.whitener.copy()
+    rotation, converged = _independent_rotation(windows @ unmixing[:, :sources])
+    unmixing[:, :sources] = unmixing[:, :sources] @ rotation
+    mixing = history.gaussian.covariance @ unmixing
+    order = np.argsort(-np.sum(mixing**2, axis=0), kind="stable")
+    dominant, excluded = order[:components], order[components:]
+    # The error is s_e A_eᵀ. With A_e = Q R it is as long as s_e Rᵀ, which takes fewer columns.
+    residual = unmixing[:, excluded] @ np.linalg.qr(mixing[:, excluded]).R.T
+    weights = {"t2": unmixing[:, dominant], "spe": residual, "ie2": unmixing[:, excluded]}
+    unsettled = (
+        f"ICA did not converge in {MAX_ITERATIONS} iterations, as happens when sources are nearly Gaussian. "
+        "The model is usable, but its components are not unique."
+    )
+    return Projection(
+        weights=weights,
+        theory_limits=lambda alpha: [
+            density_limit(np.sum((windows @ matrix) ** 2, axis=1), alpha) for matrix in weights.values()
+        ],
+        components=components,
+        warnings=() if converged else (unsettled,),
+    )
+
+
+def _independent_rotation(scores: Floats) -> tuple[Floats, bool]:
+    """The rotation of white scores, (n, s), of greatest likelihood, and whether the search converged."""
+    from picard import picard
+
+    sources = scores.shape[1]
+    if sources == 1:
+        return np.eye(1), True
+    # Starting from the principal directions needs no seed, and ignores the order of the tags.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Picard did not converge")
+        _, rotation, _, iterations = picard(
+            scores.T,
+            ortho=True,
+            extended=True,
+            whiten=False,
+            centering=False,
+            w_init=np.eye(sources),
+            max_iter=MAX_ITERATIONS,
+            tol=TOLERANCE,
+            return_n_iter=True,
+        )
+    return rotation.T, iterations < MAX_ITERATIONS - 1
