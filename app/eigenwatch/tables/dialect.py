@@ -18,16 +18,17 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     timezone: str | None = Field(
-        None, description="The zone of times that carry no offset, such as Europe/Berlin. UTC by default."
+        default=None,
+        description="The zone of times that carry no offset, such as Europe/Berlin. UTC by default.",
     )
     date_order: DateOrder | None = Field(
-        None, description="The order of day, month and year in dates such as 03/04/2024."
+        default=None, description="The order of day, month and year in dates such as 03/04/2024."
     )
     decimal: DecimalMark | None = Field(
-        None, description="The decimal mark in numbers such as 1,234: `point` or `comma`."
+        default=None, description="The decimal mark in numbers such as 1,234: `point` or `comma`."
     )
     time_column: str | None = Field(
-        None,
+        default=None,
         max_length=MAX_NAME_LENGTH,
         description="The column that holds the times, where it is not found by itself.",
     )
