@@ -12,9 +12,10 @@ import numpy as np
 from .arrays import Floats, pieces
 from .detector import Detector
 from .history import MIN_VARIANCE, History
+from .limits import moment_limit
 from .methods import METHODS, Projection
 from .options import Options
-from .smoothing import Smoother, variance_ratio
+from .smoothing import Smoother
 from .windows import windows_at
 
 BLOCKS = 5
@@ -57,11 +58,9 @@ def calibrate(held_out: Floats, history: History, projection: Projection, option
         ceiling = CEILING * result.limits
         smoother = Smoother(options.smoothing, np.minimum(held_out, ceiling).mean(axis=0), ceiling)
         held_out, _ = smoother.smooth(held_out, smoother.start, history.ages[history.rows] == history.lags)
-        # No smoothed statistic is steadier than an average of independent samples.
-        narrowing = np.sqrt(variance_ratio(options.smoothing))
-        theory = smoother.start + np.maximum(theory - smoother.start, 0.0) * narrowing
-        quantiles = _upper_quantiles(held_out, _share_each(held_out, options.alpha))
-        result = Calibration(np.maximum(quantiles, theory), smoother)
+        share = _share_each(held_out, options.alpha)
+        floor = np.maximum(_moment_limits(np.minimum(held_out, ceiling), share), MIN_VARIANCE)
+        result = Calibration(np.maximum(_upper_quantiles(held_out, share), floor), smoother)
     return replace(result, false_alarm_rate=float((held_out > result.limits).any(axis=1).mean()))
 
 
@@ -80,6 +79,20 @@ def _upper_quantiles(statistics: Floats, share: float) -> Floats:
     # An exponential tail all but never reaches ten times its median: such a row is an upset.
     length: Floats = np.minimum(excess, 10 * np.median(excess, axis=0)).mean(axis=0)
     return threshold + length * float(np.log(countable / share))
+
+
+def _moment_limits(smoothed: Floats, share: float) -> Floats:
+    """Limits, (k,), from the mean and variance, which stand in for theory once statistics are smoothed.
+
+    Smoothed rows are few in effect, so both moments are taken one standard error high.
+    """
+    blocks = np.array_split(smoothed, BLOCKS)
+    means = np.array([block.mean(axis=0) for block in blocks])
+    squares = np.array([np.mean((block - smoothed.mean(axis=0)) ** 2, axis=0) for block in blocks])
+    mean, variance = (
+        each.mean(axis=0) + each.std(axis=0, ddof=1) / np.sqrt(BLOCKS) for each in (means, squares)
+    )
+    return np.array([moment_limit(*moments, share) for moments in zip(mean, variance, strict=True)])
 
 
 def _countable_share(statistics: Floats) -> float:

@@ -21,14 +21,18 @@ def hotelling_limit(components: int, rows: int, alpha: float) -> float:
     return float(components * (rows**2 - 1) / (rows * freedom) * fdtri(components, freedom, 1 - alpha))
 
 
-def box_limit(variances: Floats, alpha: float) -> float:
-    """A sum of squares with these variances, as g χ²(h): g = θ₂ / θ₁, h = θ₁² / θ₂, θᵢ = Σ λⁱ (Box)."""
+def moment_limit(mean: float, variance: float, alpha: float) -> float:
+    """Of the scaled χ² with these moments, g χ²(h): g = variance / (2 mean), h = 2 mean² / variance."""
     from scipy.special import chdtri
 
-    theta1, theta2 = variances.sum(), np.sum(variances**2)
-    if theta1 < LEAST_LIMIT:
-        return LEAST_LIMIT
-    return float(theta2 / theta1 * chdtri(theta1**2 / theta2, alpha))
+    if mean < LEAST_LIMIT or variance <= 0:
+        return float(mean + LEAST_LIMIT)
+    return float(variance / (2 * mean) * chdtri(2 * mean**2 / variance, alpha))
+
+
+def box_limit(variances: Floats, alpha: float) -> float:
+    """A sum of squares of normal scores with variances λ, from its mean Σ λ and variance 2 Σ λ² (Box)."""
+    return moment_limit(variances.sum(), 2 * np.sum(variances**2), alpha)
 
 
 def jackson_mudholkar_limit(variances: Floats, alpha: float) -> float:

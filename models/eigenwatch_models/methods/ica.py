@@ -15,6 +15,7 @@ MAX_SOURCES = 64  # the leading principal directions that are unmixed; the other
 MAX_ROWS = 10_000
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-5
+GRID = 2.0**-8  # in standard deviations: too fine to matter, too coarse for rounding errors to cross
 
 
 def fit_ica(history: History, options: Options) -> Projection:
@@ -59,7 +60,9 @@ def _independent_rotation(scores: Floats) -> tuple[Floats, bool]:
     sources = scores.shape[1]
     if sources == 1:
         return np.eye(1), True
-    # Starting from the principal directions needs no seed, and ignores the order of the tags.
+    # The search magnifies rounding errors, so a change of unit could end elsewhere. On a grid, and started
+    # from the principal directions, it takes the same path whatever the tags' units and order.
+    scores = np.round(scores / GRID) * GRID
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Picard did not converge")
         _, rotation, _, iterations = picard(
