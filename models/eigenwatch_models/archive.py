@@ -27,6 +27,10 @@ MAX_STATISTICS = 8
 MAX_UNIT, MAX_WEIGHT = 1e150, 1e12
 
 
+class _NewerFormatError(ModelError):
+    """The one refusal that exporting the file again does not cure."""
+
+
 def pack(model: "Model") -> bytes:
     manifest = {"format": FORMAT, "card": model.card, "metadata": model.metadata}
     try:
@@ -53,7 +57,7 @@ def unpack(data: bytes) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as file:
             return _read_fields(file, _read_manifest(file))
-    except ModelError:
+    except _NewerFormatError:
         raise
     except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own ways on damaged bytes
         raise ModelError(f"This is not a sound Eigenwatch model file ({error}); export it again.") from error
@@ -68,7 +72,7 @@ def _read_manifest(file: zipfile.ZipFile) -> dict[str, Any]:
     with file.open(MANIFEST) as member:
         manifest: dict[str, Any] = json.loads(member.read(MAX_MANIFEST_BYTES))
     if manifest["format"] > FORMAT:
-        raise ModelError(
+        raise _NewerFormatError(
             f"The model file has format {manifest['format']}, newer than the {FORMAT} that this version "
             "reads; upgrade Eigenwatch."
         )

@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Floats, pieces
+from .arrays import Floats, Indices, pieces
+from .completion import complete
 from .detector import Detector
 from .history import MIN_VARIANCE, History
 from .limits import moment_limit
 from .methods import METHODS, Projection
 from .options import Options
+from .scaling import enough_present
 from .smoothing import Smoother
 from .windows import windows_at
 
@@ -40,13 +42,24 @@ def held_out_statistics(
     parts = []
     for done, block in enumerate(np.array_split(history.rows, BLOCKS)):
         progress(done / BLOCKS)
-        rest = history.without(block)
+        rest = _hold_out(history, scaled, block)
         weights = METHODS[options.method](rest, options).weights
         detector = Detector(weights, rest.gaussian, options.alpha, options.smoothing)
         centre = np.tile(rest.centre, history.lags + 1)
         for rows in pieces(block, history.width):
             parts.append(detector.statistics_with_gaps(windows_at(scaled, rows, history.lags) - centre))
     return np.concatenate(parts)
+
+
+def _hold_out(history: History, scaled: Floats, block: Indices) -> History:
+    rest = history.without(block)
+    if len(rest) > 2 * scaled.shape[1]:
+        return rest
+    # With so few rows, cells that were estimated with the block's help would give the block away.
+    usable = enough_present(scaled)
+    usable[block] = False
+    samples, unseen = complete(scaled, np.flatnonzero(usable))
+    return replace(rest, samples=samples, unseen=unseen)
 
 
 def calibrate(held_out: Floats, history: History, projection: Projection, options: Options) -> Calibration:

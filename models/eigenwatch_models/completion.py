@@ -6,7 +6,8 @@ from .arrays import Floats, Indices
 from .gaussian import Gaussian
 from .history import History
 
-MAX_ROUNDS = 20
+MIN_ROUNDS, MAX_ROUNDS = 3, 20
+FULL_EFFORT_TAGS = 800  # a round costs the cube of the tags, so wider tables get fewer
 ROWS_PER_TAG = 100  # enough to learn the relations that do the filling
 SETTLED = 0.01  # root-mean-square change of the estimates in a round, in standard deviations
 
@@ -36,7 +37,8 @@ def _learn(scaled: Floats) -> History:
     rows = np.arange(len(scaled))
     missing = np.isnan(scaled)
     history = History(np.nan_to_num(scaled), rows, rows, 0, np.diag(missing.mean(axis=0))).with_noise_floor()
-    for _ in range(MAX_ROUNDS):
+    affordable = int(MAX_ROUNDS * (FULL_EFFORT_TAGS / scaled.shape[1]) ** 3)
+    for _ in range(np.clip(affordable, MIN_ROUNDS, MAX_ROUNDS)):
         samples, unseen = _estimate(history.gaussian, history.centre, scaled)
         if np.sum((samples - history.samples) ** 2) <= SETTLED**2 * missing.sum():
             break

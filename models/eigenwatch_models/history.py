@@ -13,6 +13,7 @@ from .windows import windows_at
 
 # No relation between tags is trusted more finely than 1% of a standard deviation.
 MIN_VARIANCE = 1e-4
+AMPLE_ROWS_PER_COLUMN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,8 @@ class History:
 
         With few rows for the width, the smallest variances are far too small, or zero.
         """
+        if len(self) >= AMPLE_ROWS_PER_COLUMN * self.width:
+            return self
         held_out = self.rows[-(len(self) // 5) :]
         rest = self.without(held_out)
         variances, directions = rest.spectrum

@@ -73,8 +73,13 @@ class Model:
         count = len(samples)
         breaks = as_breaks(breaks, count)
         state = self._own_copy(state)
+        if not count:
+            return Scores(
+                np.empty((0, len(self.limits))), np.empty(0, np.bool_), np.empty(0, np.bool_), state
+            )
+
         windows = samples
-        if self.lags and count:
+        if self.lags:
             windows = stream_windows(samples, self._past(state), breaks, np.arange(count))
             state[: self._past_size] = windows[-1, : self._past_size]
 
@@ -86,7 +91,7 @@ class Model:
             rows = incomplete & scorable
             statistics[rows] = self.detector.statistics_with_gaps(windows[rows])
 
-        if self.smoother and count:
+        if self.smoother:
             level = state[self._past_size :]
             statistics, level[:] = self.smoother.smooth(statistics, level, breaks)
         exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)

@@ -13,7 +13,7 @@ from .calibration import BLOCKS, Calibration, calibrate, held_out_statistics
 from .completion import complete
 from .detector import Detector
 from .errors import ModelError
-from .history import History
+from .history import AMPLE_ROWS_PER_COLUMN, History
 from .limits import LEAST_LIMIT
 from .methods import METHODS, Projection
 from .methods.projection import variance_explained
@@ -22,8 +22,6 @@ from .options import MAX_WIDTH, Options
 from .scaling import Scaler, enough_present
 from .screening import Screened, require_rows, screen
 from .windows import run_ages
-
-AMPLE_ROWS_PER_COLUMN = 5
 
 
 def fit(
