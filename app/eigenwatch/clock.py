@@ -1,0 +1,29 @@
+"""Inside the service a time is an integer: microseconds since 1970, UTC."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+BEGINNING, END = -(2**62), 2**62  # open ends of a time range
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // _TICK
+
+
+def to_datetime(instant: int) -> datetime:
+    return _EPOCH + int(instant) * _TICK
+
+
+def rfc3339(instant: int) -> str:
+    return to_datetime(instant).isoformat().replace("+00:00", "Z")

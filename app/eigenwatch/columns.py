@@ -1,0 +1,35 @@
+"""Matching columns by name, never by position."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Names = tuple[str, ...]
+
+
+@lru_cache(maxsize=4096)
+def _positions(names: Names, wanted: Names) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each wanted name stands among `names`, and which of the wanted are not there."""
+    position = {name: index for index, name in enumerate(names)}
+    found = np.array([position.get(name, -1) for name in wanted], dtype=np.intp)
+    return found, np.flatnonzero(found < 0)
+
+
+def select_columns(matrix: NDArray[Any], names: Names, wanted: Names, fill: Any = np.nan) -> NDArray[Any]:
+    """(…, len(names)) → (…, len(wanted)), with `fill` for an absent name. May return `matrix` itself."""
+    if names == wanted:
+        return matrix
+    if not names:
+        return np.full((*matrix.shape[:-1], len(wanted)), fill, matrix.dtype)
+    found, absent = _positions(names, wanted)
+    selected = matrix.take(found, axis=-1)
+    if len(absent):
+        selected[..., absent] = fill
+    return selected
+
+
+def union(groups: list[Names]) -> Names:
+    """Every name once, in order of first appearance."""
+    return tuple(dict.fromkeys(name for names in dict.fromkeys(groups) for name in names))

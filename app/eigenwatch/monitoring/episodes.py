@@ -1,0 +1,125 @@
+"""Process alarms: from rows over their limits to episodes with a start, an end and culprits."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eigenwatch.monitoring.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.evidence import EVIDENCE_ROWS, Evidence, contributions, weigh
+from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.watch import Watch
+from eigenwatch.tables.table import Flags, Floats, Indices, Times
+from eigenwatch_models import Scores
+
+
+class Episode(Struct, frozen=True):
+    """An active alarm, or a streak of exceedances that may yet become one."""
+
+    started_at: int
+    delays: Delays = Delays()
+    peak: dict[str, float] = {}
+    evidence: Evidence | None = None
+    rows_wanted: int = EVIDENCE_ROWS
+
+    def across_models(self) -> "Episode | None":
+        """An alarm outlives its model, with the culprits that model found; a streak does not."""
+        return Episode(self.started_at, Delays(in_alarm=True), self.peak, None, 0) if self.delays.in_alarm else None
+
+
+class Run(NamedTuple):
+    """n consecutive rows, as the model saw and scored them."""
+
+    times: Times
+    values: Floats  # (n, m), the model's tags
+    after_gap: Flags
+    suppressed: Flags
+    memory: Floats | None  # the model's state before the first row
+    scores: Scores
+
+
+class _Span(NamedTuple):
+    """The rows of one episode within a run."""
+
+    episode: Episode  # as it was before these rows
+    rows: slice
+    raised: int | None  # the row, if it is among these
+    cleared: int | None
+
+
+def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[Finding], Episode | None]:
+    """Which rows are in alarm, what that means for the alarms, and the episode left open."""
+    exceeded = run.scores.exceeded
+    if before is None and not exceeded.any():
+        return exceeded, [], None
+    calm = (run.scores.statistics <= watch.clearing_levels).all(axis=1)
+    verdicts = Verdicts(run.scores.scorable, exceeded, calm, run.after_gap, run.suppressed)
+    in_alarm, streak, delays = apply_delays(verdicts, watch.policy, before.delays if before else Delays())
+    spans = list(_spans(before, run, in_alarm, streak))
+
+    findings, left_open = [], None
+    for span, episode in zip(spans, _extend(watch, run, spans), strict=True):
+        if span.raised is not None or span.episode.delays.in_alarm:
+            findings += _report(watch, run, span, episode)
+        if span.cleared is None:
+            left_open = replace(episode, delays=delays)
+    return in_alarm, findings, left_open
+
+
+def _spans(before: Episode | None, run: Run, in_alarm: Flags, streak: Times) -> Iterator[_Span]:
+    n = len(in_alarm)
+    counted = np.flatnonzero(run.scores.exceeded & ~run.suppressed)
+
+    def streak_ending_at(row: int) -> tuple[Episode, int]:
+        first = np.searchsorted(counted, row, "right") - streak[row]
+        if first < 0 and before is not None:
+            return before, 0
+        return Episode(int(run.times[counted[first]])), int(counted[first])
+
+    was_in_alarm = before is not None and before.delays.in_alarm
+    switches = iter(np.flatnonzero(np.diff(in_alarm, prepend=was_in_alarm)).tolist())
+    if before is not None and was_in_alarm:
+        cleared = next(switches, None)
+        yield _Span(before, slice(0, n if cleared is None else cleared), None, cleared)
+    for raised in switches:
+        (episode, first), cleared = streak_ending_at(raised), next(switches, None)
+        yield _Span(episode, slice(first, n if cleared is None else cleared), raised, cleared)
+    if streak[-1] and not in_alarm[-1]:
+        episode, first = streak_ending_at(n - 1)
+        yield _Span(episode, slice(first, n), None, None)
+
+
+def _extend(watch: Watch, run: Run, spans: list[_Span]) -> Iterator[Episode]:
+    """Each span's episode, with the span's peaks and evidence added."""
+    witnesses: list[Indices] = [
+        span.rows.start + np.flatnonzero(run.scores.exceeded[span.rows])[: span.episode.rows_wanted]
+        for span in spans
+    ]
+    rows = np.concatenate(witnesses) if spans else np.empty(0, np.intp)
+    if len(rows):
+        explained = watch.model.explain(run.values, run.memory, run.after_gap, rows)
+    for span, own in zip(spans, witnesses, strict=True):
+        episode = span.episode
+        highest = np.fmax.reduce(run.scores.statistics[span.rows], axis=0, initial=0.0).tolist()
+        peak = {name: max(value, episode.peak.get(name, 0.0)) for name, value in zip(watch.statistics, highest, strict=True)}
+        episode = replace(episode, peak=episode.peak | peak)
+        if len(own):
+            at = np.searchsorted(rows, own)
+            evidence = weigh(episode.evidence, explained.share[at], run.values[own], explained.expected[at])
+            episode = replace(episode, evidence=evidence, rows_wanted=episode.rows_wanted - len(own))
+        yield episode
+
+
+def _report(watch: Watch, run: Run, span: _Span, episode: Episode) -> list[Finding]:
+    details: dict[str, Any] = {}
+    if span.raised is not None or episode.peak != span.episode.peak:
+        details["peak"] = episode.peak
+    if episode.evidence is not None and episode.evidence is not span.episode.evidence:
+        details["contributions"] = blamed = contributions(watch, episode.evidence)
+        details["message"] = "Abnormal operation" + (f"; look at {blamed[0]['tag']} first." if blamed else ".")
+    if not details and span.cleared is None:
+        return []
+    raised_at, cleared_at = (None if row is None else int(run.times[row]) for row in (span.raised, span.cleared))
+    return [Finding("process", episode.started_at, raised_at, cleared_at, details)]

@@ -1,0 +1,85 @@
+"""A monitor as it stood at one revision."""
+
+from typing import NamedTuple
+
+from eigenwatch import clock
+from eigenwatch.errors import NotFoundError
+from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.policy import Policy
+from eigenwatch.monitoring.profile import Profile
+from eigenwatch.monitoring.stream import StreamState
+from eigenwatch.monitoring.tally import Tally
+from eigenwatch.monitoring.watch import Watch
+from eigenwatch.storage import monitors, versions
+from eigenwatch.storage.alarms import Alarm
+from eigenwatch.storage.database import Connection
+from eigenwatch.storage.monitors import MonitorRow
+from eigenwatch.storage.packing import unpack
+from eigenwatch_models import Model
+
+# Safe in a URL path, an MQTT topic and a file name.
+NAME_PATTERN = r"^\w(?:[\w .-]{0,98}\w)?$"
+
+
+class Monitor(NamedTuple):
+    id: int
+    name: str
+    revision: int
+    watch: Watch
+    state: StreamState
+    tally: Tally
+
+    def new_alarm(self, finding: Finding) -> Alarm:
+        assert finding.raised_at is not None
+        return Alarm(
+            monitor_id=self.id,
+            monitor=self.name,
+            version=self.watch.version,
+            kind=finding.kind,
+            priority=self.watch.policy.priority if finding.kind == "process" else "medium",
+            started_at=finding.raised_at if finding.started_at is None else finding.started_at,
+            raised_at=finding.raised_at,
+            announced_at=clock.now(),
+        )
+
+
+def no_such_monitor(name: str) -> NotFoundError:
+    return NotFoundError(
+        f"There is no monitor named '{name}'. Create it by posting normal data to /v1/monitors/{name}/models."
+    )
+
+
+def no_such_version(name: str, noun: str, version: int) -> NotFoundError:
+    return NotFoundError(
+        f"Monitor '{name}' has no {noun} version {version}. GET /v1/monitors/{name}/{noun}s lists its versions."
+    )
+
+
+def find_row(db: Connection, name: str) -> MonitorRow:
+    if (row := monitors.find(db, name)) is None:
+        raise no_such_monitor(name)
+    return row
+
+
+def tally_of(row: MonitorRow) -> Tally:
+    return unpack(row.tally, Tally) if row.tally else Tally()
+
+
+def load_model(db: Connection, monitor_id: int, name: str, version: int) -> tuple[Model, Profile]:
+    if (file := versions.models.file(db, monitor_id, version)) is None:
+        raise no_such_version(name, "model", version)
+    model = Model.from_bytes(file)
+    return model, Profile.model_validate(model.metadata)
+
+
+def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
+    """Read a monitor, taking from an `earlier` revision what cannot have changed."""
+    assert row.active_version is not None  # a monitor is created with its first model
+    if earlier and (earlier.id, earlier.watch.version) == (row.id, row.active_version):
+        model, profile = earlier.watch.model, earlier.watch.profile
+    else:
+        model, profile = load_model(db, row.id, row.name, row.active_version)
+    watch = Watch(row.active_version, model, profile, Policy.model_validate(row.policy, strict=False))
+    stream = monitors.stream(db, row.id)
+    state = unpack(stream, StreamState) if stream else StreamState()
+    return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row))

@@ -1,0 +1,33 @@
+"""The running parts of one worker."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from eigenwatch import clock
+from eigenwatch.monitoring.events import EventFeed
+from eigenwatch.monitoring.ingest import Ingest
+from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.trainer import Trainer
+from eigenwatch.settings import Settings
+from eigenwatch.storage.database import Database
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.database_url.get_secret_value())
+        self.store = Store(self.database)
+        self.ingest = Ingest(self.store, round(settings.future_tolerance * clock.SECOND))
+        self.trainer = Trainer(self.database)
+        self.events = EventFeed(self.store)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        feed = asyncio.create_task(self.events.run())
+        try:
+            yield
+        finally:
+            feed.cancel()
+            for part in (self.trainer, self.ingest, self.database):
+                await asyncio.to_thread(part.close)

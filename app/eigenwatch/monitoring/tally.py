@@ -1,0 +1,99 @@
+"""A monitor's running figures, kept beside its row so that listings and scrapes read no history."""
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eigenwatch import clock
+from eigenwatch.storage.scored import EXCEEDED, SUPPRESSED, Scored
+
+PEAK_WINDOW = clock.MINUTE
+_FADE = 0.5 ** (1 / 1000)  # per sample, in the recent exceedance rate
+_ENOUGH = 300  # samples, after fading, to judge a model by
+
+
+class Recent(Struct, frozen=True):
+    """How the active model has been scoring."""
+
+    latest: dict[str, float] = {}  # the last scorable row's statistics
+    scorable: bool = True  # whether the very last row was
+    window: int = 0  # of the clock, in which `peak` was gathered
+    peak: dict[str, float] = {}
+    peak_before: dict[str, float] = {}  # in the window before
+    scored: float = 0.0  # faded counts
+    exceeded: float = 0.0
+
+    def peaks(self, now: int) -> dict[str, float]:
+        """Each statistic's highest value among the samples that came in the last one to two minutes."""
+        windows = {0: (self.peak, self.peak_before), 1: (self.peak,)}.get(now // PEAK_WINDOW - self.window, ())
+        return {
+            name: max([latest, *(peak.get(name, 0.0) for peak in windows)])
+            for name, latest in self.latest.items()
+        }
+
+    @property
+    def exceedance_rate(self) -> float | None:
+        return min(1.0, self.exceeded / self.scored) if self.scored else None
+
+    def looks_stale(self, alpha: float) -> bool:
+        """Samples exceed far more often than promised: the plant has changed, or a fault is lasting."""
+        return self.scored >= _ENOUGH and self.exceeded / self.scored > min(max(10 * alpha, 0.05), 0.5)
+
+    def after(self, live: Scored, now: int) -> "Recent":
+        scores, verdicts, unscorable = live.scores, live.verdicts, live.unscorable
+        if unscorable.any():
+            scores, verdicts = scores[~unscorable], verdicts[~unscorable]
+            if not len(scores):
+                return replace(self, scorable=False)
+        window = now // PEAK_WINDOW
+        peak, before = {0: (self.peak, self.peak_before), 1: ({}, self.peak)}.get(window - self.window, ({}, {}))
+        highest = zip(live.statistics, scores.max(axis=0).tolist(), strict=True)
+        peak = {name: max(value, peak.get(name, 0.0)) for name, value in highest}
+
+        counted, exceeded = len(verdicts), 0.0
+        if verdicts.any():
+            verdicts = verdicts[verdicts & SUPPRESSED == 0]
+            counted = len(verdicts)
+            exceeded = float((_FADE ** np.flatnonzero(verdicts[::-1] & EXCEEDED)).sum())
+        kept = _FADE**counted
+        return Recent(
+            latest=dict(zip(live.statistics, scores[-1].tolist(), strict=True)),
+            scorable=not unscorable[-1],
+            window=window,
+            peak=peak,
+            peak_before=before,
+            scored=self.scored * kept + (1 - kept) / (1 - _FADE),
+            exceeded=self.exceeded * kept + exceeded,
+        )
+
+
+class Tally(Struct, frozen=True):
+    received: int = 0  # rows ever stored
+    expired: int = 0  # of those, deleted by retention
+    late: int = 0
+    exceeded: int = 0
+    raised: dict[str, int] = {}  # alarms ever, by kind
+    newest: int | None = None  # the time of the last live row
+    stored_until: int = clock.BEGINNING  # no stored row is later
+    recent: Recent = Recent()
+
+    @property
+    def stored(self) -> int:
+        return self.received - self.expired
+
+    def after(self, live: Scored, late: Scored, now: int) -> "Tally":
+        tally = self
+        if len(late):
+            until = max(tally.stored_until, int(late.times[-1]))
+            tally = replace(tally, received=tally.received + len(late), late=tally.late + len(late), stored_until=until)
+        if not len(live):
+            return tally
+        newest = int(live.times[-1])
+        return replace(
+            tally,
+            received=tally.received + len(live),
+            exceeded=tally.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
+            newest=newest,
+            stored_until=max(tally.stored_until, newest),
+            recent=tally.recent.after(live, now),
+        )

@@ -1,0 +1,25 @@
+"""The service's settings, read from EIGENWATCH_* variables."""
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from eigenwatch.errors import InvalidError
+
+MEBIBYTE = 2**20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="EIGENWATCH_", env_ignore_empty=True)
+
+    database_url: SecretStr = SecretStr("sqlite:///eigenwatch.db")
+    future_tolerance: float = Field(60, ge=0, le=1e9)  # seconds that a sample may be ahead of the clock
+    max_body_bytes: int = Field(2048 * MEBIBYTE, gt=0)
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        # pydantic's own text would quote the value, which may be a secret.
+        faults = (f"EIGENWATCH_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise InvalidError("; ".join(faults)) from None

@@ -1,0 +1,113 @@
+"""Alarm episodes, a row each."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from eigenwatch import clock
+from eigenwatch.storage.database import Connection
+from eigenwatch.storage.schema import alarms, monitors
+
+Kind = Literal["process", "sensor", "feed"]
+State = Literal["active", "cleared"]
+Priority = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alarm:
+    id: int | None = None  # None until stored
+    monitor_id: int
+    monitor: str
+    version: int
+    kind: Kind
+    state: State = "active"
+    priority: Priority
+    started_at: int
+    raised_at: int
+    cleared_at: int | None = None
+    announced_at: int
+    acknowledged: bool = False
+    acknowledged_at: int | None = None
+    acknowledged_by: str | None = None
+    comment: str | None = None
+    shelved_until: int | None = None
+    shelf_reason: str | None = None
+    label: str | None = None
+    message: str = ""
+    peak: dict[str, float] = field(default_factory=dict)
+    contributions: list[dict[str, Any]] = field(default_factory=list)
+    diagnosis: dict[str, Any] | None = None
+
+    @property
+    def top_tag(self) -> str | None:
+        return self.contributions[0]["tag"] if self.contributions else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlarmFilter:
+    monitor: str | None = None
+    state: State | None = None
+    kind: Kind | None = None
+    acknowledged: bool | None = None
+    start: int = clock.BEGINNING  # on `raised_at`, both ends included
+    end: int = clock.END
+
+    def conditions(self) -> list[sa.ColumnElement[bool]]:
+        equal = {alarms.c.state: self.state, alarms.c.kind: self.kind, alarms.c.acknowledged: self.acknowledged}
+        conditions = [column == wanted for column, wanted in equal.items() if wanted is not None]
+        if self.monitor is not None:
+            owner = monitors.alias()
+            named = sa.select(owner.c.id).where(owner.c.name == self.monitor).scalar_subquery()
+            conditions.append(alarms.c.monitor_id == named)
+        return [*conditions, alarms.c.raised_at.between(self.start, self.end)]
+
+
+_SELECT = sa.select(
+    *(column for column in alarms.c if column.name != "top_tag"), monitors.c.name.label("monitor")
+).join(monitors)
+_ACTIVE = _SELECT.where(alarms.c.state == "active")
+_ACTIVE_OF_KIND = _ACTIVE.where(
+    alarms.c.monitor_id == sa.bindparam("monitor_id"), alarms.c.kind == sa.bindparam("kind")
+)
+_INSERT = alarms.insert().returning(alarms.c.id)
+_UPDATE = alarms.update().where(alarms.c.id == sa.bindparam("alarm_id"))
+
+
+def _columns(alarm: Alarm) -> dict[str, Any]:
+    return {column.name: getattr(alarm, column.name) for column in alarms.c if column.name != "id"}
+
+
+def _fetch(db: Connection, query: sa.Executable, **parameters: Any) -> list[Alarm]:
+    return [Alarm(**row) for row in db.execute(query, parameters).mappings()]
+
+
+def insert(db: Connection, alarm: Alarm) -> int:
+    return int(db.execute(_INSERT, _columns(alarm)).scalar_one())
+
+
+def update(db: Connection, alarm: Alarm) -> None:
+    db.execute(_UPDATE, {"alarm_id": alarm.id, **_columns(alarm)})
+
+
+def find(db: Connection, alarm_id: int) -> Alarm | None:
+    return next(iter(_fetch(db, _SELECT.where(alarms.c.id == alarm_id))), None)
+
+
+def find_active(db: Connection, monitor_id: int, kind: Kind) -> Alarm | None:
+    """A monitor has at most one active alarm of each kind."""
+    return next(iter(_fetch(db, _ACTIVE_OF_KIND, monitor_id=monitor_id, kind=kind)), None)
+
+
+def active(db: Connection, monitor_id: int | None = None) -> list[Alarm]:
+    return _fetch(db, _ACTIVE if monitor_id is None else _ACTIVE.where(alarms.c.monitor_id == monitor_id))
+
+
+def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, limit: int) -> list[Alarm]:
+    """Newest first, from below the (raised_at, id) given."""
+    query = _SELECT.where(*wanted.conditions())
+    if before:
+        query = query.where(
+            sa.tuple_(alarms.c.raised_at, alarms.c.id) < sa.tuple_(*(sa.literal(n, sa.BigInteger) for n in before))
+        )
+    return _fetch(db, query.order_by(alarms.c.raised_at.desc(), alarms.c.id.desc()).limit(limit))

@@ -1,0 +1,105 @@
+"""Scored samples, stored as chunks of consecutive rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eigenwatch.storage.database import Connection
+from eigenwatch.storage.packing import pack, unpack
+from eigenwatch.storage.schema import chunks
+from eigenwatch.storage.scored import Scored
+from eigenwatch.tables.table import Floats, Times
+
+SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
+MOST_ROWS, MOST_VALUES = 8192, 1_000_000  # in one chunk
+ROWS_PER_PEAK = 32
+
+Part = Literal["peaks", "scores", "values"]  # how much to read: each is more than the one before
+Packed = dict[str, Any]  # a chunk, ready to insert
+
+_INSERT = chunks.insert()
+
+
+class _Readings(Struct):
+    tags: tuple[str, ...]
+    values: Floats
+
+
+class Extents(NamedTuple):
+    """Where c chunks lie, ordered by their last time."""
+
+    ids: Times  # (c,)
+    first: Times
+    last: Times
+    rows: Times
+
+    def holding(self, times: Times) -> Times:
+        """The ids of the chunks whose span has one of the ascending `times` in it."""
+        return self.ids[np.searchsorted(times, self.first) < np.searchsorted(times, self.last, "right")]
+
+
+def cut(monitor_id: int, rows: Scored) -> list[Packed]:
+    """Time-ordered rows as chunks of even, bounded size."""
+    most = min(MOST_ROWS, max(SMALL * 2, MOST_VALUES // max(1, len(rows.tags))))
+    if len(rows) <= most:
+        return [_pack(monitor_id, rows)] if len(rows) else []
+    edges = np.linspace(0, len(rows), -(-len(rows) // most) + 1).astype(int)
+    return [_pack(monitor_id, rows.take(slice(a, b))) for a, b in zip(edges, edges[1:], strict=False)]
+
+
+def _pack(monitor_id: int, rows: Scored) -> Packed:
+    scores = rows.without_values()
+    return {
+        "monitor_id": monitor_id,
+        "first_at": int(rows.times[0]),
+        "last_at": int(rows.times[-1]),
+        "rows": len(rows),
+        "peaks": pack(scores.thinned(len(rows) // ROWS_PER_PEAK)) if len(rows) >= SMALL else None,
+        "scores": pack(scores),
+        "readings": pack(_Readings(rows.tags, rows.values)),
+    }
+
+
+def insert(db: Connection, packed: list[Packed]) -> None:
+    if packed:
+        db.execute(_INSERT, packed)
+
+
+def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:
+    """The chunks that overlap the time from `start` to `end`."""
+    query = (
+        sa.select(chunks.c.id, chunks.c.first_at, chunks.c.last_at, chunks.c.rows)
+        .where(chunks.c.monitor_id == monitor_id, chunks.c.last_at >= start, chunks.c.first_at <= end)
+        .order_by(chunks.c.last_at)
+    )
+    found = np.array([tuple(row) for row in db.execute(query)], dtype=np.int64)
+    return Extents(*found.reshape(-1, 4).T)
+
+
+def read(db: Connection, ids: Times, part: Part = "values") -> Iterator[Scored]:
+    """These chunks, in the order in which they were stored."""
+    columns: list[sa.ColumnElement[bytes]] = [chunks.c.scores]
+    if part == "peaks":
+        columns = [sa.func.coalesce(chunks.c.peaks, chunks.c.scores)]
+    elif part == "values":
+        columns.append(chunks.c.readings)
+    for some in _in_groups(np.sort(ids).tolist(), 50 if part == "values" else 1000):
+        for stored in db.execute(sa.select(*columns).where(chunks.c.id.in_(some)).order_by(chunks.c.id)):
+            rows = unpack(stored[0], Scored)
+            if part == "values":
+                readings = unpack(stored[1], _Readings)
+                rows = replace(rows, tags=readings.tags, values=readings.values)
+            yield rows
+
+
+def delete(db: Connection, ids: Times) -> None:
+    for some in _in_groups(ids.tolist(), 1000):
+        db.execute(chunks.delete().where(chunks.c.id.in_(some)))
+
+
+def _in_groups(ids: Sequence[int], size: int) -> Iterator[Sequence[int]]:
+    return (ids[start : start + size] for start in range(0, len(ids), size))

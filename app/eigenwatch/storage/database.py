@@ -1,0 +1,109 @@
+"""Connections and transactions, the same on SQLite and PostgreSQL."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy import Connection as Connection
+
+from eigenwatch.errors import InvalidError, UnavailableError
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 30  # seconds to wait for a lock or a free connection
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite's own wait for its one writer polls and sleeps; threads hand a lock over at once.
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent view of the data."""
+        with self._connect() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN")
+            else:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or rolled back if it raises."""
+        if self.is_sqlite and not self._writer.acquire(timeout=PATIENCE):
+            raise UnavailableError("The database is busy. Send the request again.")
+        try:
+            with self._connect() as db:
+                if self.is_sqlite:
+                    db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one fails when it turns to writing
+                yield db
+                db.commit()
+        finally:
+            if self.is_sqlite:
+                self._writer.release()
+
+    def check(self) -> None:
+        """Raise UnavailableError unless the database answers."""
+        with self.read() as db:
+            db.execute(sa.select(1))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as db:
+                yield db
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            log.warning("database unavailable: %s", getattr(error, "orig", error))
+            raise UnavailableError("The database is down, busy or full. Send the request again.") from error
+
+
+def _create_engine(text: str) -> sa.Engine:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    options: dict[str, Any] = {
+        "hide_parameters": True,
+        "pool_size": 5,
+        "max_overflow": 10,
+        "pool_timeout": PATIENCE,
+        "json_serializer": lambda value: orjson.dumps(value).decode(),
+        "json_deserializer": orjson.loads,
+    }
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
+        return sa.create_engine(url, pool_pre_ping=True, **options)
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        engine = sa.create_engine(url, connect_args={"timeout": PATIENCE, "isolation_level": None}, **options)
+        sa.event.listen(engine, "connect", _configure_sqlite)
+        return engine
+    raise InvalidError(
+        "EIGENWATCH_DATABASE_URL must be sqlite:///path/to/file.db or postgresql://user@host/database."
+    )
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # Two processes that switch a new file to WAL can fail at once, whatever the timeout.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut
+    connection.execute("PRAGMA foreign_keys=ON")

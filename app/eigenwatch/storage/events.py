@@ -1,0 +1,56 @@
+"""The append-only record of every change, numbered without gaps in the order of the commits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from eigenwatch import clock
+from eigenwatch.storage.database import Connection
+from eigenwatch.storage.schema import counters, events
+
+_IS_EVENT_COUNTER = counters.c.name == "events"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    type: str
+    monitor: str | None
+    actor: str | None = None  # None where the service itself acted
+    detail: dict[str, Any] = field(default_factory=dict)
+    alarm_id: int | None = None
+    at: int = field(default_factory=clock.now)
+    id: int = 0
+
+
+def append(db: Connection, new: Sequence[Event]) -> None:
+    """Call this last in a transaction.
+
+    The counter's row stays locked until the commit, so no event becomes visible before one with a lower
+    id. With a sequence it could, and a poller would step over the slower one.
+    """
+    if not new:
+        return
+    count = counters.update().where(_IS_EVENT_COUNTER).values(value=counters.c.value + len(new))
+    last = db.execute(count.returning(counters.c.value)).scalar_one()
+    rows = [
+        {column.name: getattr(event, column.name) for column in events.c} | {"id": id}
+        for id, event in enumerate(new, start=last - len(new) + 1)
+    ]
+    db.execute(events.insert(), rows)
+
+
+def newest_id(db: Connection) -> int:
+    return int(db.execute(sa.select(counters.c.value).where(_IS_EVENT_COUNTER)).scalar_one())
+
+
+def page(
+    db: Connection, after: int, limit: int, monitor: str | None = None, alarm_id: int | None = None
+) -> list[Event]:
+    query = sa.select(events).where(events.c.id > after).order_by(events.c.id).limit(limit)
+    if monitor is not None:
+        query = query.where(events.c.monitor == monitor)
+    if alarm_id is not None:
+        query = query.where(events.c.alarm_id == alarm_id)
+    return [Event(**row) for row in db.execute(query).mappings()]

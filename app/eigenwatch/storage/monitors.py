@@ -1,0 +1,89 @@
+"""The monitors' rows. Locking one serialises everything that happens to that monitor."""
+
+import random
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from eigenwatch import clock
+from eigenwatch.storage.database import Connection
+from eigenwatch.storage.schema import models, monitors
+
+
+class Revision(NamedTuple):
+    """Identifies one state of one monitor."""
+
+    id: int
+    revision: int
+
+
+@dataclass(frozen=True, slots=True)
+class MonitorRow:
+    id: int
+    name: str
+    revision: int
+    created_at: int
+    active_version: int | None
+    active_classifier: int | None
+    out_of_service: str | None
+    feed_due: int | None
+    policy: dict[str, Any]
+    tally: bytes | None
+    headline: dict[str, Any] | None  # of the active model
+
+
+_ROWS = sa.select(*(column for column in monitors.c if column.name != "stream"), models.c.headline).outerjoin(
+    models, (models.c.monitor_id == monitors.c.id) & (models.c.version == monitors.c.active_version)
+)
+# Always in the order of the ids, so that two transactions cannot wait for each other.
+_LOCK = (
+    sa.select(monitors.c.name, monitors.c.id, monitors.c.revision)
+    .where(monitors.c.name.in_(sa.bindparam("names", expanding=True)))
+    .order_by(monitors.c.id)
+    .with_for_update()
+)
+_UPDATE = monitors.update().where(monitors.c.id == sa.bindparam("monitor_id"))
+
+
+def new_revision() -> int:
+    """Random, not counted: a restored backup must not come round to a revision that a cache still holds."""
+    return random.getrandbits(62)
+
+
+def create(db: Connection, name: str, policy: dict[str, Any]) -> bool:
+    """Add the monitor unless it exists; say whether it is new."""
+    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(monitors)
+    row = insert.values(name=name, revision=new_revision(), created_at=clock.now(), policy=policy)
+    return db.execute(row.on_conflict_do_nothing().returning(monitors.c.id)).first() is not None
+
+
+def lock(db: Connection, names: Collection[str]) -> dict[str, Revision]:
+    """Hold those of the monitors that exist until the transaction ends."""
+    return {name: Revision(id, revision) for name, id, revision in db.execute(_LOCK, {"names": list(names)})}
+
+
+def find(db: Connection, name: str) -> MonitorRow | None:
+    row = db.execute(_ROWS.where(monitors.c.name == name)).first()
+    return MonitorRow(*row) if row else None
+
+
+def page(db: Connection, after: str = "", limit: int | None = None) -> list[MonitorRow]:
+    query = _ROWS.where(monitors.c.name > after).order_by(monitors.c.name).limit(limit)
+    return [MonitorRow(*row) for row in db.execute(query)]
+
+
+def stream(db: Connection, monitor_id: int) -> bytes | None:
+    return db.scalar(sa.select(monitors.c.stream).where(monitors.c.id == monitor_id))
+
+
+def update(db: Connection, changes: list[dict[str, Any]]) -> None:
+    """Each change has a `monitor_id`, a new `revision` and the same other columns."""
+    if changes:
+        db.execute(_UPDATE, changes)
+
+
+def delete(db: Connection, monitor_id: int) -> None:
+    db.execute(monitors.delete().where(monitors.c.id == monitor_id))

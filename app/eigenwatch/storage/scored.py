@@ -1,0 +1,96 @@
+"""Samples with their scores and verdicts: what a chunk holds, and what history is made of."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from eigenwatch.columns import select_columns, union
+from eigenwatch.tables.table import Flags, Floats, Indices, Times
+
+# The bits of `Scored.verdicts`.
+EXCEEDED, IN_ALARM, LATE, AFTER_GAP, SUPPRESSED = (np.uint8(1 << bit) for bit in range(5))
+
+
+class Scored(Struct, frozen=True):
+    """n rows of m tags and k statistics."""
+
+    times: Times  # (n,)
+    versions: NDArray[np.int32]  # (n,) the model that scored each row
+    verdicts: NDArray[np.uint8]  # (n,)
+    statistics: tuple[str, ...]
+    scores: Floats  # (n, k); NaN where unscorable
+    tags: tuple[str, ...]
+    values: Floats  # (n, m)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def unscorable(self) -> Flags:
+        return np.isnan(self.scores[:, 0])  # every model's first statistic is t2
+
+    def has(self, verdict: np.uint8) -> Flags:
+        return (self.verdicts & verdict).astype(np.bool_)
+
+    def take(self, rows: Indices | Flags | slice) -> "Scored":
+        times, versions, verdicts = self.times[rows], self.versions[rows], self.verdicts[rows]
+        return Scored(times, versions, verdicts, self.statistics, self.scores[rows], self.tags, self.values[rows])
+
+    def between(self, start: int, end: int) -> "Scored":
+        """The rows from `start` to `end`, both included, in time order."""
+        inside = np.flatnonzero((self.times >= start) & (self.times <= end))
+        return self.take(inside[np.argsort(self.times[inside], kind="stable")])
+
+    def without_values(self) -> "Scored":
+        return replace(self, tags=(), values=self.values[:, :0])
+
+    def thinned(self, points: int) -> "Scored":
+        """At most `points` of these time-ordered rows: in equal stretches of time, each statistic's peak."""
+        if len(self) <= points:
+            return self
+        stretches = max(1, points // len(self.statistics))
+        elapsed = self.times - self.times[0]
+        stretch = elapsed // (elapsed[-1] // stretches + 1)
+        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+        kept = np.unique([_peaks(column, starts) for column in self.scores.T])[:points]
+        # A gap among the rows left out must still show before the next row kept.
+        after_gap = np.diff(np.cumsum(self.has(AFTER_GAP))[kept], prepend=0) > 0
+        rows = self.take(kept)
+        return replace(rows, verdicts=rows.verdicts | after_gap * AFTER_GAP)
+
+
+def _peaks(scores: Floats, starts: Indices) -> Indices:
+    """The row of the highest score in each stretch; the first row of one with no score."""
+    heights = np.fmax(scores, -1.0)
+    highest = np.repeat(np.maximum.reduceat(heights, starts), np.diff(starts, append=len(heights)))
+    candidates = np.flatnonzero(heights == highest)
+    return candidates[np.searchsorted(candidates, starts)]
+
+
+def _empty(dtype: Any, *columns: int) -> NDArray[Any]:
+    return np.empty((0, *columns), dtype)
+
+
+NO_ROWS = Scored(
+    _empty(np.int64), _empty(np.int32), _empty(np.uint8), ("t2", "spe"), _empty(float, 2), (), _empty(float, 0)
+)
+
+
+def concatenate(parts: Sequence[Scored]) -> Scored:
+    """The rows of all parts, in order, under the union of their tags and of their statistics."""
+    if len(parts) <= 1:
+        return parts[0] if parts else NO_ROWS
+    statistics, tags = union([part.statistics for part in parts]), union([part.tags for part in parts])
+    return Scored(
+        np.concatenate([part.times for part in parts]),
+        np.concatenate([part.versions for part in parts]),
+        np.concatenate([part.verdicts for part in parts]),
+        statistics,
+        np.concatenate([select_columns(part.scores, part.statistics, statistics) for part in parts]),
+        tags,
+        np.concatenate([select_columns(part.values, part.tags, tags) for part in parts]),
+    )
