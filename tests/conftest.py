@@ -1,8 +1,13 @@
 import os
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.harness")
+from tests.harness import Server, empty_database  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -24,3 +29,35 @@ def plant_data():
     if not folder.is_dir():
         pytest.skip("the public plant data (../shared/data) is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def start_shared(tmp_path_factory):
+    """Starts one server per kind of database, when first asked, for all tests that do not disturb it."""
+    with ExitStack() as stack:
+
+        @cache
+        def start(kind):
+            folder = tmp_path_factory.mktemp(kind)
+            return stack.enter_context(Server(stack.enter_context(empty_database(kind, folder)), folder))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def server(start_shared):
+    """A running service on SQLite."""
+    return start_shared("sqlite")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def service(request, start_shared):
+    """A running service, on each database in turn."""
+    return start_shared(request.param)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind, for a test that starts and stops its own server."""
+    with empty_database(request.param, tmp_path) as url:
+        yield url

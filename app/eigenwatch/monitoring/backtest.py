@@ -20,7 +20,9 @@ def backtest(store: Store, name: str, version: int | None, upload: Upload) -> Re
     rows = Rows(times, table.tags, table.values, table.delivered)
     outcome = advance(monitor.watch, StreamState(), rows, timed=table.times is not None)
     changes = lifecycle.follow(outcome.findings, monitor.new_alarm, lambda _: None)
-    return Receipt(name, monitor.watch, outcome, [change.alarm for change in changes], warnings + warn_of(outcome))
+    return Receipt(
+        name, monitor.watch, outcome, [change.alarm for change in changes], warnings + warn_of(outcome)
+    )
 
 
 def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monitor:

@@ -60,7 +60,9 @@ def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tole
 
     rows = Rows(times, table.tags, table.values, table.delivered)
     may_be_stored = times.min() <= monitor.tally.stored_until
-    outcome = advance(watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None)
+    outcome = advance(
+        watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None
+    )
     packed = chunks.cut(monitor.id, outcome.live) + chunks.cut(monitor.id, outcome.late)
     return Plan(monitor.revision, outcome, packed, stamped, warnings + warn_of(outcome))
 
@@ -80,7 +82,9 @@ def read_samples(watch: Watch, upload: Upload, after: int | None = None) -> tupl
     if absent := [tag for tag in watch.model.tags if tag not in sent]:
         warnings.append(f"Tags of the model that this batch does not have: {listed(absent)}.")
     if unknown := [tag for tag in table.tags if tag not in watch.known_tags]:
-        warnings.append(f"Tags that are stored but not monitored, as training did not have them: {listed(unknown)}.")
+        warnings.append(
+            f"Tags that are stored but not monitored, as training did not have them: {listed(unknown)}."
+        )
     return table, warnings
 
 
@@ -114,7 +118,9 @@ def _stamp(
     if (earlier := idempotency.find(connect(), monitor.id, key)) is None:
         return times, idempotency.Stamped(key, digest, int(times[0]))
     if earlier.digest != digest:
-        raise ConflictError("This Idempotency-Key was used for other samples. Give each batch a key of its own.")
+        raise ConflictError(
+            "This Idempotency-Key was used for other samples. Give each batch a key of its own."
+        )
     return times - times[0] + earlier.first_at, None
 
 

@@ -26,7 +26,11 @@ class Episode(Struct, frozen=True):
 
     def across_models(self) -> "Episode | None":
         """An alarm outlives its model, with the culprits that model found; a streak does not."""
-        return Episode(self.started_at, Delays(in_alarm=True), self.peak, None, 0) if self.delays.in_alarm else None
+        return (
+            Episode(self.started_at, Delays(in_alarm=True), self.peak, None, 0)
+            if self.delays.in_alarm
+            else None
+        )
 
 
 class Run(NamedTuple):
@@ -103,7 +107,10 @@ def _extend(watch: Watch, run: Run, spans: list[_Span]) -> Iterator[Episode]:
     for span, own in zip(spans, witnesses, strict=True):
         episode = span.episode
         highest = np.fmax.reduce(run.scores.statistics[span.rows], axis=0, initial=0.0).tolist()
-        peak = {name: max(value, episode.peak.get(name, 0.0)) for name, value in zip(watch.statistics, highest, strict=True)}
+        peak = {
+            name: max(value, episode.peak.get(name, 0.0))
+            for name, value in zip(watch.statistics, highest, strict=True)
+        }
         episode = replace(episode, peak=episode.peak | peak)
         if len(own):
             at = np.searchsorted(rows, own)
@@ -118,8 +125,12 @@ def _report(watch: Watch, run: Run, span: _Span, episode: Episode) -> list[Findi
         details["peak"] = episode.peak
     if episode.evidence is not None and episode.evidence is not span.episode.evidence:
         details["contributions"] = blamed = contributions(watch, episode.evidence)
-        details["message"] = "Abnormal operation" + (f"; look at {blamed[0]['tag']} first." if blamed else ".")
+        details["message"] = "Abnormal operation" + (
+            f"; look at {blamed[0]['tag']} first." if blamed else "."
+        )
     if not details and span.cleared is None:
         return []
-    raised_at, cleared_at = (None if row is None else int(run.times[row]) for row in (span.raised, span.cleared))
+    raised_at, cleared_at = (
+        None if row is None else int(run.times[row]) for row in (span.raised, span.cleared)
+    )
     return [Finding("process", episode.started_at, raised_at, cleared_at, details)]

@@ -30,7 +30,9 @@ class EventFeed:
         self._news = asyncio.Condition()
         self._committed_here = asyncio.Event()
 
-    def page(self, after: int, limit: int, monitor: str | None = None, alarm_id: int | None = None) -> EventPage:
+    def page(
+        self, after: int, limit: int, monitor: str | None = None, alarm_id: int | None = None
+    ) -> EventPage:
         with self._store.read() as db:
             found = events.page(db, after, limit, monitor, alarm_id)
             # A filtered page that is not full has been through every event so far.
@@ -84,7 +86,9 @@ class EventFeed:
     @contextlib.contextmanager
     def _polling(self) -> Iterator[None]:
         if self._pollers >= MOST_POLLERS:
-            raise UnavailableError(f"{MOST_POLLERS} pollers are waiting already. Ask again, or without `wait`.")
+            raise UnavailableError(
+                f"{MOST_POLLERS} pollers are waiting already. Ask again, or without `wait`."
+            )
         self._pollers += 1
         try:
             yield

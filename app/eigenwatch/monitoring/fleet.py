@@ -17,7 +17,9 @@ from eigenwatch.storage import alarms, monitors
 from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.monitors import MonitorRow
 
-Status = Literal["out_of_service", "no_data", "alarm", "unscorable", "sensor_fault", "stopped", "waiting", "normal"]
+Status = Literal[
+    "out_of_service", "no_data", "alarm", "unscorable", "sensor_fault", "stopped", "waiting", "normal"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,9 @@ def _change_policy(transaction: Transaction, name: str, fields: dict[str, Any]) 
     before = monitor.watch.policy.model_dump(mode="json")
     policy = Policy.model_validate(before | fields, strict=False)
     after = policy.model_dump(mode="json")
-    if changed := {key: {"from": before[key], "to": after[key]} for key in after if after[key] != before[key]}:
+    if changed := {
+        key: {"from": before[key], "to": after[key]} for key in after if after[key] != before[key]
+    }:
         transaction.save(monitor._replace(watch=replace(monitor.watch, policy=policy)), policy=after)
         transaction.record("policy_changed", name, **changed)
 

@@ -8,8 +8,8 @@ from eigenwatch import clock
 from eigenwatch.storage import chunks
 from eigenwatch.storage.chunks import Part
 from eigenwatch.storage.database import Connection
+from eigenwatch.storage.scored import NO_ROWS, concatenate
 from eigenwatch.storage.scored import Scored as Scored
-from eigenwatch.storage.scored import concatenate
 from eigenwatch.tables.table import Times
 
 
@@ -22,6 +22,8 @@ class Span(NamedTuple):
 
 def recall(db: Connection, monitor_id: int, times: Times) -> Scored:
     """The stored rows that have one of these ascending times."""
+    if not len(times):
+        return NO_ROWS
     ids = chunks.extents(db, monitor_id, int(times[0]), int(times[-1])).holding(times)
     return concatenate([chunk.take(np.isin(chunk.times, times)) for chunk in chunks.read(db, ids)])
 
@@ -40,7 +42,7 @@ def page(db: Connection, monitor_id: int, span: Span, limit: int, part: Part) ->
     if len(rows) <= limit:
         return rows, None
     count = int(np.searchsorted(rows.times, rows.times[limit - 1], "right"))
-    more = count < len(rows) or extents.last[-1] > end and end < span.end
+    more = count < len(rows) or (extents.last[-1] > end and end < span.end)
     return rows.take(slice(count)), int(rows.times[count - 1]) + 1 if more else None
 
 
@@ -50,5 +52,8 @@ def thinned(db: Connection, monitor_id: int, span: Span, points: int) -> Scored:
     inside = (extents.first >= span.start) & (extents.last <= span.end)
     # A chunk's own peaks will do if they are finer than the points asked for.
     by_peaks = inside & (extents.rows[inside].sum() > 2 * points * chunks.ROWS_PER_PEAK)
-    parts = [*chunks.read(db, extents.ids[by_peaks], "peaks"), *chunks.read(db, extents.ids[~by_peaks], "scores")]
+    parts = [
+        *chunks.read(db, extents.ids[by_peaks], "peaks"),
+        *chunks.read(db, extents.ids[~by_peaks], "scores"),
+    ]
     return concatenate(parts).between(*span).thinned(points)

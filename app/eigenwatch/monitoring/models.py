@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from eigenwatch import clock
 from eigenwatch.monitoring.backtest import with_version
 from eigenwatch.monitoring.monitor import find_row, no_such_version
+from eigenwatch.monitoring.policy import Policy
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.tally import Recent
-from eigenwatch.monitoring.policy import Policy
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.versions import Trained, Version, Versions
@@ -42,7 +42,9 @@ def activate_model(transaction: Transaction, name: str, version: int) -> None:
         return
     transaction.record("model_activated", name, version=version, previous=monitor.watch.version)
     monitor = with_version(transaction.db, monitor, version)
-    monitor = monitor._replace(state=monitor.state.across_models(), tally=replace(monitor.tally, recent=Recent()))
+    monitor = monitor._replace(
+        state=monitor.state.across_models(), tally=replace(monitor.tally, recent=Recent())
+    )
     transaction.save(monitor, active_version=version)
 
 
@@ -61,7 +63,12 @@ def card(store: Store, shelf: Versions, name: str, version: int) -> Card:
 
 def card_of(name: str, stored: Version, *, active: bool) -> Card:
     created_at = clock.rfc3339(stored.created_at)
-    return stored.card | {"monitor": name, "version": stored.version, "active": active, "created_at": created_at}
+    return stored.card | {
+        "monitor": name,
+        "version": stored.version,
+        "active": active,
+        "created_at": created_at,
+    }
 
 
 def _active(shelf: Versions, row: MonitorRow) -> int | None:

@@ -44,7 +44,9 @@ def stack(parts: Sequence[Rows]) -> Rows:
     values = np.concatenate([select_columns(part.values, part.tags, tags) for part in parts])
     delivered = None
     if any(part.delivered is not None or len(part.tags) < len(tags) for part in parts):
-        delivered = np.concatenate([select_columns(part.mentions(), part.tags, tags, False) for part in parts])
+        delivered = np.concatenate(
+            [select_columns(part.mentions(), part.tags, tags, False) for part in parts]
+        )
     return Rows(np.concatenate([part.times for part in parts]), tags, values, delivered)
 
 

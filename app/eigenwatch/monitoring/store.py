@@ -37,7 +37,11 @@ class Store:
         if cached and known == (cached.id, cached.revision):
             return cached
         row = find_row(db, name)
-        return cached if cached and (cached.id, cached.revision) == (row.id, row.revision) else load(db, row, cached)
+        return (
+            cached
+            if cached and (cached.id, cached.revision) == (row.id, row.revision)
+            else load(db, row, cached)
+        )
 
     @contextmanager
     def transaction(self, *names: str, actor: str | None = None) -> Iterator["Transaction"]:
@@ -110,7 +114,9 @@ class Transaction:
         else:
             alarms.update(self.db, alarm)
         for type in change.events:
-            self.events.append(Event(type, alarm.monitor, self.actor, lifecycle.describe(type, alarm), alarm.id))
+            self.events.append(
+                Event(type, alarm.monitor, self.actor, lifecycle.describe(type, alarm), alarm.id)
+            )
         return alarm
 
     def report(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:

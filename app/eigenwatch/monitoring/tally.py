@@ -25,7 +25,9 @@ class Recent(Struct, frozen=True):
 
     def peaks(self, now: int) -> dict[str, float]:
         """Each statistic's highest value among the samples that came in the last one to two minutes."""
-        windows = {0: (self.peak, self.peak_before), 1: (self.peak,)}.get(now // PEAK_WINDOW - self.window, ())
+        windows = {0: (self.peak, self.peak_before), 1: (self.peak,)}.get(
+            now // PEAK_WINDOW - self.window, ()
+        )
         return {
             name: max([latest, *(peak.get(name, 0.0) for peak in windows)])
             for name, latest in self.latest.items()
@@ -46,7 +48,9 @@ class Recent(Struct, frozen=True):
             if not len(scores):
                 return replace(self, scorable=False)
         window = now // PEAK_WINDOW
-        peak, before = {0: (self.peak, self.peak_before), 1: ({}, self.peak)}.get(window - self.window, ({}, {}))
+        peak, before = {0: (self.peak, self.peak_before), 1: ({}, self.peak)}.get(
+            window - self.window, ({}, {})
+        )
         highest = zip(live.statistics, scores.max(axis=0).tolist(), strict=True)
         peak = {name: max(value, peak.get(name, 0.0)) for name, value in highest}
 
@@ -85,7 +89,9 @@ class Tally(Struct, frozen=True):
         tally = self
         if len(late):
             until = max(tally.stored_until, int(late.times[-1]))
-            tally = replace(tally, received=tally.received + len(late), late=tally.late + len(late), stored_until=until)
+            tally = replace(
+                tally, received=tally.received + len(late), late=tally.late + len(late), stored_until=until
+            )
         if not len(live):
             return tally
         newest = int(live.times[-1])

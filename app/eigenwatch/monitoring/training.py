@@ -55,7 +55,9 @@ class Training:
             trained_from=None if times is None else times[0],
             trained_to=None if times is None else times[-1],
             dialect=parsed.dialect,
-            reports={tag: report_tag(tag, values[:, j], parsed, dropped.get(tag)) for j, tag in enumerate(tags)},
+            reports={
+                tag: report_tag(tag, values[:, j], parsed, dropped.get(tag)) for j, tag in enumerate(tags)
+            },
         )
         card = model.card | {"dropped_tags": dropped, "warnings": [*parsed.warnings, *model.card["warnings"]]}
         return package(replace(model, card=card), profile)

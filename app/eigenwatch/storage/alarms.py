@@ -54,7 +54,11 @@ class AlarmFilter:
     end: int = clock.END
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
-        equal = {alarms.c.state: self.state, alarms.c.kind: self.kind, alarms.c.acknowledged: self.acknowledged}
+        equal = {
+            alarms.c.state: self.state,
+            alarms.c.kind: self.kind,
+            alarms.c.acknowledged: self.acknowledged,
+        }
         conditions = [column == wanted for column, wanted in equal.items() if wanted is not None]
         if self.monitor is not None:
             owner = monitors.alias()
@@ -108,6 +112,7 @@ def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, li
     query = _SELECT.where(*wanted.conditions())
     if before:
         query = query.where(
-            sa.tuple_(alarms.c.raised_at, alarms.c.id) < sa.tuple_(*(sa.literal(n, sa.BigInteger) for n in before))
+            sa.tuple_(alarms.c.raised_at, alarms.c.id)
+            < sa.tuple_(*(sa.literal(n, sa.BigInteger) for n in before))
         )
     return _fetch(db, query.order_by(alarms.c.raised_at.desc(), alarms.c.id.desc()).limit(limit))

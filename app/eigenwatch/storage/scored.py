@@ -38,7 +38,9 @@ class Scored(Struct, frozen=True):
 
     def take(self, rows: Indices | Flags | slice) -> "Scored":
         times, versions, verdicts = self.times[rows], self.versions[rows], self.verdicts[rows]
-        return Scored(times, versions, verdicts, self.statistics, self.scores[rows], self.tags, self.values[rows])
+        return Scored(
+            times, versions, verdicts, self.statistics, self.scores[rows], self.tags, self.values[rows]
+        )
 
     def between(self, start: int, end: int) -> "Scored":
         """The rows from `start` to `end`, both included, in time order."""
@@ -76,7 +78,13 @@ def _empty(dtype: Any, *columns: int) -> NDArray[Any]:
 
 
 NO_ROWS = Scored(
-    _empty(np.int64), _empty(np.int32), _empty(np.uint8), ("t2", "spe"), _empty(float, 2), (), _empty(float, 0)
+    _empty(np.int64),
+    _empty(np.int32),
+    _empty(np.uint8),
+    ("t2", "spe"),
+    _empty(float, 2),
+    (),
+    _empty(float, 0),
 )
 
 

@@ -40,6 +40,10 @@ class Versions:
         rows = db.execute(query.where(columns.version > after).order_by(columns.version).limit(limit))
         return [Version(*row) for row in rows]
 
+    def headlines(self, db: Connection, monitor_id: int) -> list[tuple[int, dict[str, Any]]]:
+        rows = db.execute(self._of(monitor_id, self.table.c.version, self.table.c.headline))
+        return [(version, headline) for version, headline in rows]
+
     def file(self, db: Connection, monitor_id: int, version: int) -> bytes | None:
         found: bytes | None = db.scalar(
             self._of(monitor_id, self.table.c.file).where(self.table.c.version == version)

@@ -1,0 +1,88 @@
+"""What routes take from a request: the service, the caller, the body."""
+
+import io
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, TypeVar
+
+import orjson
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
+
+from eigenwatch.api import problems
+from eigenwatch.errors import InvalidError, TooLargeError
+from eigenwatch.monitoring.monitor import NAME_PATTERN
+from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.upload import NO_OPTIONS, Upload
+from eigenwatch.tables import ReadOptions
+
+M = TypeVar("M", bound=BaseModel)
+
+MAX_COMMAND_BYTES = 2**20  # of a body that is not a table or a model
+
+
+async def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _actor(request: Request) -> str:
+    return str(request.scope.get("user", "local"))
+
+
+TheService = Annotated[Service, Depends(service_of)]
+Actor = Annotated[str, Depends(_actor)]
+MonitorName = Annotated[
+    str,
+    Path(
+        pattern=NAME_PATTERN,
+        description="Up to 100 letters, digits, spaces, dots, dashes and underscores.",
+        examples=["reactor"],
+    ),
+]
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    declared, body = int(request.headers.get("content-length", 0)), io.BytesIO()
+    if declared <= limit:
+        async for piece in request.stream():
+            body.write(piece)
+            if body.tell() > limit:
+                break
+    if max(declared, body.tell()) > limit:
+        raise TooLargeError(
+            f"The body is larger than the limit of {limit:,} bytes. Send it in smaller parts."
+        )
+    return body.getvalue()
+
+
+async def read_upload(request: Request, options: ReadOptions = NO_OPTIONS) -> Upload:
+    body = await read_body(request, (await service_of(request)).settings.max_body_bytes)
+    return Upload(body, request.headers.get("content-type"), options)
+
+
+def read_query(request: Request, options: type[M]) -> M:
+    try:
+        return options.model_validate(request.query_params)
+    except ValidationError as error:
+        raise InvalidError(problems.describe(error.errors())) from None
+
+
+class _Request(Request):
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            self._body = await read_body(self, MAX_COMMAND_BYTES)
+        return self._body
+
+    async def json(self) -> Any:
+        return orjson.loads(await self.body())  # unlike the standard parser, refuses NaN and endless nesting
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        return lambda request: handle(_Request(request.scope, request.receive))
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], responses=problems.RESPONSES, route_class=_Route)

@@ -1,0 +1,51 @@
+import asyncio
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from eigenwatch.api.requests import MonitorName, TheService, new_router, read_query, read_upload, service_of
+from eigenwatch.api.schemas.samples import BacktestQuery, Scores, scores_reply
+from eigenwatch.api.schemas.tables import TABLE_BODY, TableQuery, query_parameters
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring.backtest import backtest
+from eigenwatch.monitoring.batches import Batch
+from eigenwatch.monitoring.upload import NO_OPTIONS
+
+router = new_router("samples")
+
+MAX_KEY_LENGTH = 255
+LONG_REPLY = 20_000  # rows; a longer one is written off the event loop
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Makes a batch without timestamps safe to send again.",
+    "schema": {"type": "string", "maxLength": MAX_KEY_LENGTH},
+}
+
+
+# The hottest route reads its own options: FastAPI's dependencies would cost more than scoring a sample.
+@router.post(
+    "/v1/monitors/{name}/samples",
+    response_model=Scores,
+    openapi_extra=TABLE_BODY | {"parameters": [*query_parameters(TableQuery), _IDEMPOTENCY_KEY]},
+)
+async def post_samples(request: Request, name: MonitorName) -> Response:
+    """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
+    options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
+    key = request.headers.get("idempotency-key") or None
+    if key and len(key) > MAX_KEY_LENGTH:
+        raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
+    service = await service_of(request)
+    receipt = await service.ingest.take(Batch(name, await read_upload(request, options), key))
+    if len(receipt.outcome.answer) > LONG_REPLY:
+        return await asyncio.to_thread(scores_reply, receipt)
+    return scores_reply(receipt)
+
+
+@router.post("/v1/monitors/{name}/backtest", response_model=Scores, openapi_extra=TABLE_BODY)
+async def post_backtest(
+    request: Request, service: TheService, name: MonitorName, query: Annotated[BacktestQuery, Query()]
+) -> Response:
+    """Score a table from a fresh state, storing nothing."""
+    upload = await read_upload(request, query)
+    return await asyncio.to_thread(lambda: scores_reply(backtest(service.store, name, query.version, upload)))

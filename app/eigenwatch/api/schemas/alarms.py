@@ -1,0 +1,87 @@
+from typing import Any
+
+from pydantic import Field
+
+from eigenwatch.api.schemas.common import MAX_ID, Between, Command, Limit, Query, Reply, Text, Timestamp
+from eigenwatch.storage.alarms import AlarmFilter, Kind, Priority, State
+
+
+class Contribution(Reply):
+    tag: str = Field(examples=["TV-110"])
+    share: float = Field(description="This tag's part of the blame, from 0 to 1.", examples=[0.81])
+    value: float | None = Field(description="What the tag read when it was most to blame.", examples=[45.2])
+    expected: float | None = Field(description="What the other tags implied then.", examples=[41.1])
+    unit: str | None = Field(None, examples=["%"])
+
+
+class Alarm(Reply):
+    """An episode: raised after the on-delay, cleared after the off-delay."""
+
+    id: int | None = Field(description="null in a backtest, which stores nothing.", examples=[7])
+    monitor: str = Field(examples=["reactor"])
+    version: int = Field(description="The model that raised it.", examples=[1])
+    kind: Kind
+    state: State
+    priority: Priority
+    message: str = Field(examples=["Abnormal operation; look at TV-110 first."])
+    started_at: Timestamp = Field(description="The first sample over a limit.")
+    raised_at: Timestamp = Field(description="The sample that completed the on-delay.")
+    cleared_at: Timestamp | None
+    acknowledged: bool
+    acknowledged_at: Timestamp | None
+    acknowledged_by: str | None
+    comment: str | None
+    peak: dict[str, float] = Field(examples=[{"t2": 54.0, "spe": 210.7}])
+    contributions: list[Contribution] = Field(description="The tags most to blame, first the worst.")
+    diagnosis: dict[str, Any] | None
+
+
+class AlarmsBetween(Between):
+    monitor: Text | None = None
+    state: State | None = None
+    kind: Kind | None = None
+    acknowledged: bool | None = None
+
+    @property
+    def filter(self) -> AlarmFilter:
+        named = self.model_dump(include=set(AlarmsBetween.model_fields) - {"start", "end"})
+        return AlarmFilter(**named, **self.span._asdict())
+
+
+class AlarmsQuery(AlarmsBetween):
+    limit: Limit = 100
+    cursor: str | None = Field(None, pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")
+
+    @property
+    def before(self) -> tuple[int, int] | None:
+        if self.cursor is None:
+            return None
+        raised_at, alarm_id = self.cursor.split("_")
+        return int(raised_at), int(alarm_id)
+
+
+class Acknowledgement(Command):
+    comment: Text | None = Field(None, examples=["Cooling water valve sticks; maintenance is on it."])
+
+
+class Event(Reply):
+    id: int = Field(examples=[12])
+    type: str = Field(examples=["raised"])
+    monitor: str | None = Field(examples=["reactor"])
+    alarm_id: int | None = Field(examples=[7])
+    at: Timestamp = Field(description="When it was recorded, by the service's clock.")
+    actor: str | None = Field(description="Who acted; null where the service itself did.")
+    detail: dict[str, Any] = Field(examples=[{"kind": "process", "top_tag": "TV-110"}])
+
+
+class EventsQuery(Query):
+    after: int = Field(0, ge=0, le=MAX_ID, description="The `next` of the last reply.")
+    wait: float = Field(0, ge=0, le=300, description="Seconds to wait for an event if there is none yet.")
+    limit: Limit = 1000
+    monitor: Text | None = None
+    alarm_id: int | None = Field(None, ge=1, le=MAX_ID)
+
+
+class Events(Reply):
+    items: list[Event]
+    next: int = Field(description="The `after` to send next.", examples=[12])

@@ -1,0 +1,83 @@
+"""Types that many calls share."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+)
+
+from eigenwatch import clock
+from eigenwatch.monitoring.history import Span
+
+T = TypeVar("T")
+
+MAX_ID = 2**62
+MAX_VERSION = 2**31 - 2
+MAX_PAGE = 10_000
+
+
+def _restore_plus(text: Any) -> Any:
+    """An offset's + turns into a space when a URL is typed by hand."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text) if isinstance(text, str) else text
+
+
+Moment = Annotated[  # as a caller gives it
+    datetime,
+    BeforeValidator(_restore_plus),
+    AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC)),
+]
+Timestamp = Annotated[  # as the service answers
+    int,
+    PlainSerializer(clock.rfc3339, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2024-03-01T00:00:00Z"]}),
+]
+Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]  # PostgreSQL cannot store NUL
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description="The most items in a page.")]
+VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION)]
+
+
+class Query(BaseModel):
+    """A misspelt option is refused, not ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Command(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
+
+
+class Between(Query):
+    start: Moment | None = Field(
+        None, alias="from", description="RFC 3339; UTC if it has no offset. Included."
+    )
+    end: Moment | None = Field(None, alias="to", description="Included too.")
+
+    @property
+    def span(self) -> Span:
+        return Span(
+            clock.BEGINNING if self.start is None else clock.from_datetime(self.start),
+            clock.END if self.end is None else clock.from_datetime(self.end),
+        )
+
+
+class Page(Reply, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="The `cursor` of the next page; null on the last.")
+
+
+def page_of(found: Sequence[T], limit: int, cursor: Callable[[T], object]) -> dict[str, Any]:
+    """A page from a query that asked for one item more than `limit`."""
+    return {"items": found[:limit], "next": str(cursor(found[limit - 1])) if len(found) > limit else None}

@@ -1,0 +1,79 @@
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from eigenwatch.api.schemas.common import MAX_VERSION, Limit, Query, Reply, Text
+from eigenwatch.api.schemas.tables import TableQuery
+from eigenwatch.monitoring.profile import TagReport
+from eigenwatch_models import METHODS, Options
+
+_DEFAULTS = Options()
+
+
+class TrainingQuery(TableQuery):
+    method: str = Field(_DEFAULTS.method, json_schema_extra={"enum": [*METHODS]}, max_length=100)
+    components: int | None = Field(None, description="How many directions T² watches; chosen if not given.")
+    alpha: float = Field(_DEFAULTS.alpha, description="The share of normal samples that may exceed a limit.")
+    limits: Literal["calibrated", "theory"] = Field(
+        "calibrated", description="From held-out blocks of time, or from the textbook formulas."
+    )
+    lags: int | None = Field(None, description="How many past samples are scored together with each one.")
+    smoothing: float | None = Field(None, description="A half-life in samples; not with `limits=theory`.")
+    expansion: Literal["linear", "quadratic"] = Field("linear", description="The features of `sfa`.")
+    outputs: list[Text] = Field([], description="The quality tags, for `pls` and `cca`; repeat the key.")
+    exclude: list[Text] = Field([], description="Tags to leave out; repeat the key.")
+    activate: bool = Field(False, description="Go live at once. A monitor's first model always does.")
+
+    @property
+    def options(self) -> Options:
+        given = self.model_dump(include={field.name for field in fields(Options)})
+        return Options(**given | {"outputs": tuple(self.outputs)})
+
+
+class VersionsQuery(Query):
+    limit: Limit = 100
+    cursor: int = Field(0, ge=0, le=MAX_VERSION)
+
+
+class Versioned(Reply):
+    model_config = ConfigDict(extra="allow")  # each method adds what is particular to it
+
+    monitor: str = Field(examples=["reactor"])
+    version: int = Field(examples=[1])
+    active: bool
+    created_at: datetime
+    method: str = Field(examples=["pca"])
+    tags: list[str] = Field(description="The tags that it uses.", examples=[["TI-109", "TV-110"]])
+    dropped_tags: dict[str, str] = Field(description="Tag → reason.", examples=[{"XS-100": "constant"}])
+    warnings: list[str]
+
+
+class ModelCard(Versioned):
+    """What was trained, on what, and how far to trust it."""
+
+    components: int = Field(examples=[11])
+    alpha: float = Field(examples=[0.01])
+    limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
+    limit_kind: Literal["calibrated", "theory"]
+    lags: int
+    smoothing: float | None
+    rows: int = Field(examples=[500])
+    period: float | None = Field(description="Seconds between samples.", examples=[180])
+    trained_from: datetime | None
+    trained_to: datetime | None
+    tag_reports: dict[str, TagReport]
+    dialect: dict[str, Any] = Field(description="How the file was read; later batches are read the same way.")
+
+
+class Job(Reply):
+    """A training run in the background."""
+
+    id: str = Field(examples=["5f0c2e1b9a7d4c3e8b6a1d2f3c4b5a69"])
+    monitor: str = Field(examples=["reactor"])
+    state: Literal["running", "done", "failed"]
+    progress: float = Field(description="From 0 to 1.", examples=[0.4])
+    stage: str = Field(examples=["calibrating the limits"])
+    result: dict[str, Any] | None = Field(description="The card, once done.")
+    error: str | None = Field(description="Why it failed.")

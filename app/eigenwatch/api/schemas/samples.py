@@ -1,0 +1,135 @@
+"""Scores and history. These replies are written straight from arrays, so the classes only describe them."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Response
+from pydantic import Field
+
+from eigenwatch import clock
+from eigenwatch.api.schemas.alarms import Alarm
+from eigenwatch.api.schemas.common import Between, Moment, Reply, Text, VersionNumber
+from eigenwatch.api.schemas.tables import TableQuery
+from eigenwatch.monitoring.batches import Receipt
+from eigenwatch.monitoring.history import Span
+from eigenwatch.storage.scored import EXCEEDED, IN_ALARM, Scored
+from eigenwatch.tables import format_times
+
+MAX_HISTORY_ROWS = 1_000_000
+
+
+class Counts(Reply):
+    accepted: int = Field(description="Rows that went into the live stream.", examples=[3])
+    duplicate: int = Field(description="Rows that were stored already.", examples=[0])
+    late: int = Field(description="Rows stored and scored apart from the live stream.", examples=[0])
+    unscorable: int = Field(description="Entries of this reply with too few values to score.", examples=[1])
+
+
+class Verdicts(Reply):
+    timestamps: list[datetime] = Field(examples=[[f"2024-03-01T00:00:0{i}Z" for i in range(3)]])
+    statistics: dict[str, list[float | None]] = Field(
+        description="null where a row is unscorable.",
+        examples=[{"t2": [9.1, 31.0, None], "spe": [20.3, 88.2, None]}],
+    )
+    exceeded: list[bool | None] = Field(
+        description="Whether any statistic is over its limit.", examples=[[False, True, None]]
+    )
+    in_alarm: list[bool] = Field(examples=[[False, False, False]])
+    limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
+
+
+class Scores(Verdicts):
+    """One entry per row, in the order given."""
+
+    monitor: str = Field(examples=["reactor"])
+    version: int = Field(examples=[1])
+    counts: Counts
+    alarms: list[Alarm] = Field(description="Those that the batch raised or cleared.")
+    warnings: list[str]
+
+
+class ScoreHistory(Verdicts):
+    """In time order. `limits` are the active model's."""
+
+    monitor: str = Field(examples=["reactor"])
+    versions: list[int] = Field(description="The model that scored each row.", examples=[[1, 1, 1]])
+    limits_by_version: dict[str, dict[str, float]] = Field(examples=[{"1": {"t2": 25.69, "spe": 41.69}}])
+    late: list[bool]
+    after_gap: list[bool] = Field(description="Whether the stream broke off before this row.")
+    next: str | None = Field(description="The `cursor` of the next page; null on the last.")
+
+
+class SampleHistory(Reply):
+    """In time order, as a matrix that can be posted again."""
+
+    monitor: str = Field(examples=["reactor"])
+    tags: list[str] = Field(examples=[["TI-109", "TV-110"]])
+    timestamps: list[datetime] = Field(examples=[["2024-03-01T00:00:00Z"]])
+    rows: list[list[float | None]] = Field(examples=[[[120.4, 41.1]]])
+    next: str | None = Field(description="The `cursor` of the next page; null on the last.")
+
+
+class BacktestQuery(TableQuery):
+    version: VersionNumber | None = Field(None, description="The model to try; by default the active one.")
+
+
+class HistoryQuery(Between):
+    limit: int = Field(10_000, ge=1, le=MAX_HISTORY_ROWS, description="The most rows in a page.")
+    cursor: Moment | None = None
+    points: int | None = Field(
+        None,
+        ge=1,
+        le=100_000,
+        description="Thin the whole range to at most this many rows, keeping the peaks.",
+    )
+
+    @property
+    def span(self) -> Span:
+        span = super().span
+        return (
+            span if self.cursor is None else Span(max(span.start, clock.from_datetime(self.cursor)), span.end)
+        )
+
+
+class SamplesQuery(HistoryQuery):
+    tag: list[Text] = Field([], max_length=10_000, description="Only these tags; repeat the key.")
+
+
+def array_reply(content: dict[str, Any]) -> Response:
+    """JSON in which NumPy arrays are lists and NaN is null."""
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+def verdicts_of(rows: Scored) -> dict[str, Any]:
+    exceeded: Any = rows.has(EXCEEDED)
+    if (unscorable := rows.unscorable).any():
+        exceeded = np.where(unscorable, None, exceeded).tolist()  # type: ignore[call-overload]
+    return {
+        "timestamps": format_times(rows.times),
+        "statistics": dict(zip(rows.statistics, np.ascontiguousarray(rows.scores.T), strict=True)),
+        "exceeded": exceeded,
+        "in_alarm": rows.has(IN_ALARM),
+    }
+
+
+def scores_reply(receipt: Receipt) -> Response:
+    outcome = receipt.outcome
+    counts = {
+        "accepted": len(outcome.live),
+        "duplicate": outcome.duplicates,
+        "late": len(outcome.late),
+        "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
+    }
+    return array_reply(
+        {
+            "monitor": receipt.monitor,
+            "version": receipt.watch.version,
+            "counts": counts,
+            **verdicts_of(outcome.answer),
+            "limits": receipt.watch.model.limits,
+            "alarms": [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms],
+            "warnings": receipt.warnings,
+        }
+    )

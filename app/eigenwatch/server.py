@@ -1,0 +1,65 @@
+"""Runs the service: checks the settings, migrates the database, starts the workers."""
+
+import os
+import signal
+import tempfile
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from functools import partial
+from types import FrameType
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
+
+from eigenwatch.api.app import create_app
+from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
+from eigenwatch.monitoring.service import Service
+from eigenwatch.settings import load_settings
+from eigenwatch.storage.database import Database
+from eigenwatch.storage.migrate import migrate
+
+DRAIN_SECONDS = 25  # within the 30 that orchestrators commonly allow
+
+
+def serve(host: str, port: int, workers: int) -> None:
+    settings = load_settings()
+    with closing(Database(settings.database_url.get_secret_value())) as database:
+        migrate(database)
+    with (
+        tempfile.TemporaryDirectory(prefix="eigenwatch-metrics-") if workers > 1 else nullcontext() as folder
+    ):
+        if folder:
+            os.environ[SHARED_FOLDER_VARIABLE] = folder  # workers read it as they import the client
+        uvicorn.run(
+            f"{__name__}:{worker.__name__}",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than a collector that posts once a minute stays quiet
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+            timeout_worker_healthcheck=60,
+        )
+
+
+def worker() -> FastAPI:
+    threadpool_limits(1, "blas")  # on matrices this small, waking threads costs more than they save
+    service = Service(load_settings())
+    _before_shutdown(service.events.release_pollers)
+    return create_app(service)
+
+
+def _before_shutdown(action: Callable[[], None]) -> None:
+    """uvicorn tells an application of a shutdown only after the last request, which may be a long poll."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, partial(_then, action, signal.getsignal(number)))
+
+
+def _then(action: Callable[[], None], handler: Any, number: int, frame: FrameType | None) -> None:
+    action()
+    handler(number, frame)
