@@ -100,7 +100,7 @@ class Server:
         def ready():
             assert self.process.poll() is None, self.log.read_text()
             try:
-                return self.http.get("/readyz").is_success
+                return ok(self.http.get("/readyz"))
             except httpx.TransportError:
                 return False
 

@@ -40,7 +40,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
     for status, meaning in {
         "4XX": "Refused, and nothing was stored; `detail` says why.",
-        503: "Not now; send the same request again after `Retry-After` seconds.",
+        "503": "Not now; send the same request again after `Retry-After` seconds.",
     }.items()
 }
 

@@ -81,7 +81,13 @@ class _Request(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        return lambda request: handle(_Request(request.scope, request.receive))
+        if self.body_field is None:
+            return handle
+
+        async def handle_bounded(request: Request) -> Response:
+            return await handle(_Request(request.scope, request.receive))
+
+        return handle_bounded
 
 
 def new_router(tag: str) -> APIRouter:

@@ -118,9 +118,7 @@ def _stamp(
     if (earlier := idempotency.find(connect(), monitor.id, key)) is None:
         return times, idempotency.Stamped(key, digest, int(times[0]))
     if earlier.digest != digest:
-        raise ConflictError(
-            "This Idempotency-Key was used for other samples. Give each batch a key of its own."
-        )
+        raise ConflictError("This Idempotency-Key was used for other samples. Give each batch its own key.")
     return times - times[0] + earlier.first_at, None
 
 
@@ -129,6 +127,6 @@ def _refuse_future(times: Times, tolerance: int) -> None:
     if times[row] > now + tolerance:
         raise InvalidError(
             f"Row {row + 1} is dated {clock.rfc3339(times[row])}, which is in the future: it is now "
-            f"{clock.rfc3339(now - now % clock.SECOND)}. If the times are local, say where with the `timezone` "
+            f"{clock.rfc3339(now - now % clock.SECOND)}. If the times are local, give the `timezone` "
             "option; otherwise check the sender's clock. Nothing was stored."
         )

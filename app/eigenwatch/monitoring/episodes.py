@@ -58,7 +58,7 @@ def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[F
     exceeded = run.scores.exceeded
     if before is None and not exceeded.any():
         return exceeded, [], None
-    calm = (run.scores.statistics <= watch.clearing_levels).all(axis=1)
+    calm = np.all(run.scores.statistics <= watch.clearing_levels, axis=1)
     verdicts = Verdicts(run.scores.scorable, exceeded, calm, run.after_gap, run.suppressed)
     in_alarm, streak, delays = apply_delays(verdicts, watch.policy, before.delays if before else Delays())
     spans = list(_spans(before, run, in_alarm, streak))

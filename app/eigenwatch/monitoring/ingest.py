@@ -1,4 +1,4 @@
-"""Takes batches in: one thread scores whatever is waiting and commits it together, before anyone is answered."""
+"""Takes batches in: one thread scores all that are waiting, commits them together, and then answers."""
 
 import asyncio
 import queue

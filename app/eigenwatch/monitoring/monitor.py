@@ -51,7 +51,7 @@ def no_such_monitor(name: str) -> NotFoundError:
 
 def no_such_version(name: str, noun: str, version: int) -> NotFoundError:
     return NotFoundError(
-        f"Monitor '{name}' has no {noun} version {version}. GET /v1/monitors/{name}/{noun}s lists its versions."
+        f"Monitor '{name}' has no {noun} version {version}. GET /v1/monitors/{name}/{noun}s lists them."
     )
 
 

@@ -68,5 +68,5 @@ def merge(rows: Rows) -> tuple[Rows, Flags, Flags]:
     delivered = source < n
     values = np.where(delivered, np.take_along_axis(rows.values, source % n, axis=0), np.nan)
     adds = np.isin(np.arange(n), np.concatenate([source.ravel(), order[starts]]))
-    conflicts = (mentions & ~same(rows.values, values[np.searchsorted(times, rows.times)])).any(axis=1)
+    conflicts = np.any(mentions & ~same(rows.values, values[np.searchsorted(times, rows.times)]), axis=1)
     return Rows(times, rows.tags, values, None if delivered.all() else delivered), adds, conflicts

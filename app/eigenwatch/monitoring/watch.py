@@ -25,7 +25,7 @@ class Watch:
     @cached_property
     def clearing_levels(self) -> Floats:
         """(k,) what each statistic must be at or under for a sample to count towards clearing."""
-        return np.array(list(self.model.limits.values())) * (1 - self.policy.deadband)
+        return np.array([limit * (1 - self.policy.deadband) for limit in self.model.limits.values()])
 
     @cached_property
     def known_tags(self) -> frozenset[str]:

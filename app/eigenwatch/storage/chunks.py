@@ -1,6 +1,7 @@
 """Scored samples, stored as chunks of consecutive rows."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ def cut(monitor_id: int, rows: Scored) -> list[Packed]:
     if len(rows) <= most:
         return [_pack(monitor_id, rows)] if len(rows) else []
     edges = np.linspace(0, len(rows), -(-len(rows) // most) + 1).astype(int)
-    return [_pack(monitor_id, rows.take(slice(a, b))) for a, b in zip(edges, edges[1:], strict=False)]
+    return [_pack(monitor_id, rows.take(slice(a, b))) for a, b in pairwise(edges)]
 
 
 def _pack(monitor_id: int, rows: Scored) -> Packed:

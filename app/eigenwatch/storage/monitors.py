@@ -76,7 +76,8 @@ def page(db: Connection, after: str = "", limit: int | None = None) -> list[Moni
 
 
 def stream(db: Connection, monitor_id: int) -> bytes | None:
-    return db.scalar(sa.select(monitors.c.stream).where(monitors.c.id == monitor_id))
+    packed: bytes | None = db.scalar(sa.select(monitors.c.stream).where(monitors.c.id == monitor_id))
+    return packed
 
 
 def update(db: Connection, changes: list[dict[str, Any]]) -> None:

@@ -29,7 +29,8 @@ class TrainingQuery(TableQuery):
     @property
     def options(self) -> Options:
         given = self.model_dump(include={field.name for field in fields(Options)})
-        return Options(**given | {"outputs": tuple(self.outputs)})
+        given["outputs"] = tuple(self.outputs)
+        return Options(**given)
 
 
 class VersionsQuery(Query):

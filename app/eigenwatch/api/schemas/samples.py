@@ -105,7 +105,7 @@ def array_reply(content: dict[str, Any]) -> Response:
 def verdicts_of(rows: Scored) -> dict[str, Any]:
     exceeded: Any = rows.has(EXCEEDED)
     if (unscorable := rows.unscorable).any():
-        exceeded = np.where(unscorable, None, exceeded).tolist()  # type: ignore[call-overload]
+        exceeded = np.ma.masked_array(exceeded, unscorable).tolist()
     return {
         "timestamps": format_times(rows.times),
         "statistics": dict(zip(rows.statistics, np.ascontiguousarray(rows.scores.T), strict=True)),
