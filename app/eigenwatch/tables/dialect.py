@@ -32,6 +32,12 @@ class ReadOptions(BaseModel):
         max_length=MAX_NAME_LENGTH,
         description="The column that holds the times, where it is not found by itself.",
     )
+    good_quality: int | None = Field(
+        default=None,
+        ge=0,
+        lt=2**32,
+        description="The code that means good in a numeric quality column, such as 0, 1 or 192.",
+    )
 
     @field_validator("timezone")
     @classmethod
@@ -51,9 +57,21 @@ class ReadOptions(BaseModel):
 class Dialect(ReadOptions):
     """The user's options, and what earlier files have settled."""
 
+    # A learnt `decimal` or `date_order` holds only for files that look like the one it was learnt from.
+    # These say what that file looked like; they are None while the option is the user's own word.
+    delimiter: str | None = None
+    date_separator: str | None = None
+
+    # "OFF" is 0 for these tags, and a status for the others. None until a training file has been seen.
+    on_off_tags: tuple[str, ...] | None = None
+
     def overridden_by(self, options: ReadOptions) -> Self:
         """This dialect, with every option that is given in place of its own."""
         given = {name: value for name in _OPTIONS if (value := getattr(options, name)) is not None}
+        if options.decimal:
+            given["delimiter"] = None
+        if options.date_order:
+            given["date_separator"] = None
         return self.model_copy(update=given) if given else self
 
 

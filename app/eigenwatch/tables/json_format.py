@@ -1,57 +1,143 @@
 """JSON, as records or as a matrix."""
 
+import struct
+from collections.abc import Collection, Sequence
+from itertools import starmap
+
 import msgspec
 import numpy as np
 
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.limits import check_shape
-from eigenwatch.tables.names import find_column, shorten, tag_names
+from eigenwatch.tables.limits import MAX_CELLS, check_cells, check_shape
+from eigenwatch.tables.names import find_column, quote, shorten, tag_names
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Table
-from eigenwatch.tables.utc import parse_rfc_3339
+from eigenwatch.tables.stamps import times_from_numbers, times_from_texts
+from eigenwatch.tables.table import Flags, Floats, Table, Times
+from eigenwatch.tables.text import decode
 
 Cell = float | bool | str | None
+Stamp = str | float | None
+Rows = Sequence[Collection[Cell]]
 
 
+# These types also bound the nesting. A misspelt key is refused, or "time" would make rows without times.
 class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     values: dict[str, Cell]
-    timestamp: str | None = None
+    timestamp: Stamp = None
 
 
 class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    samples: list[_Sample] = []
-    tags: tuple[str, ...] = ()
-    timestamps: list[str | None] | None = None
-    rows: list[list[Cell]] = []
+    samples: list[_Sample] | None = None
+    tags: tuple[str, ...] | None = None
+    timestamps: list[Stamp] | None = None
+    rows: list[tuple[Cell, ...]] | None = None
 
 
 _DECODER = msgspec.json.Decoder(_Body)
+_FORMS = (
+    'Send {"samples": [{"timestamp": …, "values": {"tag": 1.5}}]} or {"tags": […], "timestamps": […], '
+    '"rows": [[…]]}, with null for a missing value; JSON has no NaN or Infinity.'
+)
 
 
 def read(body: bytes, reading: Reading) -> Table:
+    if len(body) > MAX_CELLS:
+        check_cells(body.count(b","))
     try:
-        sent = _DECODER.decode(body)
+        sent = _DECODER.decode(decode(body))
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise InvalidError(f"The JSON cannot be read: {shorten(error, 200)}.") from None
-    names, rows, stamps, delivered = sent.tags, sent.rows, sent.timestamps, None
-    if sent.samples:
-        names = tuple({name: None for sample in sent.samples for name in sample.values})
-        check_shape(len(sent.samples), len(names))
-        rows = [[sample.values.get(name) for name in names] for sample in sent.samples]
-        stamps = [sample.timestamp for sample in sent.samples]
-        if any(len(sample.values) < len(names) for sample in sent.samples):
-            delivered = np.array([[name in sample.values for name in names] for sample in sent.samples])
-    if not rows or not names or any(len(row) != len(names) for row in rows):
-        raise InvalidError("The JSON needs at least one row, with one value per tag.")
+        raise InvalidError(f"The JSON cannot be read: {shorten(error, 200)}. {_FORMS}") from None
+
+    match sent:
+        case _Body(samples=[_, *_] as samples, tags=None, timestamps=None, rows=None):
+            names, rows, delivered = _align(samples)
+            stamps = [sample.timestamp for sample in samples]
+        case _Body(samples=None, tags=tuple(names), rows=[_, *_] as matrix):
+            _check_matrix(names, matrix, sent.timestamps)
+            rows, stamps, delivered = matrix, sent.timestamps or [], None
+        case _Body(samples=[]) | _Body(rows=[]):
+            raise InvalidError("The table has no rows. Send at least one.")
+        case _:
+            raise InvalidError(f"The JSON is neither records nor a matrix. {_FORMS}")
+    if not names:
+        raise InvalidError("The table has no numeric column. Send a value for at least one tag.")
+
+    times = _read_times(stamps, reading)
+    if reading.label is None and (values := _plain_values(rows, len(names))) is not None:
+        return Table(tag_names(names, reading.known_tags), values, times, delivered)
+    return _read_with_text(names, rows, times, delivered, reading)
+
+
+def _align(samples: list[_Sample]) -> tuple[tuple[str, ...], Rows, Flags | None]:
+    """Records as rows: their tags, their cells, and which of those they mention."""
+    names = tuple(samples[0].values)
+    if all(tuple(sample.values) == names for sample in samples[1:]):
+        check_shape(len(samples), len(names))
+        return names, [sample.values.values() for sample in samples], None
+    names = tuple({name: None for sample in samples for name in sample.values})
+    check_shape(len(samples), len(names))
+    delivered = np.array([list(map(sample.values.__contains__, names)) for sample in samples])
+    rows = [list(map(sample.values.get, names)) for sample in samples]
+    return names, rows, None if delivered.all() else delivered
+
+
+def _check_matrix(names: tuple[str, ...], rows: Rows, stamps: list[Stamp] | None) -> None:
+    check_shape(len(rows), len(names))
+    if stamps is not None and len(stamps) != len(rows):
+        raise InvalidError(f"There are {len(stamps):,} timestamps for {len(rows):,} rows. Send one per row.")
+    if set(map(len, rows)) != {len(names)}:
+        at = next(at for at, row in enumerate(rows) if len(row) != len(names))
+        raise InvalidError(
+            f"Row {at + 1:,} has {len(rows[at]):,} values for {len(names):,} tags. Send one per tag, "
+            "with null for a missing one."
+        )
+
+
+def _plain_values(rows: Rows, width: int) -> Floats | None:
+    """The matrix, unless there is text in it."""
+    try:  # packing is several times faster than NumPy's look at every cell
+        packed = bytearray().join(starmap(struct.Struct(f"{width}d").pack, rows))
+    except struct.error:
+        if any(str in set(map(type, row)) for row in rows):
+            return None
+        return np.array([tuple(row) for row in rows], dtype=np.float64)
+    return np.frombuffer(packed).reshape(len(rows), width)
+
+
+def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:
+    kinds = set(map(type, stamps))
+    if kinds <= {type(None)}:
+        return None
+    if str in kinds:
+        texts = [str(stamp or "") for stamp in stamps]
+        if not all(text.replace(".", "", 1).isdecimal() for text in texts):
+            return times_from_texts(texts, "timestamp", reading)
+    times = times_from_numbers(np.array(stamps, dtype=np.float64), "timestamp", reading)
+    if times is None:
+        raise InvalidError(
+            f"The timestamp {quote(stamps[0])} is too small for an epoch time. Send times such as "
+            "2024-03-01T00:00:00Z, or leave them out."
+        )
+    return times
+
+
+def _read_with_text(
+    names: tuple[str, ...], rows: Rows, times: Times | None, delivered: Flags | None, reading: Reading
+) -> Table:
+    """Text means what it would in a file: a number, a status, a state or a label."""
+    # Imported here, so that plain JSON never loads Arrow.
+    from eigenwatch.tables.arrays import from_cells
+    from eigenwatch.tables.sheet import read_labels
+    from eigenwatch.tables.values import drop_infinities, read_columns
+
+    columns = dict(enumerate(map(from_cells, zip(*rows, strict=True))))
     if reading.label is not None:
         at = find_column(reading.label, names, "label")
-        reading.labels = np.array([str(row.pop(at)).removesuffix(".0") for row in rows])
-        names, delivered = names[:at] + names[at + 1 :], None
-    if any(isinstance(cell, str) for row in rows for cell in row):
-        raise InvalidError("The JSON has text where a number belongs. Write a missing value as null.")
-    times = None
-    if stamps and any(stamps):
-        times = parse_rfc_3339(stamps)
-        if times is None or len(times) != len(rows):
-            raise InvalidError("Every row needs a timestamp such as 2024-03-01T00:00:00Z.")
-    return Table(tag_names(names, reading.known_tags), np.array(rows, dtype=np.float64), times, delivered)
+        reading.labels = read_labels(names[at], columns.pop(at))
+    tags = tag_names(tuple(names[at] for at in columns), reading.known_tags)
+    kept, values = read_columns(tags, list(columns.values()), reading)
+    tags = tuple(tags[at] for at in kept)
+    drop_infinities(tags, values, reading)
+    if delivered is not None:
+        delivered = delivered[:, list(columns)].take(kept, axis=1)
+    return Table(tags, values, times, None if delivered is None or delivered.all() else delivered)

@@ -2,11 +2,12 @@
 
 from eigenwatch.errors import TooLargeError
 
-MAX_ROWS = 10_000_000
+MAX_ROWS = 20_000_000
 MAX_TAGS = 10_000
 MAX_CELLS = 100_000_000  # 800 MB as a matrix
 MAX_NAME_LENGTH = 256
-MAX_UNPACKED_BYTES = 2**30  # of a compressed Arrow, Parquet or xlsx body
+MAX_HEADER_ROWS = 200  # how far down a header is looked for
+MAX_UNPACKED_BYTES = 2**31  # of a compressed Arrow, Parquet or xlsx body
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -16,10 +17,13 @@ def check_shape(rows: int, columns: int) -> None:
         )
     if rows > MAX_ROWS:
         raise TooLargeError(f"The table has {rows:,} rows; the limit is {MAX_ROWS:,}. Send a shorter period.")
-    if rows * columns > MAX_CELLS:
+    check_cells(rows * columns)
+
+
+def check_cells(cells: int) -> None:
+    if cells > MAX_CELLS:
         raise TooLargeError(
-            f"The table has {rows:,} rows of {columns:,} columns; the limit is {MAX_CELLS:,} cells. "
-            "Send a shorter period or fewer tags."
+            f"The table has {cells:,} cells; the limit is {MAX_CELLS:,}. Send a shorter period or fewer tags."
         )
 
 

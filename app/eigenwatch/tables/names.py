@@ -18,6 +18,11 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", name).split()))
 
 
+@lru_cache(maxsize=256)  # a feed sends the same names with every batch
+def tidy_all(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(check_length(tidy(name)) for name in names)
+
+
 def fold(name: str) -> str:
     """The form in which two spellings of one name are equal."""
     return tidy(name).casefold()
@@ -28,7 +33,7 @@ def tag_names(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ..
     return known if written == known else _distinct_tags(written, known)
 
 
-@lru_cache(maxsize=256)  # a feed sends the same names with every batch
+@lru_cache(maxsize=256)
 def _distinct_tags(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ...]:
     tags = respell(written, known)
     for tag, count in Counter(tags).items():
@@ -47,10 +52,14 @@ def respell(written: Sequence[str], known: tuple[str, ...]) -> tuple[str, ...]:
 def _checked(name: str) -> str:
     if not name:
         raise InvalidError("A tag has no name. Give every tag one.")
-    if len(name) > MAX_NAME_LENGTH:
-        raise TooLargeError(f"The tag name {quote(name)} is over {MAX_NAME_LENGTH} characters. Shorten it.")
     if _UNPRINTABLE.search(name):
         raise InvalidError(f"The tag name {quote(name)} holds a control character. Remove it.")
+    return check_length(name)
+
+
+def check_length(name: str) -> str:
+    if len(name) > MAX_NAME_LENGTH:
+        raise TooLargeError(f"The name {quote(name)} is over {MAX_NAME_LENGTH} characters long. Shorten it.")
     return name
 
 

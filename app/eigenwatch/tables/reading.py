@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenwatch.tables.dialect import Dialect
-from eigenwatch.tables.table import Table
+from eigenwatch.tables.dialect import DecimalMark, Dialect
+from eigenwatch.tables.table import Floats, Table
 
 Labels = NDArray[np.str_]
 
@@ -34,6 +34,8 @@ class Reading:
     after: int | None = None
     blank_is_absent: bool = False
 
+    delimiter: str = ""  # of this file, if it is CSV
+    decimal: DecimalMark | None = None  # of this file, once it is known
     units: dict[str, str] = field(default_factory=dict)
     status_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)
@@ -45,7 +47,24 @@ class Reading:
         if any(getattr(self.dialect, name) != value for name, value in findings.items()):
             self.dialect = self.dialect.model_copy(update=findings)
 
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
     def finish(self, table: Table) -> Parsed:
+        if not self.known_tags and len(table) > 1:
+            self.settle(on_off_tags=_on_off_tags(table))
         return Parsed(
             table, self.dialect, self.units, self.status_counts, self.ignored, self.warnings, self.labels
         )
+
+
+def _on_off_tags(table: Table) -> tuple[str, ...]:
+    # The first row rules out most tags, which spares a pass over the whole matrix.
+    first = table.values[0]
+    candidates = np.flatnonzero((first == 0) | (first == 1) | np.isnan(first))
+    return tuple(table.tags[at] for at in candidates if is_on_off(table.values[:, at]))
+
+
+def is_on_off(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())

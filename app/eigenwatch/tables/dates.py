@@ -1,0 +1,211 @@
+"""Dates and times as people spell them: 13.01.2024 06:00, 1/13/24 6:00 PM, 13-Jan-24 06:00:00."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date, time
+from functools import lru_cache
+
+import numpy as np
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.dialect import DateOrder
+from eigenwatch.tables.names import quote
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.table import Flags, Times
+from eigenwatch.tables.utc import DAY, EPOCH, SECOND
+
+_MONTH_NAMES = [
+    "jan|jän|ene",
+    "feb|fev|fév",
+    "mar|mär|mrz",
+    "apr|abr|avr",
+    "may|mai",
+    "jun|juin",
+    "jul|juil",
+    "aug|ago|aoû",
+    "sep|set",
+    "oct|okt|out",
+    "nov",
+    "dec|dez|dic|déc",
+]
+_MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-zé]{{0,7}}"
+_STAMP = re.compile(
+    rf"""
+    (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    ( \d{{1,4}} [-/.] \ ? \d\d? [-/.] \ ? (?:\d{{4}}|\d\d?)(?!\d)
+    | \d{{1,4}} [-/. ]{{0,2}} {_MONTH} [-/., ]{{0,2}} (?:\d{{4}}|\d\d?)(?!\d)
+    | {_MONTH} [-/. ]{{1,2}} \d\d? [-/, ]{{1,2}} (?:\d{{4}}|\d\d)(?!\d)
+    | (?:19|20|21)\d\d[01]\d[0-3]\d (?=[T_ ]\d\d|(?:\d{{4}}|\d{{6}})?$)
+    )
+    [-T_,:\s]* (.*)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_CLOCK = re.compile(
+    r"""
+    (?: (?P<hour>\d\d?) (?:[:.h-]?(?P<minute>\d\d)
+        (?:[:.-]?(?P<second>\d\d) (?:[.,:](?P<fraction>\d+))?)?)? )?
+    \s* (?:(?P<half>[ap])\.?\ ?m\.?)?
+    \s* (?P<zone>[a-z]{1,4})? \s* (?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Hours east of UTC. Names that several zones share (CST, IST, BST) are left to the `timezone` option.
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
+_ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+
+
+def looks_like_date(text: str) -> bool:
+    match = _STAMP.fullmatch(text)
+    return bool(match and not text.isdigit() and _CLOCK.fullmatch(match[2]))
+
+
+def parse_dates(texts: Sequence[str], column: str, reading: Reading) -> tuple[Times, Flags]:
+    """The times, and which of them are local: written without an offset, and so not yet UTC."""
+    # Days and times of day repeat, so each is worked out once.
+    days: dict[str, int] = {}
+    clocks: dict[str, tuple[int, bool] | None] = {}
+    day_of, time_of, local = [], [], []
+    for row, text in enumerate(texts):
+        match = _STAMP.fullmatch(text.strip())
+        if match and match[2] not in clocks:
+            clocks[match[2]] = _time_of_day(match[2], reading.dialect.timezone is not None)
+        if not match or not (clock := clocks[match[2]]):
+            raise unreadable_time(text, row, column)
+        day_of.append(days.setdefault(match[1], len(days)))
+        time_of.append(clock[0])
+        local.append(clock[1])
+
+    readings = {order: [_midnight(day, order) for day in days] for order in _ORDERS}
+    index, since_midnight = np.array(day_of), np.array(time_of)
+    candidates = {
+        order: np.array(midnights)[index] + since_midnight
+        for order, midnights in readings.items()
+        if None not in midnights
+    }
+    if not candidates:
+        likeliest = min(readings.values(), key=lambda midnights: midnights.count(None))
+        row = day_of.index(likeliest.index(None))
+        raise unreadable_time(texts[row], row, column)
+    return _choose_order(candidates, list(days), column, reading), np.array(local)
+
+
+def unreadable_time(text: object, row: int, column: str) -> InvalidError:
+    found = f"{quote(text)} is not a time" if text else "The time is missing"
+    return InvalidError(
+        f"{found} in column {quote(column)}, data row {row + 1:,}. Give every row a date and time between "
+        "1900 and 2200, all spelt alike, such as 2024-03-01T00:00:00Z."
+    )
+
+
+def _time_of_day(text: str, zone_is_given: bool) -> tuple[int, bool] | None:
+    """Microseconds since midnight, less any offset; and whether the time is local."""
+    if not (clock := _CLOCK.fullmatch(text)):
+        return None
+    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
+    micro = int((clock["fraction"] or "")[:6].ljust(6, "0"))
+    if clock["half"]:
+        if hour > 12:
+            return None
+        hour = hour % 12 + 12 * (clock["half"].lower() == "p")
+    if (hour, minute, second, micro) != (24, 0, 0, 0):  # daily reports end at 24:00
+        try:
+            time(hour, minute, second)
+        except ValueError:
+            return None
+    zone = (clock["zone"] or "").upper()
+    if clock["sign"]:
+        east = int(clock["sign"] + "1") * (60 * int(clock["hours"]) + int(clock["minutes"] or 0))
+    elif zone and zone not in _ZONES and not zone_is_given:
+        raise InvalidError(f"The zone in {quote(text)} is not known. Name it with the option `timezone`.")
+    else:
+        east = 60 * _ZONES.get(zone, 0)
+    return ((60 * hour + minute - east) * 60 + second) * SECOND + micro, not (clock["sign"] or zone in _ZONES)
+
+
+@lru_cache(maxsize=1024)
+def _midnight(day: str, order: DateOrder) -> int | None:
+    """The start of a day read in this order. A day that can be read in one way only is read that way."""
+    parts = [day[:4], day[4:6], day[6:]] if day.isdigit() else re.findall(r"\d+|[^\W\d]+", day)
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        order = "ymd"
+    elif not parts[0].isdigit():
+        order = "mdy"
+    elif not parts[1].isdigit() and (order == "mdy" or len(parts[2]) == 4):
+        order = "dmy"
+    year, month, day_of_month = (parts[order.index(letter)] for letter in "ymd")
+    if len(year) not in (2, 4):
+        return None
+    century = 0 if len(year) == 4 else 1900 if year >= "70" else 2000
+    try:
+        return (date(century + int(year), _month(month), int(day_of_month)) - EPOCH.date()).days * DAY
+    except ValueError:
+        return None
+
+
+def _month(text: str) -> int:
+    named = (at for at, names in enumerate(_MONTH_NAMES, 1) if re.match(names, text, re.IGNORECASE))
+    return next(named, 0) or int(text)
+
+
+def _choose_order(
+    candidates: dict[DateOrder, Times], days: list[str], column: str, reading: Reading
+) -> Times:
+    """The one reading of the dates that the user, the dates themselves or training vouch for."""
+    if len(candidates) == len(_ORDERS) and _all_alike(candidates.values()):
+        return candidates["ymd"]
+    separator = next((mark for mark in days[0] if not mark.isalnum()), "")
+    known, learnt_from = reading.dialect.date_order, reading.dialect.date_separator
+    month_is_named = any(map(str.isalpha, days[0]))
+
+    if known and learnt_from is None and not month_is_named:
+        if known not in candidates:
+            day = next(day for day in days if _midnight(day, known) is None)
+            raise InvalidError(
+                f"The date {quote(day)} in column {quote(column)} does not fit `date_order={known}`. "
+                "Correct the option, or leave it out."
+            )
+        order = known
+    elif month_is_named:
+        return candidates[known if known == "ymd" and known in candidates else next(iter(candidates))]
+    elif evident := _evident_order(candidates):
+        order = evident
+    elif known in candidates and learnt_from == separator:
+        order = known
+    else:
+        if separator != "-" and candidates.pop("ymd", None) is not None:
+            reading.warn(
+                f"The last part of {quote(days[0])} was read as the year. If not, set `date_order=ymd`."
+            )
+        if not _all_alike(candidates.values()):
+            options = " or ".join(f"`date_order={order}`" for order in candidates)
+            raise InvalidError(
+                f"The dates in column {quote(column)}, such as {quote(days[0])}, can be read in more than "
+                f"one order. Set {options}."
+            )
+        if len(candidates) > 1:  # 01/01/2024 says nothing about the days to come
+            return next(iter(candidates.values()))
+        (order,) = candidates
+    reading.settle(date_order=order, date_separator=separator)
+    return candidates[order]
+
+
+def _all_alike(readings: Iterable[Times]) -> bool:
+    first, *others = readings
+    return all(np.array_equal(first, other) for other in others)
+
+
+def _evident_order(candidates: dict[DateOrder, Times]) -> DateOrder | None:
+    fitting = [order for order, times in candidates.items() if len(candidates) == 1 or _runs_on(times)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _runs_on(times: Times) -> bool:
+    """Whether most days lead into the next. Read in a wrong order, they lie a month or a year apart."""
+    ordered = np.unique(times)
+    steps, days_apart = np.diff(ordered), np.diff(ordered // DAY)
+    overnight, by_day = steps[days_apart > 0], steps[days_apart == 0]
+    if len(overnight) >= 12:  # too many to be the months of a year
+        return bool(np.median(overnight) <= 7 * DAY)
+    return bool(len(overnight) and len(by_day) and np.mean(overnight <= 2 * by_day.max()) >= 0.5)

@@ -1,0 +1,101 @@
+"""Numbers written as text, with either decimal mark and with or without thousands."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import Column, first_cell, to_flags, to_floats
+from eigenwatch.tables.dialect import DecimalMark
+from eigenwatch.tables.names import quote
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.table import Floats
+
+OTHER_MARK: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
+
+_THOUSANDS: dict[DecimalMark, str] = {"point": "[, '’]", "comma": "[. '’]"}
+_NUMBER: dict[DecimalMark, str] = {
+    mark: rf"^[-+]?(([0-9]+|[1-9][0-9]?[0-9]?({_THOUSANDS[mark]}[0-9]{{3}})+)({sign}[0-9]*)?|{sign}[0-9]+)"
+    r"([eE][-+]?[0-9]+)?$"
+    for mark, sign in zip(OTHER_MARK, (r"\.", ","), strict=True)
+}
+_IS_NUMBER = {mark: re.compile(pattern).match for mark, pattern in _NUMBER.items()}
+_EITHER_WAY = r"^[-+]?[1-9][0-9]?[0-9]?{}[0-9]{{3}}$"
+
+
+def is_number(text: str, mark: DecimalMark) -> bool:
+    return bool(_IS_NUMBER[mark](text))
+
+
+def mark_shown_by(cells: Iterable[str]) -> DecimalMark | None:
+    """The mark of the first cell that is a number by one mark only: 12,5 is, 1,234 is not."""
+    for cell in cells:
+        if (point := is_number(cell, "point")) != is_number(cell, "comma"):
+            return "point" if point else "comma"
+    return None
+
+
+def remembered_mark(reading: Reading) -> DecimalMark | None:
+    """The dialect's mark, if the user gave it or it was learnt from a file like this one."""
+    return reading.dialect.decimal if reading.dialect.delimiter in (None, reading.delimiter) else None
+
+
+def settle_mark(mark: DecimalMark, reading: Reading) -> None:
+    reading.decimal = mark
+    reading.settle(decimal=mark, delimiter=reading.delimiter)
+
+
+def find_mark(columns: Sequence[tuple[str, Column]], reading: Reading) -> DecimalMark:
+    """The decimal mark of a file's text columns: by their own evidence, or else by the dialect."""
+    if reading.decimal is not None:
+        return reading.decimal
+    mark = mark_shown_by(first_cell(column) for _, column in columns)
+    doubtful: dict[str, tuple[str, str]] = {}  # by sign: a column, and its cell that reads either way
+    for name, column in columns:
+        if mark is not None:
+            break
+        texts = normalize(column.filter(pc.match_substring_regex(column, "[0-9][.,]|[.,][0-9]")))
+        mark = mark_shown_by(texts.unique().to_pylist())
+        for sign in ".,":
+            if cell := first_cell(
+                texts.filter(pc.match_substring_regex(texts, _EITHER_WAY.format(f"[{sign}]")))
+            ):
+                doubtful.setdefault(sign, (name, cell))
+    if mark := mark or remembered_mark(reading):
+        settle_mark(mark, reading)
+        return mark
+    if "," in doubtful:
+        name, cell = doubtful[","]
+        raise InvalidError(
+            f"In column {quote(name)}, the comma in {quote(cell)} may mark decimals or thousands. "
+            "Set `decimal=comma` or `decimal=point`."
+        )
+    if doubtful and reading.delimiter == ";":
+        reading.warn(
+            f"{quote(doubtful['.'][1])} was read as a decimal. If it is thousands, set `decimal=comma`."
+        )
+    return "point"
+
+
+def normalize(texts: Column) -> Column:
+    """Without padding, and with plain spaces, digits and minus signs."""
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
+    return pc.utf8_trim_whitespace(texts)
+
+
+def parse_numbers(texts: Column, mark: DecimalMark) -> tuple[Floats, Column]:
+    """The numbers of a column, with NaN for all other cells; and the text of those."""
+    if mark == "point":
+        with suppress(pa.ArrowInvalid):
+            return to_floats(texts.cast(pa.float64())), texts[:0]
+    texts = normalize(texts)
+    is_numeric = pc.match_substring_regex(texts, _NUMBER[mark])
+    numbers = pc.replace_substring_regex(texts.filter(is_numeric), _THOUSANDS[mark], "")
+    values = np.full(len(texts), np.nan)
+    values[to_flags(is_numeric)] = to_floats(pc.replace_substring(numbers, ",", ".").cast(pa.float64()))
+    return values, texts.filter(pc.invert(is_numeric))

@@ -1,0 +1,47 @@
+"""Parquet."""
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.limits import check_shape, check_unpacked
+from eigenwatch.tables.names import quote, shorten
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.sheet import typed_sheet
+from eigenwatch.tables.table import Table
+
+
+def read(body: bytes, reading: Reading) -> Table:
+    try:
+        metadata = parquet.read_metadata(pa.BufferReader(body))
+        _check_size(metadata)
+        # Text stays a dictionary until its size is known: a few bytes can repeat a long text many times.
+        texts = [
+            at
+            for at in range(metadata.num_columns)
+            if metadata.schema.column(at).physical_type == "BYTE_ARRAY"
+        ]
+        file = parquet.ParquetFile(
+            pa.BufferReader(body), metadata=metadata, read_dictionary=texts, pre_buffer=False
+        )
+        columns = file.read(use_threads=False)
+        columns.validate(full=True)
+        sheet = typed_sheet(columns)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InvalidError(
+            f"The body cannot be read as Parquet: {shorten(error, 160)}. Send a whole file."
+        ) from None
+    return read_sheet(sheet, reading)
+
+
+def _check_size(metadata: parquet.FileMetaData) -> None:
+    check_shape(metadata.num_rows, metadata.num_columns)
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
+    check_unpacked(sum(group.total_byte_size for group in groups))
+    for at in range(metadata.num_columns):
+        if (column := metadata.schema.column(at)).max_repetition_level:  # a list may be of any length
+            raise InvalidError(
+                f"Column {quote(column.path)} holds lists. Send a column of numbers for each tag."
+            )

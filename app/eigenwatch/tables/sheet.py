@@ -1,0 +1,109 @@
+"""Named columns whose parts are not yet known: what every format but JSON is first read into."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import NUMBER_TYPES, Column, factorize, is_number, is_text, simplify, spell
+from eigenwatch.tables.header import Header
+from eigenwatch.tables.headings import Role, roles_of
+from eigenwatch.tables.limits import check_shape, check_unpacked
+from eigenwatch.tables.names import check_length, quote, tidy_all
+from eigenwatch.tables.reading import Labels, Reading
+from eigenwatch.tables.words import is_summary
+
+_LONGEST_FOOTER = 10
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    names: tuple[str, ...]  # may repeat, or be empty
+    columns: pa.Table
+    others: tuple[int, ...]  # the columns that are not plain numbers
+    units: tuple[str, ...] = ()
+
+    @property
+    def roles(self) -> Mapping[int, Role]:
+        return roles_of(self.names)
+
+    def __getitem__(self, at: int) -> Column:
+        return self.columns.column(at)
+
+    def find(self, role: Role) -> list[int]:
+        return [at for at, each in self.roles.items() if each is role]
+
+
+def typed_sheet(columns: pa.Table) -> Sheet:
+    """From a format that knows the names and types of its columns."""
+    _check_size(columns)
+    schema = columns.schema
+    others = []
+    for at in [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]:
+        column = columns.column(at)
+        if (simple := simplify(column)) is not column:
+            columns = columns.set_column(at, "", simple)
+            check_unpacked(columns.get_total_buffer_size())
+        if not is_number(simple):
+            others.append(at)
+    return Sheet(tidy_all(tuple(schema.names)), columns, tuple(others))
+
+
+def saved_sheet(header: Header, columns: pa.Table, reading: Reading) -> Sheet:
+    """From a file that people may have edited: less its empty rows, repeated headers and totals."""
+    names = (header.names + ("",) * columns.num_columns)[: columns.num_columns]
+    others = tuple(at for at, kind in enumerate(columns.schema.types) if kind.id not in NUMBER_TYPES)
+    _check_size(columns)
+    if others:
+        columns = _without_footer(columns, others[0], reading)
+        if names[others[0]] and len(others) == len(names):
+            columns = _without_headers(columns, others[0], names[others[0]])
+    _check_size(columns)
+    return Sheet(names, _without_empty_rows(columns), others, header.units)
+
+
+def _check_size(columns: pa.Table) -> None:
+    if not columns.num_rows or not columns.num_columns:
+        raise InvalidError("The table has no rows. Send at least one below the header.")
+    check_shape(*columns.shape)
+
+
+def _without_empty_rows(columns: pa.Table) -> pa.Table:
+    if not all(column.null_count for column in columns.itercolumns()):
+        return columns
+    filled = reduce(pc.or_, (column.is_valid() for column in columns.itercolumns()))
+    # Where nothing else is left, the rows are samples in which every value is missing.
+    return columns.filter(filled) if pc.any(filled).as_py() else columns
+
+
+def _without_footer(columns: pa.Table, at: int, reading: Reading) -> pa.Table:
+    start, end = max(columns.num_rows - _LONGEST_FOOTER, 1), columns.num_rows
+    for row, cell in reversed(list(enumerate(columns.column(at)[start:].to_pylist(), start))):
+        if is_summary(text := spell(cell).strip()):
+            reading.warn(f"The row {quote(text)} below the data was left out.")
+            end = row
+        elif text:
+            break
+    return columns.slice(0, end) if end < columns.num_rows else columns
+
+
+def _without_headers(columns: pa.Table, at: int, name: str) -> pa.Table:
+    """Exports that were joined end to end bring their headers along."""
+    is_header = pc.match_like(columns.column(at), re.sub(r"([%_\\])", r"\\\1", name))
+    if not pc.any(is_header).as_py():
+        return columns
+    return columns.filter(pc.or_kleene(pc.invert(is_header), is_header.is_null()))
+
+
+def read_labels(name: str, column: Column) -> Labels:
+    if not (is_text(column) or is_number(column)):
+        raise InvalidError(f"The label column {quote(name)} holds {column.type}. Use text or numbers.")
+    cells, cell_of = factorize(column)
+    texts = [check_length(match[1] if (match := _WHOLE_NUMBER.fullmatch(cell)) else cell) for cell in cells]
+    return np.array(texts, dtype=np.str_)[cell_of]

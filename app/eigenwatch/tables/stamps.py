@@ -1,0 +1,67 @@
+"""A column of time stamps, as text or as numbers, to instants."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenwatch.tables.dates import parse_dates, unreadable_time
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.table import Flags, Floats, Indices, Times
+from eigenwatch.tables.utc import DAY, EARLIEST, LATEST, SECOND, parse_rfc_3339
+from eigenwatch.tables.zones import to_utc
+
+_EARLIEST_EPOCH = 3e8  # seconds, in 1979; smaller numbers count rows or elapsed time
+_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 and 2100, counted from 1900
+
+
+def times_from_texts(
+    texts: Sequence[str], column: str, reading: Reading, series: Indices | None = None
+) -> Times:
+    if (times := parse_rfc_3339(texts)) is not None:
+        return times
+    return finish_times(*parse_dates(texts, column, reading), column, reading, series)
+
+
+def times_from_numbers(
+    numbers: Floats, column: str, reading: Reading, series: Indices | None = None
+) -> Times | None:
+    """Epoch times in any unit, 20240113060000, or spreadsheet days. None for numbers that only count."""
+    if not (finite := np.abs(numbers) < 1e20).all():
+        row = int(finite.argmin())
+        raise unreadable_time("" if np.isnan(numbers[row]) else numbers[row], row, column)
+    low, high, whole = numbers.min(), numbers.max(), not (numbers % 1).any()
+    if whole and any(1970 * scale < low and high < 2100 * scale for scale in (1e4, 1e8, 1e10)):
+        return times_from_texts([f"{number:.0f}" for number in numbers], column, reading, series)
+    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and _counts_days(numbers, column):
+        milliseconds = np.rint((numbers - _SPREADSHEET_DAYS[0]) * (DAY / 1000)).astype(np.int64)
+        return finish_times(milliseconds * 1000, True, column, reading, series)
+    if high < _EARLIEST_EPOCH:
+        return None
+    per_second = next(unit for unit in (1e9, 1e6, 1e3, 1) if high >= _EARLIEST_EPOCH * unit)
+    if not (
+        fits := (numbers >= _EARLIEST_EPOCH * per_second) & (numbers <= LATEST / SECOND * per_second)
+    ).all():
+        row = int(fits.argmin())
+        raise unreadable_time(f"{numbers[row]:.15g}", row, column)
+    return np.rint(numbers * (SECOND / per_second)).astype(np.int64)
+
+
+def _counts_days(numbers: Floats, column: str) -> bool:
+    """Elapsed seconds pass through the same range, but in whole steps, and not under the name of a date."""
+    return "dat" in column.lower() or "stamp" in column.lower() or bool((numbers % 1).any())
+
+
+def finish_times(
+    times: Times, local: Flags | bool, column: str, reading: Reading, series: Indices | None = None
+) -> Times:
+    """Check the years, and move the times that are `local` to UTC."""
+    if times.min() < EARLIEST or times.max() > LATEST:
+        row = int(((times < EARLIEST) | (times > LATEST)).argmax())
+        raise unreadable_time(np.datetime64(int(times[row]), "us"), row, column)
+    zone = reading.dialect.timezone
+    if zone is None or not np.any(local) or "utc" in column.lower():
+        return times
+    rows = np.broadcast_to(local, times.shape)
+    times = times.copy()
+    times[rows] = to_utc(times[rows], zone, reading, None if series is None else series[rows])
+    return times

@@ -1,0 +1,125 @@
+"""Finds the column, or the date and time columns, that hold a sheet's times, and reads them."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import Column, first_cell, is_number, is_text, to_flags, to_floats, to_texts
+from eigenwatch.tables.dates import looks_like_date, unreadable_time
+from eigenwatch.tables.decimals import mark_shown_by, parse_numbers
+from eigenwatch.tables.headings import Role, hints_of_time
+from eigenwatch.tables.names import find_column, fold, quote
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.sheet import Sheet
+from eigenwatch.tables.stamps import finish_times, times_from_numbers, times_from_texts
+from eigenwatch.tables.table import Indices, Times
+
+_CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\d:.,]*(\s?[ap]\.?m\.?)?\s?(z|[-+][\d:]+)?", re.IGNORECASE)
+_MIDNIGHT = re.compile(r"[T ]00?:00(:00(\.0+)?)?$")
+_RECENT_EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}(\.\d+)?|[12](\.\d+)?e\+18")
+_NUMERIC = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+_MICROSECONDS = {"s": (1_000_000, 1), "ms": (1000, 1), "us": (1, 1), "ns": (1, 1000)}  # as a fraction
+
+
+def is_dated(column: Column) -> bool:
+    return pa.types.is_timestamp(column.type) or (is_text(column) and looks_like_date(first_cell(column)))
+
+
+def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
+    """None, one, or a date column and then a column with the time of day."""
+    named = [at for at in sheet.find(Role.TIME) if sheet.names[at] not in reading.known_tags]
+    dated = [at for at in dict.fromkeys([*named, *sheet.others]) if is_dated(sheet[at])]
+    found = [at for at in dated if at in named] or _epochs(sheet, named) or dated or named
+    found = found or _epochs(
+        sheet, [at for at in hints_of_time(sheet.names) if sheet.names[at] not in reading.known_tags]
+    )
+
+    wanted = reading.dialect.time_column
+    # The column named at training may be called otherwise in a later batch from another source.
+    if wanted is not None and not (
+        found and reading.known_tags and fold(wanted) not in map(fold, sheet.names)
+    ):
+        found = [find_column(wanted, sheet.names, "time_column")]
+    if not found or len(sheet.others) < 2:
+        return found[:1]
+
+    clocks = [
+        at for at in sheet.others if is_text(sheet[at]) and _CLOCK_ALONE.fullmatch(first_cell(sheet[at]))
+    ]
+    if found[0] in clocks:
+        return [dated[0], found[0]] if dated else found[:1]
+    clocks = [at for at in clocks if at in named or at == found[0] + 1]
+    if clocks and ":" not in _MIDNIGHT.sub("", first_cell(_as_text(sheet[found[0]][:100]))):
+        return [found[0], clocks[0]]
+    return found[:1]
+
+
+def _epochs(sheet: Sheet, candidates: list[int]) -> list[int]:
+    plain = (at for at in candidates if is_number(sheet[at]) or is_text(sheet[at]))
+    return [at for at in plain if _RECENT_EPOCH.fullmatch(first_cell(sheet[at]))]
+
+
+def read_times(
+    sheet: Sheet, found: list[int], reading: Reading, series: Indices | None = None
+) -> Times | None:
+    """None if the column holds no dates after all, but counts rows, elapsed time or the time of day."""
+    name, column = sheet.names[found[0]], sheet[found[0]]
+    if column.null_count:
+        raise unreadable_time("", int(to_flags(column.is_null()).argmax()), name)
+    if len(found) == 2:
+        days, clocks = to_texts(_as_text(column)), to_texts(sheet[found[1]])
+        if "" in clocks:
+            raise unreadable_time("", clocks.index(""), sheet.names[found[1]])
+        texts = [f"{_MIDNIGHT.sub('', day.strip())} {clock}" for day, clock in zip(days, clocks, strict=True)]
+        return times_from_texts(texts, name, reading, series)
+
+    times = _read_column(name, column, reading, series)
+    if times is None:
+        reading.ignored[name] = "holds no dates"
+        reading.warn(f"Column {quote(name)} holds no dates, so the rows count as consecutive samples.")
+    return times
+
+
+def _read_column(name: str, column: Column, reading: Reading, series: Indices | None) -> Times | None:
+    if pa.types.is_timestamp(column.type):
+        return _from_timestamps(name, column, reading, series)
+    if is_number(column):
+        return times_from_numbers(to_floats(column), name, reading, series)
+    if pa.types.is_duration(column.type):
+        return None
+    if not is_text(column):
+        raise InvalidError(
+            f"The time column {quote(name)} holds {column.type}. Use timestamps, text or numbers."
+        )
+
+    first = first_cell(column)
+    if first[4:5] == "-":  # ISO 8601, which Arrow reads fastest if all is well
+        zone = "UTC" if re.search(r"[T ].*[-+Z]", first) else None
+        with suppress(pa.ArrowInvalid):
+            return _from_timestamps(name, column.cast(pa.timestamp("us", zone)), reading, series)
+    if _CLOCK_ALONE.fullmatch(first):
+        return None
+    if _NUMERIC.fullmatch(first) and not looks_like_date(first):
+        numbers, words = parse_numbers(column, mark_shown_by([first]) or reading.decimal or "point")
+        if len(words):
+            raise unreadable_time(first_cell(words), int(np.isnan(numbers).argmax()), name)
+        return times_from_numbers(numbers, name, reading, series)
+    return times_from_texts(to_texts(column), name, reading, series)
+
+
+def _from_timestamps(name: str, column: Column, reading: Reading, series: Indices | None) -> Times:
+    ticks: Times = np.concatenate(
+        [np.from_dlpack(chunk.view(pa.int64())) for chunk in column.chunks if len(chunk)]
+    )
+    multiplier, divisor = _MICROSECONDS[column.type.unit]
+    if multiplier > 1:
+        ticks = ticks.clip(-(2**62) // multiplier, 2**62 // multiplier) * multiplier  # far out stays far out
+    return finish_times(ticks // divisor, column.type.tz is None, name, reading, series)
+
+
+def _as_text(column: Column) -> Column:
+    return pc.cast(column, pa.string())

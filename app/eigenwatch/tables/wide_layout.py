@@ -1,0 +1,111 @@
+"""The usual layout: a row per time, a column per tag."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+import numpy as np
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import first_cell, is_number, is_text, to_floats, to_matrix
+from eigenwatch.tables.decimals import parse_numbers
+from eigenwatch.tables.headings import Role, quality_owners
+from eigenwatch.tables.names import quote, quote_all, tag_names
+from eigenwatch.tables.quality import holds_quality, judge
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.sheet import Sheet
+from eigenwatch.tables.table import Flags, Floats, Table
+from eigenwatch.tables.time_column import is_dated, read_times
+from eigenwatch.tables.values import count_statuses, filled_cells, read_columns
+from eigenwatch.tables.words import is_unit
+
+_UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
+
+
+def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading: Reading) -> Table:
+    times = read_times(sheet, time_columns, reading) if time_columns else None
+    qualities = {
+        at: owners
+        for at, owners in quality_owners(sheet.names).items()
+        if at != label and holds_quality(sheet.names[at], sheet[at], reading)
+    }
+    taken = {*time_columns, *qualities, label}
+    for at in sorted({*sheet.roles, *sheet.others} - taken):
+        if reason := _why_no_tag(sheet, at, reading):
+            taken.add(at)
+            if sheet.names[at]:
+                reading.ignored[sheet.names[at]] = reason
+
+    positions = [at for at in range(len(sheet.names)) if at not in taken]
+    names = tag_names(tuple([sheet.names[at] for at in positions]), reading.known_tags)
+    tags, values = _read_tags(sheet, dict(zip(positions, names, strict=True)), reading)
+
+    for at, owners in qualities.items():
+        bad, texts = judge(sheet.names[at], sheet[at], reading)
+        for column, (owner, tag) in enumerate(tags.items()):
+            if owner in owners:
+                values[bad, column] = np.nan
+                count_statuses(tag, Counter(texts), reading)
+
+    table = Table(
+        tuple(tags.values()), values, times, _delivered(sheet, tags) if reading.blank_is_absent else None
+    )
+    reading.units |= _units_in_names(table.tags)
+    reading.units |= {tags[at]: unit for at, unit in enumerate(sheet.units) if unit and at in tags}
+    if times is not None and reading.ignored and 2 * len(np.unique(times)) <= len(times):
+        reading.warn(
+            f"Most times appear more than once. If one of {quote_all(list(reading.ignored), 4)} names "
+            "the tag of each row, call that column `tag` and the readings `value`."
+        )
+    return table
+
+
+def _why_no_tag(sheet: Sheet, at: int, reading: Reading) -> str | None:
+    name, column, role = sheet.names[at], sheet[at], sheet.roles.get(at)
+    if is_dated(column) or (role is Role.TIME and name not in reading.known_tags):
+        return "holds other times"
+    if not (is_number(column) or is_text(column)):
+        return f"holds {quote(column.type)}, not numbers"
+    if not name:
+        if at > 0 and (cell := first_cell(column)):
+            raise InvalidError(
+                f"Column {at + 1} has no name, but holds {quote(cell)}. Name it in the header; or, if "
+                "numbers with decimal commas fell apart, separate the columns with semicolons."
+            )
+        return "has no name"
+    if role is Role.COUNTER and name not in reading.known_tags and _counts_rows(sheet, at):
+        return "counts the rows"
+    return None
+
+
+def _counts_rows(sheet: Sheet, at: int) -> bool:
+    """By its values as well as its name, since "N" or "Step" may be a measurement."""
+    numbers = to_floats(sheet[at]) if is_number(sheet[at]) else parse_numbers(sheet[at], "point")[0]
+    if not (np.isfinite(numbers) & (numbers == np.floor(numbers))).all():
+        return False
+    rising, falling = numbers[1:] > numbers[:-1], numbers[1:] < numbers[:-1]
+    return bool(
+        rising.all()
+        or falling.all()
+        or "unnamed" in sheet.names[at].lower()
+        or "index" in sheet.names[at].lower()
+    )
+
+
+def _read_tags(sheet: Sheet, tags: dict[int, str], reading: Reading) -> tuple[dict[int, str], Floats]:
+    """The tags, by position, less those that turn out to be text; and their values."""
+    if tags and tags.keys().isdisjoint(sheet.others):
+        return tags, to_matrix(sheet.columns.select(list(tags)))
+    positions = list(tags)
+    kept, values = read_columns(list(tags.values()), [sheet[at] for at in positions], reading)
+    return {positions[at]: tags[positions[at]] for at in kept}, values
+
+
+def _delivered(sheet: Sheet, tags: dict[int, str]) -> Flags | None:
+    delivered = np.column_stack([filled_cells(sheet[at]) for at in tags])
+    return None if delivered.all() else delivered
+
+
+@lru_cache(maxsize=256)
+def _units_in_names(tags: tuple[str, ...]) -> dict[str, str]:
+    return {tag: match[1] for tag in tags if (match := _UNIT_IN_NAME.fullmatch(tag)) and is_unit(match[1])}

@@ -1,0 +1,78 @@
+"""Excel workbooks."""
+
+import re
+import zlib
+from io import BytesIO
+from zipfile import BadZipFile, ZipFile
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import from_cells, spell
+from eigenwatch.tables.header import find_header
+from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.limits import check_shape, check_unpacked
+from eigenwatch.tables.names import quote, shorten
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.sheet import Sheet, saved_sheet
+from eigenwatch.tables.table import Table
+
+# The addresses of the cells that hold something; an empty one closes itself, as in <c r="A1"/>.
+_COLUMN = re.compile(rb"""r(?<=\sr)\s*=\s*["']([A-Za-z]+)[0-9]+["'][^<>]*(?<!/)>""")
+_ROW = re.compile(rb"""r(?<=\sr)\s*=\s*["'][A-Za-z]*([0-9]{1,12})["'][^<>]*(?<!/)>""")
+_CHUNK_BYTES = 2**22
+
+
+def read(body: bytes, reading: Reading) -> Table:
+    return read_sheet(_largest_sheet(body, reading), reading)
+
+
+def _largest_sheet(body: bytes, reading: Reading) -> Sheet:
+    """Beside the data, a workbook often has a cover or a list of tags."""
+    try:
+        _check_size(ZipFile(BytesIO(body)))
+        workbook = CalamineWorkbook.from_filelike(BytesIO(body))
+        names = [
+            sheet.name
+            for sheet in workbook.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+        largest = max(map(workbook.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+        rows = largest.to_python()
+    except (CalamineError, BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise InvalidError(
+            f"The body cannot be read as a workbook: {shorten(error, 160)}. Save it again as xlsx or CSV."
+        ) from None
+    if len(names) > 1:
+        reading.warn(
+            f"Of the workbook's {len(names)} sheets only the largest, {quote(largest.name)}, was read."
+        )
+
+    header = find_header(map(spell, row) for row in rows)
+    columns = [
+        from_cells([None if cell == "" else cell for cell in cells])
+        for cells in zip(*rows[header.height :], strict=True)
+    ]
+    return saved_sheet(header, pa.table(columns, names=[""] * len(columns)), reading)
+
+
+def _check_size(archive: ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so that one far-off cell could take all memory."""
+    check_unpacked(sum(member.file_size for member in archive.infolist()))
+    for member in archive.infolist():
+        rows = columns = 0
+        chunk = b""
+        with archive.open(member) as xml:
+            while more := xml.read(_CHUNK_BYTES):
+                chunk = chunk[-256:] + more  # an address may straddle two chunks
+                rows = max([rows, *map(int, set(_ROW.findall(chunk)))])
+                columns = max([columns, *map(_column_number, set(_COLUMN.findall(chunk)))])
+        check_shape(rows, columns)
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, AA is 27."""
+    return sum(
+        (letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper()[:8]))
+    )
