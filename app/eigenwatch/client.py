@@ -117,6 +117,10 @@ class Client:
         query = {name: value for name, value in (options or {}).items() if value is not None}
         try:
             response = self._http.request(method, path, params=query, **request)
+        except UnicodeEncodeError as error:
+            raise InvalidError(
+                f"{error.object!r} is not valid text; check the terminal's encoding."
+            ) from error
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise UnavailableError(
                 f"Cannot reach a service at {self._url} ({error}). "

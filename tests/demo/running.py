@@ -34,11 +34,9 @@ class Demo:
         return self.process.wait()
 
     def has_processes(self):
-        try:
-            os.killpg(self.process.pid, 0)
-        except ProcessLookupError:
-            return False
-        return True
+        """Whether any of its process group still runs. A zombie has ended, and only waits to be reaped."""
+        listing = subprocess.check_output(["ps", "-A", "-o", "pgid=", "-o", "stat="], text=True)
+        return bool(re.search(rf"^ *{self.process.pid} +[^Z ]", listing, re.MULTILINE))
 
 
 @contextmanager

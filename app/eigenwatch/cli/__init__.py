@@ -3,6 +3,7 @@
 So that `--help` is quick, a command imports what it needs (the service, the client, rich) when it runs.
 """
 
+import io
 import sys
 from typing import Annotated, NoReturn
 
@@ -40,6 +41,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a tag's name may not fit the terminal's encoding
     try:
         app(prog_name="eigenwatch")
     except EigenwatchError as error:
@@ -51,4 +54,5 @@ def main() -> None:
 def _fail(message: str) -> NoReturn:
     from eigenwatch.cli.terminal import printable
 
-    sys.exit(f"Error: {printable(' '.join(message.splitlines()))}")
+    print("Error:", printable(" ".join(message.splitlines())), file=sys.stderr)
+    sys.exit(1)

@@ -61,10 +61,10 @@ def _narrate(port: int | None) -> None:
         for phase in feed.phases():
             say()
             if phase.fault:
-                say(f"Injecting a fault at {reactor.clock:%H:%M:%S} UTC.", "bold")
+                say(f"Injecting a fault at {reactor.clock:%Y-%m-%d %H:%M:%S} UTC.", "bold")
                 say(f"{FAULTS[phase.fault].description}.")
             else:
-                say(f"Streaming normal operation from {reactor.clock:%H:%M:%S} UTC.", "bold")
+                say(f"Streaming normal operation from {reactor.clock:%Y-%m-%d %H:%M:%S} UTC.", "bold")
             for batch in reactor.stream(phase):
                 for alarm in client.send_samples(feed.MONITOR, batch)["alarms"]:
                     reports.print_alarm_change(alarm, units=TAGS)

@@ -46,7 +46,8 @@ def check_output(path: Path, source: Path) -> None:
     """Refuse a place where scores cannot, or must not, be written."""
     if path.exists() and path.samefile(source):
         raise InvalidError(f"--output would overwrite the samples in {source}; choose another file.")
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+    writable = os.access(path if path.exists() else path.parent, os.W_OK)
+    if path.is_dir() or not path.parent.is_dir() or not writable:
         raise InvalidError(f"Cannot write {path}: --output must be a file in a folder you can write to.")
 
 

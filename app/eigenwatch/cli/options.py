@@ -19,6 +19,6 @@ Token = Annotated[str | None, typer.Option(envvar="EIGENWATCH_TOKEN", help="A be
 Timezone = Annotated[
     str | None, typer.Option(help="The zone of times that name none, such as Europe/Berlin.")
 ]
-DateOrder = Annotated[str | None, typer.Option(help="How to read 01/02/2024: dmy or mdy.")]
-DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark: '.' or ','.")]
+DateOrder = Annotated[str | None, typer.Option(help="How to read 01/02/03: dmy, mdy or ymd.")]
+DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark in numbers: point or comma.")]
 TimeColumn = Annotated[str | None, typer.Option(help="The column that holds the time.")]

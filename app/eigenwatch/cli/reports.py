@@ -14,7 +14,7 @@ def print_card(monitor: str, card: Json) -> None:
     status = "is live" if card["active"] else "is saved, but not live (that takes --activate)"
     say(f"Model {card['version']} of {monitor} {status}.", "green")
     say(f"  Method      {card['method']}")
-    say(f"  Tags        {len(card['tags'])}")
+    say(f"  Trained on  {card['rows']:,} rows of {len(card['tags']):,} tags")
     say(f"  Components  {card['components']}")
     say(f"  Limits      {', '.join(f'{name} {_number(limit)}' for name, limit in card['limits'].items())}")
     for tag, reason in card["dropped_tags"].items():
@@ -82,6 +82,8 @@ def _row(alarm: Json) -> tuple[str, ...]:
         state += f" after {timedelta(seconds=round(lasted.total_seconds()))}"
     if alarm["acknowledged"]:
         state += ", acknowledged"
+    if alarm["comment"]:
+        state += f": {alarm['comment']}"
     culprits = alarm["contributions"][:_TAGS_PER_ALARM]
     return (
         str(alarm["id"] or "-"),  # a backtest's alarms are not stored, so they have none
@@ -89,7 +91,7 @@ def _row(alarm: Json) -> tuple[str, ...]:
         alarm["kind"],
         _time(alarm["raised_at"]),
         state,
-        ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits),
+        ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits) or alarm["message"],
     )
 
 

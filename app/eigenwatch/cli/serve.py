@@ -1,5 +1,7 @@
 """`eigenwatch serve`"""
 
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -23,4 +25,6 @@ def serve(
     """
     from eigenwatch.server import serve
 
+    # Once drained, the server passes SIGTERM on. By default that would skip the clean-up of temporary files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     serve(host, port, workers)

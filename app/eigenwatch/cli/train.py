@@ -26,7 +26,7 @@ def train(
         int | None, typer.Option(help="The number of past samples seen with each sample.")
     ] = None,
     smoothing: Annotated[float | None, typer.Option(help="The half-life of smoothing, in samples.")] = None,
-    expansion: Annotated[str | None, typer.Option(help="A nonlinear expansion of the tags.")] = None,
+    expansion: Annotated[str | None, typer.Option(help="The features of sfa: linear or quadratic.")] = None,
     period: Annotated[str | None, typer.Option(help="The time between samples.")] = None,
     outputs: Annotated[
         list[str] | None, typer.Option(help="A quality tag to predict. Repeat for more.")

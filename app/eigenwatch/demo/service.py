@@ -5,13 +5,14 @@ import socket
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 from eigenwatch.client import Client
-from eigenwatch.errors import UnavailableError
+from eigenwatch.errors import EigenwatchError, UnavailableError
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 120
@@ -36,15 +37,12 @@ def temporary_service(port: int) -> Iterator[str]:
             f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}); choose another with --port."
         ) from error
 
-    url = f"http://{_HOST}:{port}"
-    with TemporaryDirectory(prefix="eigenwatch-demo-") as folder:
-        log = Path(folder, "service.log")
-        process = _start(port, Path(folder), log)
+    with TemporaryDirectory(prefix="eigenwatch-demo-") as folder, closing(_Service(port, folder)) as service:
         try:
-            _wait_until_ready(url, process, log)
-            yield url
-        finally:
-            _stop(process)
+            service.wait_until_ready()
+            yield service.url
+        except EigenwatchError as error:
+            raise EigenwatchError(f"{error} The service last logged: {''.join(service.log_tail)}") from error
 
 
 def _try_port(port: int) -> int:
@@ -52,37 +50,38 @@ def _try_port(port: int) -> int:
         return int(listener.getsockname()[1])
 
 
-def _start(port: int, folder: Path, log: Path) -> subprocess.Popen[bytes]:
-    # The user's own settings may name a real database or broker, which the demo must not touch.
-    environment = {
-        name: value for name, value in os.environ.items() if not name.upper().startswith("EIGENWATCH_")
-    }
-    environment["EIGENWATCH_DATABASE_URL"] = f"sqlite:///{folder / 'demo.db'}"
-    with log.open("wb") as output:
-        return subprocess.Popen(
+class _Service:
+    def __init__(self, port: int, folder: str) -> None:
+        self.url = f"http://{_HOST}:{port}"
+        # The user's own settings may name a real database or broker, which the demo must not touch.
+        environment = {
+            name: value for name, value in os.environ.items() if not name.upper().startswith("EIGENWATCH_")
+        }
+        self._process = subprocess.Popen(
             [sys.executable, "-m", "eigenwatch", "serve", "--host", _HOST, "--port", str(port)],
             cwd=folder,
-            env=environment,
+            env=environment | {"EIGENWATCH_DATABASE_URL": "sqlite:///demo.db"},
             stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
         )
+        self.log_tail: deque[str] = deque(maxlen=1)
+        lines = (line.strip() for line in self._process.stdout or () if line.strip())
+        self._log_reader = Thread(target=self.log_tail.extend, args=[lines], daemon=True)
+        self._log_reader.start()
 
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        with Client(self.url) as client:
+            while not client.is_ready():
+                if not self._log_reader.is_alive() or time.monotonic() > deadline:
+                    raise UnavailableError("The demo's service did not start.")
+                time.sleep(0.1)
 
-def _wait_until_ready(url: str, process: subprocess.Popen[bytes], log: Path) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    with Client(url) as client:
-        while not client.is_ready():
-            if process.poll() is not None or time.monotonic() > deadline:
-                last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
-                raise UnavailableError(f"The demo's service did not start. {last_line}")
-            time.sleep(0.1)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(_STOP_SECONDS)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
+    def close(self) -> None:
+        self._process.terminate()
+        # The log ends only when the service's own children, which share it, are gone too.
+        self._log_reader.join(_STOP_SECONDS)
+        self._process.kill()
+        self._process.wait()

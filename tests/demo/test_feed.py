@@ -1,0 +1,23 @@
+import itertools
+import json
+from datetime import UTC, datetime, timedelta
+
+from eigenwatch.demo.feed import Phase, ReactorFeed, phases
+from eigenwatch.demo.plant import FAULTS
+
+
+def test_every_fault_takes_its_turn_between_stretches_of_normal_operation():
+    faults = [phase.fault for phase in itertools.islice(phases(), 2 * len(FAULTS))]
+
+    assert set(faults[0::2]) == {None}
+    assert set(faults[1::2]) == set(FAULTS)
+
+
+def test_the_stream_follows_the_history_second_by_second_and_never_outruns_the_clock():
+    feed = ReactorFeed()
+    batches = [feed.history(), *feed.stream(Phase(100)), next(feed.stream(Phase(10_000, "leak")))]
+
+    stamps = [stamp for batch in batches for stamp in json.loads(b"".join(batch.chunks))["timestamps"]]
+    times = [datetime.fromisoformat(stamp) for stamp in stamps]
+    assert {later - earlier for earlier, later in itertools.pairwise(times)} == {timedelta(seconds=1)}
+    assert times[-1] <= datetime.now(UTC)
