@@ -58,11 +58,14 @@ def _longest(values: pa.Array) -> int:
 
 def to_matrix(columns: pa.Table) -> Floats:
     """Columns of numbers side by side, with NaN for null."""
+    batches = columns.to_batches(max_chunksize=4096)  # blocks that fit the processor's cache
+    blocks = (batch.to_tensor(null_to_nan=True).to_numpy() for batch in batches if batch.num_rows)
+    if len(batches) == 1 and columns.num_rows:
+        return np.asarray(next(blocks), dtype=np.float64)
     matrix, row = np.empty(columns.shape), 0
-    for batch in columns.to_batches(max_chunksize=4096):  # blocks that fit the processor's cache
-        if batch.num_rows:
-            matrix[row : row + batch.num_rows] = batch.to_tensor(null_to_nan=True).to_numpy()
-            row += batch.num_rows
+    for block in blocks:
+        matrix[row : row + len(block)] = block
+        row += len(block)
     return matrix
 
 

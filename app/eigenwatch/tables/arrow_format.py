@@ -17,11 +17,12 @@ _MESSAGE_START = b"\xff\xff\xff\xff"
 
 
 def read(body: bytes, reading: Reading) -> Table:
-    is_file = body.startswith(b"ARROW1")
+    buffer, is_file = pa.py_buffer(body), body.startswith(b"ARROW1")
     try:
-        messages = pa.py_buffer(body).slice(body.index(_MESSAGE_START) if is_file else 0)
+        messages = pa.BufferReader(buffer.slice(body.index(_MESSAGE_START)) if is_file else buffer)
         check_unpacked(sum(map(_unpacked_size, pa.ipc.MessageReader.open_stream(messages))))
-        columns = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(body, options=_ONE_THREAD).read_all()
+        open_reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
+        columns = open_reader(pa.BufferReader(buffer), options=_ONE_THREAD).read_all()
         columns.validate(full=True)  # Arrow otherwise trusts the offsets that it is sent
         sheet = typed_sheet(columns)
     except (pa.ArrowException, OSError, ValueError, struct.error) as error:

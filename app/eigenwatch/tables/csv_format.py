@@ -9,18 +9,20 @@ from functools import lru_cache
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import to_flags
 from eigenwatch.tables.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.header import Header, find_header
 from eigenwatch.tables.headings import Role, roles_of
 from eigenwatch.tables.layouts import read_sheet
 from eigenwatch.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
-from eigenwatch.tables.names import fold, quote, shorten
+from eigenwatch.tables.names import find_column, quote, quote_all, shorten
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import saved_sheet
+from eigenwatch.tables.sheet import Sheet, saved_sheet
 from eigenwatch.tables.table import Table
 from eigenwatch.tables.text import decode
 
@@ -29,12 +31,17 @@ _SAMPLE_LINES = 24
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = re.compile(r'"[^"]*"')
 _PLAIN_NUMBER = re.compile(r"(?:[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?)?")
+_STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?\d')
+_MOST_NOTES = 10_000  # lines among the rows, such as "(300 rows affected)"
 _BLOCK_BYTES = 2**22  # a row must fit in one
 
 
 def read(body: bytes, reading: Reading) -> Table:
     header, columns = _parse(body, reading)  # in a call of its own, which frees the text
-    return read_sheet(saved_sheet(header, columns, reading), reading)
+    sheet = saved_sheet(header, columns, reading)
+    if b'"' in body:
+        _check_quotes(sheet, reading.delimiter)
+    return read_sheet(sheet, reading)
 
 
 def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
@@ -43,7 +50,7 @@ def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
         raise InvalidError("The body holds NUL characters, so it is not CSV. Save the file as UTF-8 text.")
     reading.delimiter = _find_delimiter(text)
     try:
-        header = find_header(row for row, _ in _rows(text, reading.delimiter))
+        header = find_header((row for row, _ in _rows(text, reading.delimiter)), reading)
         first, start = _first_data_row(text, header, reading.delimiter)
     except csv.Error as error:
         raise InvalidError(f"The CSV cannot be read: {error}. Check its quotes and separators.") from None
@@ -83,6 +90,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
     def lines() -> Iterator[str]:
         nonlocal end
         for line in _LINE.finditer(text):
+            check_shape(0, line[0].count(delimiter))
             end = line.end()
             yield line[0]
 
@@ -98,7 +106,9 @@ def _first_data_row(text: str, header: Header, delimiter: str) -> tuple[list[str
             return [cell.strip() for cell in row], start
         if any(cell.strip() for cell in row):
             raise _ragged(delimiter.join(row), len(row), named)
-    raise InvalidError("The table has no rows. Send at least one below the header.")
+    raise InvalidError(
+        f"The table has no rows of numbers below its header, {quote_all(header.names, 4)}. Add some."
+    )
 
 
 def _mark_of(first: list[str], header: Header, reading: Reading) -> DecimalMark | None:
@@ -111,27 +121,22 @@ def _mark_of(first: list[str], header: Header, reading: Reading) -> DecimalMark 
 
 
 def _numeric_columns(first: list[str], header: Header, reading: Reading) -> tuple[bool, ...]:
-    numeric = [bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in first]
-    if reading.label is not None:  # the class "007" is not the number 7
-        label = fold(reading.label)
-        numeric = [
-            each and fold(name) != label for each, name in zip(numeric, header.names, strict=False)
-        ] + numeric[len(header.names) :]
-    return tuple(numeric)
+    # The label stays text, since the class "007" is not the number 7.
+    label = None if reading.label is None else find_column(reading.label, header.names, "label")
+    return tuple(at != label and bool(_PLAIN_NUMBER.fullmatch(cell)) for at, cell in enumerate(first))
 
 
 def _read_columns(
     data: pa.Buffer, numeric: tuple[bool, ...], mark: DecimalMark, reading: Reading
 ) -> pa.Table:
-    ragged = []
+    notes: list[str] = []
+    ragged: list[arrow_csv.InvalidRow] = []
 
     def on_odd_row(row: arrow_csv.InvalidRow) -> str:
-        if row.actual_columns == 1 and not re.match(r'[\s"]*[-+.]?\d', row.text):
-            if note := row.text.strip():
-                reading.warnings[10:] = []
-                reading.warn(f"The line {quote(note)} is no row of the table, and was left out.")
-            return "skip"
-        if not row.text.replace(reading.delimiter, "").strip():
+        text = row.text.replace(reading.delimiter, "").strip()
+        is_note = row.actual_columns == 1 and not _STARTS_WITH_NUMBER.match(text)
+        if (is_note or not text) and len(notes) < _MOST_NOTES:
+            notes.append(text)
             return "skip"
         ragged.append(row)
         return "error"
@@ -141,11 +146,14 @@ def _read_columns(
         delimiter=reading.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
     )
     try:
-        return arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
+        columns = arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
     except pa.ArrowInvalid:
         if ragged:
             raise _ragged(ragged[0].text, ragged[0].actual_columns, len(numeric), ragged[0].number) from None
         raise
+    if notes := [note for note in notes if note]:
+        reading.warn(f"Lines that are no rows of the table were left out: {quote_all(notes, 3)}.")
+    return columns
 
 
 @lru_cache(maxsize=64)
@@ -154,15 +162,25 @@ def _options(
 ) -> tuple[arrow_csv.ReadOptions, arrow_csv.ConvertOptions]:
     types = {str(at): pa.float64() if each else pa.string() for at, each in enumerate(numeric)}
     # One thread: a pool slows a small batch, and would let a large one take the cores that others score on.
-    return arrow_csv.ReadOptions(
-        column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES
-    ), arrow_csv.ConvertOptions(
+    read_options = arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES)
+    return read_options, arrow_csv.ConvertOptions(
         column_types=types,
         null_values=[""],
         strings_can_be_null=True,
         decimal_point="." if mark == "point" else ",",
         check_utf8=False,
     )
+
+
+def _check_quotes(sheet: Sheet, delimiter: str) -> None:
+    """A quote that is left open takes the rows below into its cell, where they would vanish."""
+    whole_row = rf"[\r\n][ +-]*[0-9]([^\r\n]*[{delimiter}]){{{min(len(sheet.names) - 1, 20)}}}"
+    for at in sheet.others:
+        if (swallowed := to_flags(pc.match_substring_regex(sheet[at], whole_row))).any():
+            raise InvalidError(
+                f"A quote in column {quote(sheet.names[at])}, data row {swallowed.argmax() + 1:,}, is not "
+                "closed. Close or remove it."
+            )
 
 
 def _ragged(line: str, found: int, expected: int, row: int = 1) -> InvalidError:

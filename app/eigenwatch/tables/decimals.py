@@ -95,7 +95,14 @@ def parse_numbers(texts: Column, mark: DecimalMark) -> tuple[Floats, Column]:
             return to_floats(texts.cast(pa.float64())), texts[:0]
     texts = normalize(texts)
     is_numeric = pc.match_substring_regex(texts, _NUMBER[mark])
-    numbers = pc.replace_substring_regex(texts.filter(is_numeric), _THOUSANDS[mark], "")
     values = np.full(len(texts), np.nan)
-    values[to_flags(is_numeric)] = to_floats(pc.replace_substring(numbers, ",", ".").cast(pa.float64()))
+    values[to_flags(is_numeric)] = _to_floats(texts.filter(is_numeric), mark)
     return values, texts.filter(pc.invert(is_numeric))
+
+
+def _to_floats(numbers: Column, mark: DecimalMark) -> Floats:
+    if pc.any(pc.match_substring_regex(numbers, _THOUSANDS[mark])).as_py():
+        numbers = pc.replace_substring_regex(numbers, _THOUSANDS[mark], "")
+    if mark == "comma":
+        numbers = pc.replace_substring(numbers, ",", ".")
+    return to_floats(numbers.cast(pa.float64()))

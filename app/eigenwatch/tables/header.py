@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 
 from eigenwatch.errors import InvalidError
@@ -11,6 +10,7 @@ from eigenwatch.tables.dates import looks_like_date
 from eigenwatch.tables.headings import Role, role_of
 from eigenwatch.tables.limits import MAX_HEADER_ROWS, check_shape
 from eigenwatch.tables.names import quote_all, shorten, tidy, tidy_all
+from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.words import STATES, bare_unit, is_status, is_unit
 
 Row = tuple[str, ...]
@@ -40,7 +40,7 @@ class _Block:
         return max(map(_width, self.rows))
 
 
-def find_header(rows: Iterable[Iterable[str]]) -> Header:
+def find_header(rows: Iterable[Iterable[str]], reading: Reading) -> Header:
     """Reads no more of `rows` than it must."""
     best = None
     for block in _blocks(islice(rows, MAX_HEADER_ROWS)):
@@ -53,8 +53,10 @@ def find_header(rows: Iterable[Iterable[str]]) -> Header:
             break
     if best is None:
         raise InvalidError("The table has no rows. Send a header row, and at least one row below it.")
-    names, units = _names_and_units(tuple(best.rows))
-    return Header(names, units, best.end)
+    names, units = _names_and_units(best.rows, reading) if len(best.rows) > 1 else (best.rows[0], ())
+    return Header(
+        tidy_all(names), tuple(shorten(tidy(bare_unit(unit)).strip("-")) for unit in units), best.end
+    )
 
 
 def _blocks(rows: Iterable[Iterable[str]]) -> Iterator[_Block]:
@@ -65,7 +67,7 @@ def _blocks(rows: Iterable[Iterable[str]]) -> Iterator[_Block]:
         if not any(row):
             follows_blank = True
             continue
-        if not _is_data(row):
+        if not _is_data(row, headed):
             block = block or _Block([], at, follows_blank)
             block.rows.append(row)
             block.end, headed = at + 1, True
@@ -95,19 +97,20 @@ def _is_measurement(cell: str) -> bool:
     return len(cell) < 64 and (looks_like_date(cell) or bool(_MEASUREMENT.fullmatch(cell)))
 
 
-def _is_data(row: Row) -> bool:
+def _is_data(row: Row, is_below_text: bool) -> bool:
     if _is_measurement(row[0]):
         return True
-    if row[0] and role_of(row[0]) is Role.TIME:  # then the tags may well be numbered
+    if role_of(row[0]) is Role.TIME:  # then the tags may well be numbered
         return any(map(looks_like_date, row))
     cells = [cell for cell in row if cell]
     if any(map(_is_measurement, cells)):
         return True
-    if any(is_unit(cell) and not is_status(cell) for cell in cells) and not row[0]:
-        return False
+    if not "".join(cells).strip("-") or (not row[0] and any(map(is_unit, set(cells) - {"-"}))):
+        return False  # a rule, or units
     integers = sum(bool(_INTEGER.fullmatch(cell)) for cell in cells)
-    words = sum(is_status(cell) or cell.lower() in STATES for cell in cells)
-    return integers + words == len(cells) or (integers > 0 and 2 * (integers + words) >= len(cells))
+    if integers:  # which may also be a tag's name
+        return (is_below_text or 2 * integers >= len(cells)) and not _names_a_time(row)
+    return all(is_status(cell) or cell.lower() in STATES for cell in cells)
 
 
 def _width(row: Row) -> int:
@@ -125,8 +128,7 @@ def _is_units(row: Row) -> bool:
     return role_of(row[0]) is Role.UNIT or 2 * sum(map(is_unit, cells)) > len(cells)
 
 
-@lru_cache(maxsize=256)  # a feed sends the same header with every batch
-def _names_and_units(rows: tuple[Row, ...]) -> tuple[Row, Row]:
+def _names_and_units(rows: list[Row], reading: Reading) -> tuple[Row, Row]:
     widest = max(map(_width, rows))
     candidates = [row for row in rows if _width(row) > widest / 2 or _names_a_time(row)] or rows
     names = max(
@@ -138,6 +140,9 @@ def _names_and_units(rows: tuple[Row, ...]) -> tuple[Row, Row]:
             _width(row),
         ),
     )
-    below = [row for row in rows[rows.index(names) + 1 :] if max(map(len, row[1:] or row)) <= _LONGEST_UNIT]
-    units = max(below, key=_is_units, default=())
-    return tidy_all(names), tuple(shorten(tidy(bare_unit(unit))) for unit in units)
+    below = rows[rows.index(names) + 1 :]
+    short = [row for row in below if max(map(len, row[1:] or row)) <= _LONGEST_UNIT]
+    units = max(short, key=_is_units, default=())
+    if others := [row for row in below if row is not units]:
+        reading.warn(f"Text between the header and the data was left out, such as {quote_all(others[0], 3)}.")
+    return names, units

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 class Role(Enum):
     TIME = auto()
+    DATE_PART = auto()
     COUNTER = auto()
     TAG = auto()  # the tag's name, in the long layout
     VALUE = auto()
@@ -15,12 +16,14 @@ class Role(Enum):
     UNIT = auto()
 
 
+DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME = "timestamp|datetime|time|date|datum|uhrzeit|zeitstempel|zeitpunkt|zeit|fecha|hora|heure|tijd|epoch"
 _BESIDE_TIME = "utc|gmt|local|unix|iso|string|stamp|and|sample|event|source|elapsed|ms|us|ns|s|sec|seconds"
 
 # Matched against a name in lower case, without spaces and punctuation.
 _PATTERNS = {
     Role.TIME: f"({_BESIDE_TIME})*({_TIME})({_TIME}|{_BESIDE_TIME}|h|hours|min|minutes)*|datahora|tstamp",
+    Role.DATE_PART: "|".join(DATE_PARTS),
     Role.COUNTER: r"|index|idx|id|n|no|nr|num|number|unnamed\d+|indexlevel\d+|level0|counter|seq|step"
     "|(row|line|record|sample|obs|observation|scan)(id|no|nr|num|number|index)?",
     Role.TAG: "(tag|var|variable|point|item|sensor|signal|channel|metric|parameter)(name|id|path)?"
@@ -39,19 +42,19 @@ def role_of(name: str) -> Role | None:
     return Role[match.lastgroup] if match and match.lastgroup else None
 
 
-@lru_cache(maxsize=256)  # a feed sends the same names with every batch
+@lru_cache(maxsize=1024)  # a feed sends the same names with every batch
 def roles_of(names: tuple[str, ...]) -> Mapping[int, Role]:
     """By position, for the names that suggest one."""
     return {at: role for at, name in enumerate(names) if (role := role_of(name))}
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def hints_of_time(names: tuple[str, ...]) -> tuple[int, ...]:
     """Columns such as "ts" or "Run time", which are times only if their values say so."""
     return tuple(at for at, name in enumerate(names) if not name or _HINT_OF_TIME.fullmatch(name))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def quality_owners(names: tuple[str, ...]) -> Mapping[int, range]:
     """For each column that is named like a quality, the columns that it would vouch for."""
     position = {name.casefold(): at for at, name in enumerate(names)}

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Collection, Sequence
 from itertools import starmap
+from math import nan
 
 import msgspec
 import numpy as np
@@ -95,12 +96,14 @@ def _check_matrix(names: tuple[str, ...], rows: Rows, stamps: list[Stamp] | None
 
 def _plain_values(rows: Rows, width: int) -> Floats | None:
     """The matrix, unless there is text in it."""
-    try:  # packing is several times faster than NumPy's look at every cell
-        packed = bytearray().join(starmap(struct.Struct(f"{width}d").pack, rows))
+    pack = struct.Struct(f"{width}d").pack  # several times faster than NumPy's look at every cell
+    try:
+        packed = bytearray().join(starmap(pack, rows))
     except struct.error:
-        if any(str in set(map(type, row)) for row in rows):
+        try:
+            packed = bytearray().join(pack(*[nan if cell is None else cell for cell in row]) for row in rows)
+        except struct.error:
             return None
-        return np.array([tuple(row) for row in rows], dtype=np.float64)
     return np.frombuffer(packed).reshape(len(rows), width)
 
 

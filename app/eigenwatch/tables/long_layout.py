@@ -47,7 +47,9 @@ def find_long_layout(sheet: Sheet, label: int | None, reading: Reading) -> LongL
     tag = min(
         tags, key=lambda at: (sheet.names[at].lower().endswith("id"), "tag" not in sheet.names[at].lower())
     )
-    return LongLayout(tag, values[0], next(iter(find(Role.QUALITY)), None), next(iter(find(Role.UNIT)), None))
+    # Of several qualities, the OPC one has codes that mean the same everywhere.
+    quality = max(find(Role.QUALITY), key=lambda at: "opc" in sheet.names[at].lower(), default=None)
+    return LongLayout(tag, values[0], quality, min(find(Role.UNIT), default=None))
 
 
 def read_long(sheet: Sheet, layout: LongLayout, time_columns: list[int], reading: Reading) -> Table:

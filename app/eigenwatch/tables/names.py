@@ -18,7 +18,7 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", name).split()))
 
 
-@lru_cache(maxsize=256)  # a feed sends the same names with every batch
+@lru_cache(maxsize=1024)  # a feed sends the same names with every batch
 def tidy_all(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(check_length(tidy(name)) for name in names)
 
@@ -33,7 +33,7 @@ def tag_names(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ..
     return known if written == known else _distinct_tags(written, known)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _distinct_tags(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ...]:
     tags = respell(written, known)
     for tag, count in Counter(tags).items():

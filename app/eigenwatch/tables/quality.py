@@ -36,6 +36,8 @@ def judge(name: str, column: Column, reading: Reading) -> tuple[Flags, list[str]
     good = np.array([int(cell) in good_codes if _is_code(cell) else is_good(cell) for cell in cells])
     texts = [f"{name} {cell}" if _is_code(cell) else cell for cell in cells]
     bad = ~good[cell_of]
+    if len(bad) >= _ENOUGH_READINGS and bad.all():
+        reading.warn(f"Column {quote(name)} marks no reading as good, but says {quote(cells[0])}.")
     return bad, [texts[at] for at in cell_of[bad].tolist()]
 
 

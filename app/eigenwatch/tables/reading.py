@@ -51,8 +51,11 @@ class Reading:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
+    def _knows(self, tags: tuple[str, ...]) -> bool:
+        return tags == self.known_tags or set(tags) <= set(self.known_tags)
+
     def finish(self, table: Table) -> Parsed:
-        if not self.known_tags and len(table) > 1:
+        if len(table) > 1 and not self._knows(table.tags):
             self.settle(on_off_tags=_on_off_tags(table))
         return Parsed(
             table, self.dialect, self.units, self.status_counts, self.ignored, self.warnings, self.labels

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import NUMBER_TYPES, Column, factorize, is_number, is_text, simplify, spell
+from eigenwatch.tables.dates import looks_like_date
 from eigenwatch.tables.header import Header
 from eigenwatch.tables.headings import Role, roles_of
 from eigenwatch.tables.limits import check_shape, check_unpacked
@@ -83,14 +85,16 @@ def _without_empty_rows(columns: pa.Table) -> pa.Table:
 
 
 def _without_footer(columns: pa.Table, at: int, reading: Reading) -> pa.Table:
-    start, end = max(columns.num_rows - _LONGEST_FOOTER, 1), columns.num_rows
-    for row, cell in reversed(list(enumerate(columns.column(at)[start:].to_pylist(), start))):
-        if is_summary(text := spell(cell).strip()):
-            reading.warn(f"The row {quote(text)} below the data was left out.")
-            end = row
-        elif text:
-            break
-    return columns.slice(0, end) if end < columns.num_rows else columns
+    """Words such as "Total" end a column of dates or numbers. In a column of words they are just words."""
+    tail = [spell(cell).strip() for cell in columns.column(at)[-_LONGEST_FOOTER:].to_pylist()]
+    footer = list(takewhile(lambda text: not text or is_summary(text), reversed(tail)))
+    while footer and not footer[-1]:
+        footer.pop()
+    above = next(filter(None, reversed(tail[: len(tail) - len(footer)])), "")
+    if not footer or not (above.lstrip("+-")[:1].isdigit() or looks_like_date(above)):
+        return columns
+    reading.warn(f"The rows from {quote(footer[-1])} on were left out, as they are no samples.")
+    return columns.slice(0, columns.num_rows - len(footer))
 
 
 def _without_headers(columns: pa.Table, at: int, name: str) -> pa.Table:

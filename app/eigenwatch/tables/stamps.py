@@ -1,10 +1,12 @@
 """A column of time stamps, as text or as numbers, to instants."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from eigenwatch.tables.dates import parse_dates, unreadable_time
+from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
 from eigenwatch.tables.utc import DAY, EARLIEST, LATEST, SECOND, parse_rfc_3339
@@ -32,7 +34,7 @@ def times_from_numbers(
     low, high, whole = numbers.min(), numbers.max(), not (numbers % 1).any()
     if whole and any(1970 * scale < low and high < 2100 * scale for scale in (1e4, 1e8, 1e10)):
         return times_from_texts([f"{number:.0f}" for number in numbers], column, reading, series)
-    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and _counts_days(numbers, column):
+    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and _counts_days(numbers, column, reading):
         milliseconds = np.rint((numbers - _SPREADSHEET_DAYS[0]) * (DAY / 1000)).astype(np.int64)
         return finish_times(milliseconds * 1000, True, column, reading, series)
     if high < _EARLIEST_EPOCH:
@@ -46,9 +48,14 @@ def times_from_numbers(
     return np.rint(numbers * (SECOND / per_second)).astype(np.int64)
 
 
-def _counts_days(numbers: Floats, column: str) -> bool:
-    """Elapsed seconds pass through the same range, but in whole steps, and not under the name of a date."""
-    return "dat" in column.lower() or "stamp" in column.lower() or bool((numbers % 1).any())
+def _counts_days(numbers: Floats, column: str, reading: Reading) -> bool:
+    """Elapsed seconds pass through the same range, but mostly in whole steps, and not as a "date"."""
+    if re.search("(?i)dat|stamp", column):
+        return True
+    if re.search(r"(?i)elapsed|sec|min|[\W_]m?s\b", column) or not (numbers % 1).any():
+        return False
+    reading.warn(f"The numbers in column {quote(column)} were read as a spreadsheet's dates.")
+    return True
 
 
 def finish_times(

@@ -2,16 +2,26 @@
 
 import re
 from contextlib import suppress
+from itertools import starmap, takewhile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.arrays import Column, first_cell, is_number, is_text, to_flags, to_floats, to_texts
+from eigenwatch.tables.arrays import (
+    Column,
+    first_cell,
+    is_number,
+    is_text,
+    to_flags,
+    to_floats,
+    to_matrix,
+    to_texts,
+)
 from eigenwatch.tables.dates import looks_like_date, unreadable_time
 from eigenwatch.tables.decimals import mark_shown_by, parse_numbers
-from eigenwatch.tables.headings import Role, hints_of_time
+from eigenwatch.tables.headings import DATE_PARTS, Role, hints_of_time
 from eigenwatch.tables.names import find_column, fold, quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
@@ -30,7 +40,7 @@ def is_dated(column: Column) -> bool:
 
 
 def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
-    """None, one, or a date column and then a column with the time of day."""
+    """None; one; a date and a time of day; or a year, a month, a day and so on."""
     named = [at for at in sheet.find(Role.TIME) if sheet.names[at] not in reading.known_tags]
     dated = [at for at in dict.fromkeys([*named, *sheet.others]) if is_dated(sheet[at])]
     found = [at for at in dated if at in named] or _epochs(sheet, named) or dated or named
@@ -44,7 +54,9 @@ def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
         found and reading.known_tags and fold(wanted) not in map(fold, sheet.names)
     ):
         found = [find_column(wanted, sheet.names, "time_column")]
-    if not found or len(sheet.others) < 2:
+    if not found:
+        return _date_parts(sheet)
+    if len(sheet.others) < 2:
         return found[:1]
 
     clocks = [
@@ -56,6 +68,12 @@ def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
     if clocks and ":" not in _MIDNIGHT.sub("", first_cell(_as_text(sheet[found[0]][:100]))):
         return [found[0], clocks[0]]
     return found[:1]
+
+
+def _date_parts(sheet: Sheet) -> list[int]:
+    position = {fold(sheet.names[at]): at for at in sheet.find(Role.DATE_PART) if is_number(sheet[at])}
+    found = [position[part] for part in takewhile(position.__contains__, DATE_PARTS)]
+    return found if len(found) >= 3 else []
 
 
 def _epochs(sheet: Sheet, candidates: list[int]) -> list[int]:
@@ -70,6 +88,10 @@ def read_times(
     name, column = sheet.names[found[0]], sheet[found[0]]
     if column.null_count:
         raise unreadable_time("", int(to_flags(column.is_null()).argmax()), name)
+    if len(found) > 2:
+        pattern = " ".join(["{:g}-{:g}-{:g}", ":".join(["{:02g}"] * (len(found) - 3))])
+        texts = list(starmap(pattern.format, to_matrix(sheet.columns.select(found)).tolist()))
+        return times_from_texts(texts, name, reading, series)
     if len(found) == 2:
         days, clocks = to_texts(_as_text(column)), to_texts(sheet[found[1]])
         if "" in clocks:

@@ -40,7 +40,7 @@ def read_columns(
 
 def read_values(tag: str, texts: Column, mark: DecimalMark, reading: Reading) -> Floats | None:
     """The values of a tag, or None if the column turns out to be text and no tag."""
-    values, words = _numbers_and_words(tag, _without_unit(tag, texts, reading), mark)
+    values, words = _numbers_and_words(tag, _without_unit(tag, texts, reading), mark, reading)
     if not words:
         return values
 
@@ -77,15 +77,21 @@ def drop_infinities(tags: tuple[str, ...], values: Floats, reading: Reading) -> 
             count_statuses(tag, {"Infinity": count} if count else {}, reading)
 
 
-def _numbers_and_words(tag: str, texts: Column, mark: DecimalMark) -> tuple[Floats, Counter[str]]:
+def _numbers_and_words(
+    tag: str, texts: Column, mark: DecimalMark, reading: Reading
+) -> tuple[Floats, Counter[str]]:
     """By the file's mark, or by the other if this column keeps to that."""
-    strays = []
+    strays: list[str] = []
     for each in (mark, OTHER_MARK[mark]):
         values, rest = parse_numbers(texts, each)
         counted = pc.value_counts(rest).to_pylist() if len(rest) else []
         words = Counter({entry["values"]: entry["counts"] for entry in counted if entry["values"]})
         stray = next((word for word in words if is_number(word, OTHER_MARK[each])), None)
         if stray is None:
+            if strays:
+                reading.warn(
+                    f"The columns differ in their decimal marks. Where both fit, the {mark} was taken."
+                )
             return values, words
         strays.append(quote(stray))
     raise InvalidError(

@@ -106,6 +106,6 @@ def _delivered(sheet: Sheet, tags: dict[int, str]) -> Flags | None:
     return None if delivered.all() else delivered
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _units_in_names(tags: tuple[str, ...]) -> dict[str, str]:
     return {tag: match[1] for tag in tags if (match := _UNIT_IN_NAME.fullmatch(tag)) and is_unit(match[1])}

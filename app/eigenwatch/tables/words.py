@@ -11,7 +11,8 @@ _STATUS = re.compile(
       [-?*\#_.–—\s]+ | \#.+ | \\n | [-+]?(nan|inf|infinity|∞) | n[./ ]?a\.? | null | none | nil | nat
     | .*\b(bad|error|err|fail|failed|failure|invalid|missing|uncertain|questionable|stale|unknown|undefined
           |timeout|timed\ out|offline|shutdown|shut|configure|unavailable|overflow|underflow|fehler|ungültig
-          |(out|over|under)\ ?(of\ )?range|out\ of\ serv\w*|(no|not)\ \w+|(scan|calc|arc)\ off\S*
+          |(out|over|under)\ ?(of\ )?range|out\ of\ serv\w*|(scan|calc|arc)\ off\S*
+          |not?\ (data|good|sample|result|value|signal|connect|available|comm|valid|found)\w*
           |pt\ created|comm\ \w+|calibrat\w+|maintenance)\b.*
     | bad\w+
     """,

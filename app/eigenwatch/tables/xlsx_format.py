@@ -2,11 +2,12 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import from_cells, spell
@@ -38,8 +39,9 @@ def _largest_sheet(body: bytes, reading: Reading) -> Sheet:
             for sheet in workbook.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
-        largest = max(map(workbook.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
-        rows = largest.to_python()
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        rows = largest.to_python(preserve_errors=True, empty_as_none=True)
     except (CalamineError, BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise InvalidError(
             f"The body cannot be read as a workbook: {shorten(error, 160)}. Save it again as xlsx or CSV."
@@ -49,12 +51,16 @@ def _largest_sheet(body: bytes, reading: Reading) -> Sheet:
             f"Of the workbook's {len(names)} sheets only the largest, {quote(largest.name)}, was read."
         )
 
-    header = find_header(map(spell, row) for row in rows)
-    columns = [
-        from_cells([None if cell == "" else cell for cell in cells])
-        for cells in zip(*rows[header.height :], strict=True)
-    ]
+    header = find_header((map(spell, _plain(row)) for row in rows), reading)
+    columns = [from_cells(_plain(cells)) for cells in zip(*rows[header.height :], strict=True)]
     return saved_sheet(header, pa.table(columns, names=[""] * len(columns)), reading)
+
+
+def _plain(cells: Sequence[object]) -> Sequence[object]:
+    """With errors as the text that Excel shows, such as #N/A."""
+    if CellError not in set(map(type, cells)):
+        return cells
+    return [cell.value if isinstance(cell, CellError) else cell for cell in cells]
 
 
 def _check_size(archive: ZipFile) -> None:
