@@ -216,3 +216,9 @@ def timeline(pattern):
 
 def picture(flags):
     return "".join({True: "x", False: ".", None: "?"}[flag] for flag in flags)
+
+
+def live_table(values):
+    """A JSON matrix with a row a second that ends now."""
+    now = (datetime.now(UTC) - START).total_seconds()
+    return table(values, seconds=now + np.arange(1 - len(values), 1))

@@ -2,12 +2,17 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from annotated_types import Interval
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 BEGINNING, END = -(2**62), 2**62  # open ends of a time range
+
+Instant = Annotated[int, Interval(ge=-(10**16), le=10**16)]  # for pydantic: years that a date can show
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)

@@ -1,5 +1,6 @@
-"""Matching columns by name, never by position."""
+"""Columns by name, never by position."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -33,3 +34,13 @@ def select_columns(matrix: NDArray[Any], names: Names, wanted: Names, fill: Any 
 def union(groups: list[Names]) -> Names:
     """Every name once, in order of first appearance."""
     return tuple(dict.fromkeys(name for names in dict.fromkeys(groups) for name in names))
+
+
+def has_all(names: Names, wanted: Names) -> bool:
+    return names == wanted or not len(_positions(names, wanted)[1])
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """For a message."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -44,6 +44,23 @@ class Series(NamedTuple):
 SERIES = [
     Series("samples_total", "Samples stored.", lambda m: m.tally.received),
     Series("statistic", "The last scored sample's statistic.", lambda m: m.tally.recent.latest, "statistic"),
+    Series("late_samples_total", "Samples that came late.", lambda m: m.tally.late),
+    Series("exceeded_samples_total", "Live samples over a limit.", lambda m: m.tally.exceeded),
+    Series(
+        "statistic_peak",
+        "The statistic's highest value among the samples received in the last one to two minutes.",
+        lambda m: m.tally.recent.peaks(clock.now()),
+        "statistic",
+    ),
+    Series(
+        "exceedance_ratio",
+        "The share of recent samples over a limit.",
+        lambda m: m.tally.recent.exceedance_rate,
+    ),
+    Series("alpha_ratio", "The share that the active model promises.", lambda m: m.headline["alpha"]),
+    Series("model_stale", "1 if the active model no longer fits.", lambda m: m.stale),
+    Series("model_version", "The active model.", lambda m: m.row.active_version),
+    Series("out_of_service", "1 while the monitor is.", lambda m: m.row.out_of_service is not None),
     Series("limit", "The active model's control limit.", lambda m: m.headline["limits"], "statistic"),
     Series(
         "alarms_active",

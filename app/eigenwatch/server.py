@@ -27,9 +27,10 @@ def serve(host: str, port: int, workers: int) -> None:
     settings = load_settings()
     with closing(Database(settings.database_url.get_secret_value())) as database:
         migrate(database)
-    with (
-        tempfile.TemporaryDirectory(prefix="eigenwatch-metrics-") if workers > 1 else nullcontext() as folder
-    ):
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")  # for training runs, whose threads would fight the workers
+    shared_metrics = tempfile.TemporaryDirectory(prefix="eigenwatch-") if workers > 1 else nullcontext()
+    with shared_metrics as folder:
         if folder:
             os.environ[SHARED_FOLDER_VARIABLE] = folder  # workers read it as they import the client
         uvicorn.run(

@@ -1,5 +1,6 @@
 """What routes take from a request: the service, the caller, the body."""
 
+import asyncio
 import io
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, TypeVar
@@ -10,9 +11,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from eigenwatch.api import problems
+from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.errors import InvalidError, TooLargeError
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.sources import Stored
 from eigenwatch.monitoring.upload import NO_OPTIONS, Upload
 from eigenwatch.tables import ReadOptions
 
@@ -59,6 +62,15 @@ async def read_body(request: Request, limit: int) -> bytes:
 async def read_upload(request: Request, options: ReadOptions = NO_OPTIONS) -> Upload:
     body = await read_body(request, (await service_of(request)).settings.max_body_bytes)
     return Upload(body, request.headers.get("content-type"), options)
+
+
+async def read_source(request: Request, name: str, query: SourceQuery) -> Upload | Stored:
+    upload = await read_upload(request, query)
+    if query.source == "body":
+        return upload
+    if upload.body:
+        raise InvalidError("`source=history` uses stored samples; send no body with it.")
+    return await asyncio.to_thread((await service_of(request)).stored, name, query.span)
 
 
 def read_query(request: Request, options: type[M]) -> M:

@@ -1,16 +1,18 @@
 """One batch, from its bytes to what must be stored and answered. Reads the database, never writes."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenwatch import clock
+from eigenwatch.columns import Names, listed
 from eigenwatch.errors import ConflictError, InvalidError
 from eigenwatch.monitoring import history
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.rows import Rows
+from eigenwatch.monitoring.sources import Stored
 from eigenwatch.monitoring.stream import Outcome, advance
 from eigenwatch.monitoring.upload import Upload
 from eigenwatch.monitoring.watch import Watch
@@ -48,7 +50,7 @@ class Receipt(NamedTuple):
 def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tolerance: int) -> Plan:
     """`tolerance` is how far ahead of the clock a sample may be."""
     watch, state = monitor.watch, monitor.state
-    table, warnings = read_samples(watch, batch.upload, monitor.tally.newest)
+    table, warnings = read_samples(watch, batch.upload, state.latest)
     times, stamped = table.times, None
     if times is None:
         times, stamped = _stamp(connect, monitor, table, batch.idempotency_key)
@@ -59,19 +61,28 @@ def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tole
         return history.recall(connect(), monitor.id, times)
 
     rows = Rows(times, table.tags, table.values, table.delivered)
-    may_be_stored = times.min() <= monitor.tally.stored_until
+    slot = watch.profile.grid.step if watch.profile.grid else 1
+    may_be_stored = times.min() < monitor.tally.stored_until + slot
     outcome = advance(
         watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None
     )
-    packed = chunks.cut(monitor.id, outcome.live) + chunks.cut(monitor.id, outcome.late)
-    return Plan(monitor.revision, outcome, packed, stamped, warnings + warn_of(outcome))
+    return Plan(
+        monitor.revision, outcome, chunks_of(monitor.id, outcome), stamped, warnings + warn_of(outcome)
+    )
 
 
-def read_samples(watch: Watch, upload: Upload, after: int | None = None) -> tuple[Table, list[str]]:
-    """The table in an upload, and what the caller should know about how it was read."""
-    parsed = upload.read(watch.profile.dialect, known_tags=watch.profile.tags, after=after)
+def chunks_of(monitor_id: int, outcome: Outcome) -> list[chunks.Packed]:
+    return chunks.cut(monitor_id, outcome.live) + chunks.cut(monitor_id, outcome.late)
+
+
+def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None) -> tuple[Table, list[str]]:
+    """The table, and what the caller should know about how it was read."""
+    profile = watch.profile
+    parsed = source.read(
+        profile.dialect, known_tags=profile.tags, after=after, blank_is_absent=bool(profile.grid)
+    )
     table, warnings = parsed.table, list(parsed.warnings)
-    if table.tags == watch.profile.tags:
+    if table.tags == profile.tags:
         return table, warnings
     if watch.known_tags.isdisjoint(table.tags):
         raise InvalidError(
@@ -79,7 +90,7 @@ def read_samples(watch: Watch, upload: Upload, after: int | None = None) -> tupl
             f"{listed(watch.model.tags)}. Check the header row and the monitor's name."
         )
     sent = set(table.tags)
-    if absent := [tag for tag in watch.model.tags if tag not in sent]:
+    if not profile.grid and (absent := [tag for tag in watch.awaited if tag not in sent]):
         warnings.append(f"Tags of the model that this batch does not have: {listed(absent)}.")
     if unknown := [tag for tag in table.tags if tag not in watch.known_tags]:
         warnings.append(
@@ -89,18 +100,18 @@ def read_samples(watch: Watch, upload: Upload, after: int | None = None) -> tupl
 
 
 def warn_of(outcome: Outcome) -> list[str]:
-    if not len(outcome.late):
-        return []
-    return [
-        f"{len(outcome.late)} rows are not newer than the newest scored row, at "
-        f"{clock.rfc3339(outcome.state.newest)}. They were scored apart, and move no alarm. "
-        "To go on from an earlier time, reset the monitor."
-    ]
+    warnings = [moved_warning(outcome.state.moved)] if outcome.state.moved else []
+    if len(outcome.late):
+        warnings.append(
+            f"{len(outcome.late)} rows are late: the stream has passed their time, or has other values. "
+            "They are stored and scored apart, and move no alarm. To go on from an earlier time, reset "
+            "the monitor. If they are one collector's share of the tags, raise the policy's `max_wait`."
+        )
+    return warnings
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+def moved_warning(tags: Names) -> str:
+    return f"Constant in training and so not monitored, but seen to move since: {listed(tags)}."
 
 
 def arrival_stamps(count: int, after: int = clock.BEGINNING) -> Times:
@@ -111,7 +122,7 @@ def arrival_stamps(count: int, after: int = clock.BEGINNING) -> Times:
 def _stamp(
     connect: Callable[[], Connection], monitor: Monitor, table: Table, key: str | None
 ) -> tuple[Times, idempotency.Stamped | None]:
-    times = arrival_stamps(len(table), monitor.tally.stored_until)
+    times = arrival_stamps(len(table), max(monitor.tally.stored_until, monitor.state.latest or 0))
     if key is None:
         return times, None
     digest = hashlib.sha256(repr(table.tags).encode() + table.values.tobytes()).digest()

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from eigenwatch.columns import select_columns
 from eigenwatch.monitoring import history
 from eigenwatch.monitoring.history import Span
 from eigenwatch.monitoring.monitor import find_row
-from eigenwatch.monitoring.rows import Rows
+from eigenwatch.monitoring.rows import Rows, stack
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import versions
 from eigenwatch.storage.scored import Scored
@@ -44,5 +46,9 @@ def samples(
         else:
             peaks = history.thinned(db, monitor.id, span, min(points, most))
             found, resume = history.recall(db, monitor.id, peaks.times).between(*span), None
-    tags = tags or found.tags
-    return Rows(found.times, tags, select_columns(found.values, found.tags, tags)), resume
+    rows = Rows(found.times, found.tags, found.values)
+    if (pending := monitor.state.pending) and resume is None and points is None:
+        rows = stack([rows, pending.take((pending.times >= span.start) & (pending.times <= span.end))])
+        rows = rows.take(np.argsort(rows.times, kind="stable"))
+    tags = tags or rows.tags
+    return Rows(rows.times, tags, select_columns(rows.values, rows.tags, tags)), resume

@@ -28,9 +28,9 @@ class Delays(Struct, frozen=True):
     calm: int = 0
 
 
-def streaks(counted: Flags, restarts: Flags, carried: int) -> NDArray[np.int64]:
-    """(n,) the number of `counted` rows since the last restart, that row included."""
-    total = np.cumsum(counted, dtype=np.int64)
+def streaks(counted: Flags, restarts: Flags, carried: int | NDArray[np.int64]) -> NDArray[np.int64]:
+    """Down each column, the number of `counted` rows since the last restart, that row included."""
+    total = np.cumsum(counted, axis=0, dtype=np.int64)
     return total - np.maximum.accumulate(np.where(restarts, total - counted, -carried))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from eigenwatch import clock
 from eigenwatch.errors import EigenwatchError, UnavailableError
+from eigenwatch.monitoring import feed
 from eigenwatch.monitoring.batches import Batch, Plan, Receipt, plan
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.storage import idempotency
@@ -108,12 +109,10 @@ class Ingest:
                 planned = plan(transaction.with_chunks, monitor, batch, self._tolerance)
         except EigenwatchError as refusal:
             return refusal  # nothing of this batch has been written
-        outcome = planned.outcome
-        transaction.add_chunks(planned.chunks)
         if planned.stamped:
             idempotency.insert(transaction.db, monitor.id, planned.stamped)
-        tally = monitor.tally.after(outcome.live, outcome.late, clock.now())
-        alarms = transaction.report(monitor._replace(state=outcome.state, tally=tally), outcome.findings)
+        outcome = feed.after_batch(monitor.watch, planned.outcome, clock.now())
+        alarms = transaction.apply(monitor, outcome, planned.chunks)
         return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
 
     def _answer(self, waiting: _Waiting, result: Receipt | Exception) -> None:

@@ -1,4 +1,9 @@
-"""An alarm's life: the only place where its state changes. Pure functions; the caller stores the result."""
+"""An alarm's life: the only place where its state changes. Pure functions; the caller stores the result.
+
+Three things vary independently, after ISA-18.2: active → cleared, as the detectors find; unacknowledged ⇄
+acknowledged; and on the list ⇄ shelved. An alarm is on the operator's list until it is both cleared and
+acknowledged, except while shelved.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -17,6 +22,7 @@ class Finding:
     raised_at: int | None = None
     cleared_at: int | None = None
     details: dict[str, Any] = field(default_factory=dict)  # message, peak, contributions, diagnosis
+    widened: bool = False  # more has gone wrong than the operator has seen
 
 
 class Change(NamedTuple):
@@ -27,6 +33,9 @@ class Change(NamedTuple):
 
     def then(self, *events: str, **fields: Any) -> "Change":
         return Change(replace(self.alarm, **fields), self.events + events)
+
+
+_UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": None, "acknowledged_by": None}
 
 
 def follow(
@@ -50,6 +59,8 @@ def follow(
 
 def _update(change: Change, finding: Finding) -> Change:
     change = change.then(**finding.details)
+    if finding.widened:
+        change = change.then("widened", **_UNACKNOWLEDGED)
     if finding.cleared_at is not None:
         change = change.then("cleared", state="cleared", cleared_at=finding.cleared_at)
     return change
@@ -64,6 +75,24 @@ def acknowledge(alarm: Alarm, now: int, who: str, comment: str | None) -> Change
     )
 
 
+def shelve(alarm: Alarm, until: int, reason: str) -> Change:
+    """Off the operator's list for a time. Alarms of its monitor and kind that follow meanwhile are too."""
+    return Change(alarm).then("shelved", shelved_until=until, shelf_reason=reason)
+
+
+def unshelve(alarm: Alarm) -> Change:
+    """One that is still active comes back unacknowledged; one that has cleared needs nobody any more."""
+    if alarm.shelved_until is None:
+        return Change(alarm)
+    attention = _UNACKNOWLEDGED if alarm.state == "active" else {"acknowledged": True}
+    return Change(alarm).then("unshelved", shelved_until=None, shelf_reason=None, **attention)
+
+
+def label(alarm: Alarm, fault: str | None) -> Change:
+    """Name the fault that was behind it, for classifiers to learn from."""
+    return Change(alarm) if fault == alarm.label else Change(alarm).then("labelled", label=fault)
+
+
 def describe(event: str, alarm: Alarm) -> dict[str, Any]:
     """An event's `detail`: enough to act on it without fetching the alarm."""
     detail: dict[str, Any] = {"kind": alarm.kind, "priority": alarm.priority, "message": alarm.message}
@@ -74,7 +103,9 @@ def describe(event: str, alarm: Alarm) -> dict[str, Any]:
 
 
 _EVENT_FIELDS = {
-    "raised": ("raised_at", "top_tag"),
+    "raised": ("raised_at", "top_tag", "shelved_until"),
     "cleared": ("cleared_at",),
     "acknowledged": ("comment",),
+    "shelved": ("shelved_until", "shelf_reason"),
+    "labelled": ("label",),
 }

@@ -1,15 +1,14 @@
-"""A monitor's model versions: adding, listing, activating."""
+"""A monitor's model versions: adding, listing, exporting."""
 
 from typing import Any
 
-from msgspec.structs import replace
-
 from eigenwatch import clock
-from eigenwatch.monitoring.backtest import with_version
+from eigenwatch.errors import NotFoundError
+from eigenwatch.monitoring.control import activate_model, went_live
 from eigenwatch.monitoring.monitor import find_row, no_such_version
 from eigenwatch.monitoring.policy import Policy
-from eigenwatch.monitoring.store import Store, Transaction
-from eigenwatch.monitoring.tally import Recent
+from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.training import Heritage
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.versions import Trained, Version, Versions
@@ -29,23 +28,25 @@ def add_model(store: Store, name: str, trained: Trained, *, activate: bool, acto
         transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
         if is_new:
             monitors.update(transaction.db, [{"monitor_id": monitor_id, "active_version": added.version}])
-            transaction.record("model_activated", name, version=added.version, previous=None)
+            went_live(transaction, name, previous=None)
         elif activate:
             activate_model(transaction, name, added.version)
     return card_of(name, added, active=is_new or activate)
 
 
-def activate_model(transaction: Transaction, name: str, version: int) -> None:
-    """Lags, smoothers and delay counters start afresh; an active alarm stays as it is."""
-    monitor = transaction.monitor(name)
-    if version == monitor.watch.version:
-        return
-    transaction.record("model_activated", name, version=version, previous=monitor.watch.version)
-    monitor = with_version(transaction.db, monitor, version)
-    monitor = monitor._replace(
-        state=monitor.state.across_models(), tally=replace(monitor.tally, recent=Recent())
-    )
-    transaction.save(monitor, active_version=version)
+def heritage(store: Store, name: str) -> Heritage:
+    with store.read() as db:
+        try:
+            return Heritage.of(store.monitor(db, name).watch)
+        except NotFoundError:
+            return Heritage()
+
+
+def export(store: Store, name: str, version: int) -> bytes:
+    with store.read() as db:
+        if (file := versions.models.file(db, find_row(db, name).id, version)) is None:
+            raise no_such_version(name, "model", version)
+        return file
 
 
 def cards(store: Store, shelf: Versions, name: str, after: int, limit: int) -> list[Card]:

@@ -1,5 +1,6 @@
 """A monitor as it stood at one revision."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from eigenwatch import clock
@@ -7,7 +8,7 @@ from eigenwatch.errors import NotFoundError
 from eigenwatch.monitoring.lifecycle import Finding
 from eigenwatch.monitoring.policy import Policy
 from eigenwatch.monitoring.profile import Profile
-from eigenwatch.monitoring.stream import StreamState
+from eigenwatch.monitoring.state import StreamState
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch import Watch
 from eigenwatch.storage import monitors, versions
@@ -72,6 +73,14 @@ def load_model(db: Connection, monitor_id: int, name: str, version: int) -> tupl
     return model, Profile.model_validate(model.metadata)
 
 
+def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monitor:
+    """The monitor as if that version were active."""
+    if version is None or version == monitor.watch.version:
+        return monitor
+    model, profile = load_model(db, monitor.id, monitor.name, version)
+    return monitor._replace(watch=replace(monitor.watch, version=version, model=model, profile=profile))
+
+
 def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
     """Read a monitor, taking from an `earlier` revision what cannot have changed."""
     assert row.active_version is not None  # a monitor is created with its first model
@@ -79,7 +88,13 @@ def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
         model, profile = earlier.watch.model, earlier.watch.profile
     else:
         model, profile = load_model(db, row.id, row.name, row.active_version)
-    watch = Watch(row.active_version, model, profile, Policy.model_validate(row.policy, strict=False))
+    watch = Watch(
+        row.active_version,
+        model,
+        profile,
+        Policy.model_validate(row.policy, strict=False),
+        row.out_of_service is not None,
+    )
     stream = monitors.stream(db, row.id)
     state = unpack(stream, StreamState) if stream else StreamState()
     return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row))

@@ -1,8 +1,41 @@
 """How a monitor turns scores into alarms."""
 
-from pydantic import BaseModel, ConfigDict, Field
+import re
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from eigenwatch.storage.alarms import Priority
+
+_COMPARISON = re.compile(r"\s*(.+?)\s*(>=|<=|==|!=|>|<|=)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
+
+
+class Comparison(NamedTuple):
+    tag: str
+    operator: str
+    value: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Comparison":
+        if (match := _COMPARISON.fullmatch(text)) is None:
+            raise ValueError("write a tag, one of > >= < <= = != and a number, such as FI-101 > 5")
+        return cls(match[1], match[2], float(match[3]))
+
+
+def _comparable(text: str) -> str:
+    Comparison.parse(text)
+    return text
+
+
+RunCondition = Annotated[
+    str,
+    Field(max_length=300, description="What holds while the unit runs.", examples=["FI-101 > 5"]),
+    AfterValidator(_comparable),
+]
+SettlingTime = Annotated[
+    float,
+    Field(ge=0, le=1e7, description="Seconds from a start-up to normal operation; by default ten samples."),
+]
 
 
 class Policy(BaseModel):
@@ -18,3 +51,23 @@ class Policy(BaseModel):
         0.0, ge=0, lt=1, description="To clear, statistics must be this fraction below their limits."
     )
     priority: Priority = Field("high", description="The priority of this monitor's process alarms.")
+    max_wait: float = Field(
+        0.0,
+        ge=0,
+        le=1e7,
+        description="Seconds that the stream may move on while a partial row waits for its other tags.",
+    )
+    feed_timeout: float | None = Field(
+        None,
+        gt=0,
+        le=1e8,
+        description="Seconds of silence that raise a feed alarm; by default, from the feed.",
+    )
+    tags_out_of_service: list[str] = Field(
+        [], max_length=10_000, description="Tags to estimate from the others, whatever they read."
+    )
+    run_condition: RunCondition | None = None
+    settling_time: SettlingTime | None = None
+    retention_days: float | None = Field(
+        None, gt=0, le=1e5, description="Delete samples older than this; by default all are kept."
+    )

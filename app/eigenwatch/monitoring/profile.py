@@ -6,8 +6,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from eigenwatch import clock
+from eigenwatch.monitoring.grid import Grid
+from eigenwatch.monitoring.policy import RunCondition, SettlingTime
 from eigenwatch.tables import Dialect, Parsed
-from eigenwatch.tables.table import Floats, Times
+from eigenwatch.tables.table import Flags, Floats, Times
+
+# A sensor has failed when it stands still this many times longer than it ever did in training,
+RUN_MARGIN = 4
+LEAST_RUN = 20  # and for at least this many rows.
 
 
 class TagReport(BaseModel):
@@ -21,15 +27,27 @@ class TagReport(BaseModel):
     max: float | None = None
     status_counts: dict[str, int] = Field({}, description="Status texts read as missing, and how often.")
     dropped: str | None = Field(None, description="Why the model does not use the tag.")
+    frozen_after: int | None = Field(
+        None, ge=LEAST_RUN, description="Equal readings in a row that raise a sensor alarm; null for never."
+    )
+    missing_after: int = Field(LEAST_RUN, ge=LEAST_RUN, description="Missing readings in a row that do.")
+
+    @property
+    def constant(self) -> float | None:
+        """Its value, if it was dropped for never moving."""
+        return self.min if (self.dropped or "").startswith("constant") else None
 
 
 class Profile(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     period: float | None = Field(None, gt=0, le=1e10)  # seconds between rows; None if they had no times
-    trained_from: int | None = None
-    trained_to: int | None = None
+    trained_from: clock.Instant | None = None
+    trained_to: clock.Instant | None = None
     dialect: Dialect = Dialect()
+    grid: Grid | None = None
+    run_condition: RunCondition | None = None  # if training was given one, for the policy to take over
+    settling_time: SettlingTime | None = None
     reports: dict[str, TagReport] = {}
 
     @cached_property
@@ -43,20 +61,40 @@ class Profile(BaseModel):
         return None if self.period is None else max(1, round(self.period * clock.SECOND))
 
 
-def usual_step(times: Times | None) -> int | None:
+def usual_step(times: Times) -> int | None:
     """The median distance between distinct, ascending times."""
-    steps = np.diff(times) if times is not None else np.empty(0)
+    steps = np.diff(times)
     steps = steps[steps > 0]
     return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else None
 
 
+def changes(values: Floats, last: Floats) -> Flags:
+    """Where a reading differs from the one before. Bits are compared, so that missing equals missing."""
+    bits, changed = values.view(np.int64), np.empty(values.shape, np.bool_)
+    changed[0] = bits[0] != last.view(np.int64)
+    changed[1:] = bits[1:] != bits[:-1]
+    return changed
+
+
 def report_tag(tag: str, column: Floats, parsed: Parsed, dropped: str | None) -> TagReport:
-    present = column[~np.isnan(column)]
+    column = np.ascontiguousarray(column)
+    starts = np.flatnonzero(np.append(True, changes(column, column[0])[1:]))
+    runs, levels = np.diff(starts, append=len(column)), column[starts]
+    missing = np.isnan(levels)
+    readings = levels[~missing]
+    low, high = (readings.min(), readings.max()) if len(readings) else (None, None)
+    is_switch = not np.any((readings != low) & (readings != high))
     return TagReport(
         unit=parsed.units.get(tag),
-        missing_share=1 - len(present) / len(column),
-        min=present.min() if len(present) else None,
-        max=present.max() if len(present) else None,
+        missing_share=runs[missing].sum() / len(column),
+        min=low,
+        max=high,
         status_counts=parsed.status_counts.get(tag, {}),
         dropped=dropped,
+        frozen_after=None if is_switch else _too_long(runs[~missing]),
+        missing_after=_too_long(runs[missing]),
     )
+
+
+def _too_long(runs: Times) -> int:
+    return max(LEAST_RUN, RUN_MARGIN * int(runs.max(initial=0)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from eigenwatch import clock
 from eigenwatch.columns import select_columns, union
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
 
@@ -28,7 +29,9 @@ class Rows(Struct, frozen=True):
             return np.ones((len(self.times[rows]), len(self.tags)), np.bool_)
         return self.delivered[rows]
 
-    def ascending(self) -> bool:
+    def ascending(self, after: int = clock.BEGINNING) -> bool:
+        if len(self) and self.times[0] <= after:
+            return False
         return len(self) < 2 or bool((self.times[1:] > self.times[:-1]).all())
 
 

@@ -6,7 +6,10 @@ from contextlib import asynccontextmanager
 
 from eigenwatch import clock
 from eigenwatch.monitoring.events import EventFeed
+from eigenwatch.monitoring.history import Span
+from eigenwatch.monitoring.housekeeping import Housekeeping
 from eigenwatch.monitoring.ingest import Ingest
+from eigenwatch.monitoring.sources import Stored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.trainer import Trainer
 from eigenwatch.settings import Settings
@@ -22,12 +25,20 @@ class Service:
         self.trainer = Trainer(self.database)
         self.events = EventFeed(self.store)
 
+    def stored(self, name: str, span: Span) -> Stored:
+        """The monitor's samples, as a source for training or a backtest."""
+        with self.store.read() as db:
+            monitor = self.store.monitor(db, name)
+        units = {tag: report.unit for tag, report in monitor.watch.profile.reports.items() if report.unit}
+        return Stored(self.settings.database_url.get_secret_value(), monitor.id, span, units)
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         feed = asyncio.create_task(self.events.run())
+        housekeeping = Housekeeping(self.store)
         try:
             yield
         finally:
             feed.cancel()
-            for part in (self.trainer, self.ingest, self.database):
+            for part in (housekeeping, self.trainer, self.ingest, self.database):
                 await asyncio.to_thread(part.close)

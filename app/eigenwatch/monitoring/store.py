@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from cachetools import LRUCache
 from msgspec import structs
 
+from eigenwatch import clock
 from eigenwatch.monitoring import lifecycle
 from eigenwatch.monitoring.lifecycle import Change, Finding
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
+from eigenwatch.monitoring.stream import Outcome
 from eigenwatch.storage import alarms, chunks, events, monitors
 from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection, Database
@@ -27,6 +30,7 @@ class Store:
         self.database = database
         self.read = database.read
         self.on_events: list[Callable[[], None]] = []  # called after a commit that had events
+        self.fragmented: set[str] = set()  # monitors with enough small chunks to merge
         self._cache: LRUCache[str, Monitor] = LRUCache(CACHED_MONITORS)
         self._cache_lock = threading.Lock()
 
@@ -55,6 +59,9 @@ class Store:
             for name in names:
                 self._cache.pop(name, None)
             self._cache.update(transaction.monitors)
+        self.fragmented.update(
+            m.name for m in transaction.monitors.values() if m.tally.loose >= chunks.MERGE_AT
+        )
         if transaction.events:
             for listener in self.on_events:
                 listener()
@@ -119,26 +126,43 @@ class Transaction:
             )
         return alarm
 
+    def apply(self, monitor: Monitor, outcome: Outcome, packed: list[chunks.Packed]) -> list[Alarm]:
+        """Store what a batch did to the monitor; return the alarms that have news."""
+        self.add_chunks(packed)
+        if moved := [tag for tag in outcome.state.moved if tag not in monitor.state.moved]:
+            self.record("constant_tags_moved", monitor.name, tags=moved)
+        tally = monitor.tally.after(outcome, clock.now())
+        return self.report(monitor._replace(state=outcome.state, tally=tally), outcome.findings)
+
     def report(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
         """Save the monitor with what its detectors found; return the alarms that have news."""
-        news = []
-        if findings:
-            changes = lifecycle.follow(
-                findings, monitor.new_alarm, lambda kind: alarms.find_active(self.db, monitor.id, kind)
-            )
-            saved = [self.save_alarm(change) for change in changes]
-            news = [alarm for alarm, change in zip(saved, changes, strict=True) if change.events]
-            raised: Counter[str] = Counter(f.kind for f in findings if f.raised_at is not None)
-            raised.update(monitor.tally.raised)
-            monitor = monitor._replace(tally=structs.replace(monitor.tally, raised=dict(raised)))
-        self.save(monitor)
-        return news
+        if not findings:
+            self.save(monitor)
+            return []
+        raised: Counter[str] = Counter(finding.kind for finding in findings if finding.raised_at is not None)
+        raised.update(monitor.tally.raised)
+        self.save(monitor._replace(tally=structs.replace(monitor.tally, raised=dict(raised))))
+
+        shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
+        changes = lifecycle.follow(
+            findings,
+            new=lambda finding: replace(monitor.new_alarm(finding), **shelf(finding.kind)),
+            active=partial(alarms.find_active, self.db, monitor.id),
+        )
+        saved = [self.save_alarm(change) for change in changes]
+        return [alarm for alarm, change in zip(saved, changes, strict=True) if change.events]
 
     def flush(self) -> None:
-        changed = (self.monitors[name] for name in self._changed)
-        rows = [
-            {"monitor_id": m.id, "revision": m.revision, "stream": pack(m.state), "tally": pack(m.tally)}
-            for m in changed
-        ]
-        monitors.update(self.with_chunks(), rows)
+        monitors.update(self.with_chunks(), [_stream_columns(self.monitors[name]) for name in self._changed])
         events.append(self.db, self.events)
+
+
+def _stream_columns(monitor: Monitor) -> dict[str, Any]:
+    return {
+        "monitor_id": monitor.id,
+        "revision": monitor.revision,
+        "feed_due": monitor.state.feed.due,
+        "feed_timeout": monitor.state.feed.timeout,
+        "tally": pack(monitor.tally),
+        "stream": pack(monitor.state),
+    }

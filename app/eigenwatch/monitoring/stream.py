@@ -6,103 +6,74 @@ It works on whole arrays, touches no database, and gives the same result however
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns
-from eigenwatch.monitoring import episodes
-from eigenwatch.monitoring.gaps import follows_gap
+from eigenwatch.columns import has_all
+from eigenwatch.monitoring.grid import Held
 from eigenwatch.monitoring.lifecycle import Finding
 from eigenwatch.monitoring.rows import Rows
-from eigenwatch.monitoring.triage import Recall, Triage, find, triage
+from eigenwatch.monitoring.scoring import score_late, score_live
+from eigenwatch.monitoring.state import StreamState
+from eigenwatch.monitoring.triage import Recall, answer, triage
+from eigenwatch.monitoring.waiting import heard_from, release
 from eigenwatch.monitoring.watch import Watch
-from eigenwatch.storage import scored
-from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, IN_ALARM, LATE, NO_ROWS, Scored
-from eigenwatch.tables.table import Flags, Floats
-from eigenwatch_models import Scores
+from eigenwatch.storage.scored import NO_ROWS, Scored
 
-
-class StreamState(Struct, frozen=True, omit_defaults=True):
-    """All that the next batch needs to know of the ones before."""
-
-    newest: int = clock.BEGINNING  # the time of the last live row
-    step: int = 0  # and its distance from the one before
-    memory: Floats | None = None  # the model's lags and smoothers
-    episode: episodes.Episode | None = None
-
-    def across_models(self) -> "StreamState":
-        return replace(self, memory=None, episode=self.episode and self.episode.across_models())
+NOTHING = Rows(np.empty(0, np.int64), (), np.empty((0, 0)))
 
 
 class Outcome(NamedTuple):
-    answer: Scored  # for the caller: a row for each of the batch's, in its order
+    answer: Scored  # for the caller, in the order of the batch
     live: Scored  # to store
     late: Scored  # to store
     duplicates: int
     findings: list[Finding]
     state: StreamState
 
+    @property
+    def pending(self) -> int:
+        return len(self.state.pending or ())
+
 
 def advance(
-    watch: Watch, state: StreamState, batch: Rows, *, timed: bool = True, recall: Recall | None = None
+    watch: Watch,
+    state: StreamState,
+    batch: Rows,
+    *,
+    timed: bool = True,
+    final: bool = False,
+    recall: Recall | None = None,
 ) -> Outcome:
-    """Score a batch. `recall` looks up stored rows, and is left out where there can be none.
+    """Score a batch.
 
-    Rows that are not `timed` carry stamps of arrival, which say nothing about gaps.
+    Args:
+        timed: False if the times are stamps of arrival, which form no gaps and no partial rows.
+        final: nothing will follow, so partial rows need not wait.
+        recall: looks up stored rows; left out where there can be none.
     """
-    if recall is None and batch.times[0] > state.newest and batch.ascending():
-        live, findings, state = _score_live(watch, state, batch, timed)
+    grid = watch.profile.grid if timed else None
+    if not (recall or grid) and _follows_on(watch, state, batch):
+        live, findings, state = score_live(watch, state, batch, timed)
         return Outcome(live, live, NO_ROWS, 0, findings, state)
-    parts = triage(batch, state.newest, recall or (lambda _: NO_ROWS))
-    live, findings, state = _score_live(watch, state, parts.live, timed)
-    late = _score_late(watch, parts.late)
-    return Outcome(_answer(batch, parts, live, late), live, late, len(parts.duplicates), findings, state)
+
+    if grid:
+        batch = grid.snap(batch)
+    parts = triage(batch, state.newest, state.pending, recall, last_wins=grid is not None)
+    ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late))
+    if final or not timed:
+        ready = len(parts.live)
+    rows, held = parts.live.take(slice(ready)), state.held
+    if grid and ready:
+        rows, held = grid.hold(rows, state.newest, held or Held())
+
+    live, findings, state = score_live(watch, state, rows, timed)
+    late = score_late(watch, parts.late)
+    pending = parts.live.take(np.arange(ready, len(parts.live))) or None
+    state = replace(state, pending=pending, silence=silence, held=held)
+    return Outcome(answer(batch, parts, live, late), live, late, len(parts.duplicates), findings, state)
 
 
-def _score_live(
-    watch: Watch, state: StreamState, rows: Rows, timed: bool
-) -> tuple[Scored, list[Finding], StreamState]:
-    if not len(rows):
-        return NO_ROWS, [], state
-    steps = np.empty_like(rows.times)
-    steps[0] = rows.times[0] - state.newest if state.newest > clock.BEGINNING else 0
-    steps[1:] = rows.times[1:] - rows.times[:-1]
-    after_gap = follows_gap(steps, watch.profile.step if timed else None, state.step)
-
-    values = select_columns(rows.values, rows.tags, watch.model.tags)
-    scores = watch.model.score(values, state.memory, after_gap)
-    run = episodes.Run(rows.times, values, after_gap, np.zeros(len(rows), np.bool_), state.memory, scores)
-    in_alarm, findings, episode = episodes.track(watch, state.episode, run)
-
-    state = StreamState(int(rows.times[-1]), int(steps[-1]), scores.state, episode)
-    return _scored(watch, rows, scores, (in_alarm, IN_ALARM), (after_gap, AFTER_GAP)), findings, state
-
-
-def _score_late(watch: Watch, rows: Rows) -> Scored:
-    """Late rows are a stream of their own, from a fresh state."""
-    if not len(rows):
-        return NO_ROWS
-    after_gap = follows_gap(np.diff(rows.times, prepend=rows.times[0]), watch.profile.step)
-    scores = watch.model.score(select_columns(rows.values, rows.tags, watch.model.tags), None, after_gap)
-    return _scored(watch, rows, scores, (np.ones(len(rows), np.bool_), LATE))
-
-
-def _scored(watch: Watch, rows: Rows, scores: Scores, *marks: tuple[Flags, np.uint8]) -> Scored:
-    verdicts = scores.exceeded * EXCEEDED
-    for marked, verdict in marks:
-        verdicts[marked] |= verdict
-    versions = np.full(len(rows), watch.version, np.int32)
-    return Scored(rows.times, versions, verdicts, watch.statistics, scores.statistics, rows.tags, rows.values)
-
-
-def _answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
-    """Each live row once, and an entry for each late row and each duplicate, in the order of the batch."""
-    known = scored.concatenate([parts.stored, live, late])
-    repeated = find(batch.take(parts.duplicates), known)
-    entries = np.concatenate([np.arange(len(parts.stored), len(known)), repeated])
-
-    first_given = np.full(len(live), len(batch))
-    np.minimum.at(first_given, np.searchsorted(live.times, batch.times[parts.live_from]), parts.live_from)
-    positions = np.concatenate([first_given, parts.late_from, parts.duplicates])
-    return known.without_values().take(entries[np.argsort(positions, kind="stable")])
+def _follows_on(watch: Watch, state: StreamState, batch: Rows) -> bool:
+    """The usual case: whole rows, in order, with nothing waiting before them."""
+    whole = batch.delivered is None and has_all(batch.tags, watch.awaited)
+    return whole and not (state.pending or state.silence) and batch.ascending(after=state.newest)

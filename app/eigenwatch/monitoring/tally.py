@@ -5,6 +5,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch import clock
+from eigenwatch.monitoring.stream import Outcome
+from eigenwatch.storage.chunks import SMALL
 from eigenwatch.storage.scored import EXCEEDED, SUPPRESSED, Scored
 
 PEAK_WINDOW = clock.MINUTE
@@ -17,6 +19,7 @@ class Recent(Struct, frozen=True):
 
     latest: dict[str, float] = {}  # the last scorable row's statistics
     scorable: bool = True  # whether the very last row was
+    suppressed: bool = False  # likewise
     window: int = 0  # of the clock, in which `peak` was gathered
     peak: dict[str, float] = {}
     peak_before: dict[str, float] = {}  # in the window before
@@ -43,10 +46,11 @@ class Recent(Struct, frozen=True):
 
     def after(self, live: Scored, now: int) -> "Recent":
         scores, verdicts, unscorable = live.scores, live.verdicts, live.unscorable
+        suppressed = bool(verdicts[-1] & SUPPRESSED)
         if unscorable.any():
             scores, verdicts = scores[~unscorable], verdicts[~unscorable]
             if not len(scores):
-                return replace(self, scorable=False)
+                return replace(self, scorable=False, suppressed=suppressed)
         window = now // PEAK_WINDOW
         peak, before = {0: (self.peak, self.peak_before), 1: ({}, self.peak)}.get(
             window - self.window, ({}, {})
@@ -63,6 +67,7 @@ class Recent(Struct, frozen=True):
         return Recent(
             latest=dict(zip(live.statistics, scores[-1].tolist(), strict=True)),
             scorable=not unscorable[-1],
+            suppressed=suppressed,
             window=window,
             peak=peak,
             peak_before=before,
@@ -72,34 +77,34 @@ class Recent(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True):
-    received: int = 0  # rows ever stored
+    received: int = 0  # rows ever scored and stored
     expired: int = 0  # of those, deleted by retention
+    loose: int = 0  # of those, in small chunks
+    pending: int = 0
     late: int = 0
     exceeded: int = 0
     raised: dict[str, int] = {}  # alarms ever, by kind
     newest: int | None = None  # the time of the last live row
-    stored_until: int = clock.BEGINNING  # no stored row is later
+    stored_until: int = clock.BEGINNING  # no row in a chunk is later
+    moved: tuple[str, ...] = ()
     recent: Recent = Recent()
 
     @property
     def stored(self) -> int:
-        return self.received - self.expired
+        return self.received - self.expired + self.pending
 
-    def after(self, live: Scored, late: Scored, now: int) -> "Tally":
-        tally = self
-        if len(late):
-            until = max(tally.stored_until, int(late.times[-1]))
-            tally = replace(
-                tally, received=tally.received + len(late), late=tally.late + len(late), stored_until=until
-            )
-        if not len(live):
-            return tally
-        newest = int(live.times[-1])
+    def after(self, outcome: Outcome, now: int) -> "Tally":
+        live, late = outcome.live, outcome.late
+        added = [rows for rows in (live, late) if len(rows)]
         return replace(
-            tally,
-            received=tally.received + len(live),
-            exceeded=tally.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
-            newest=newest,
-            stored_until=max(tally.stored_until, newest),
-            recent=tally.recent.after(live, now),
+            self,
+            received=self.received + len(live) + len(late),
+            loose=self.loose + sum(len(rows) for rows in added if len(rows) < SMALL),
+            pending=outcome.pending,
+            late=self.late + len(late),
+            exceeded=self.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
+            newest=outcome.state.newest if len(live) else self.newest,
+            stored_until=max([self.stored_until, *(int(rows.times[-1]) for rows in added)]),
+            moved=outcome.state.moved,
+            recent=self.recent.after(live, now) if len(live) else self.recent,
         )

@@ -1,66 +1,127 @@
-"""From a table of normal operation to a model with its profile. Touches no database."""
+"""Makes the model that a monitor stores: from rows of normal operation, or from an exported file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
+from pydantic import ValidationError
 
 from eigenwatch import clock
-from eigenwatch.columns import select_columns
+from eigenwatch.columns import listed, select_columns
 from eigenwatch.errors import InvalidError
-from eigenwatch.monitoring.batches import listed
-from eigenwatch.monitoring.gaps import follows_gap
-from eigenwatch.monitoring.profile import Profile, report_tag, usual_step
+from eigenwatch.monitoring.preparation import Prepared, Selection, prepare
+from eigenwatch.monitoring.profile import Profile, TagReport, report_tag
+from eigenwatch.monitoring.sources import Stored
 from eigenwatch.monitoring.upload import Upload
+from eigenwatch.monitoring.watch import Watch
 from eigenwatch.storage.versions import Trained
-from eigenwatch.tables import Dialect
+from eigenwatch.tables import Dialect, Parsed
 from eigenwatch_models import Model, Options, fit
 
 Progress = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
-class Training:
-    upload: Upload
-    options: Options
-    exclude: tuple[str, ...] = ()
+class Heritage:
+    """What a monitor's next model takes over from the active one, unless told otherwise."""
+
     dialect: Dialect = field(default_factory=Dialect)
+    tags: tuple[str, ...] = ()  # for their spelling
+    selection: Selection = field(default_factory=Selection)
+
+    @classmethod
+    def of(cls, watch: Watch) -> "Heritage":
+        profile, policy = watch.profile, watch.policy
+        period = profile.period if profile.grid else None
+        return cls(
+            profile.dialect,
+            profile.tags,
+            Selection(period, (), (), policy.run_condition, policy.settling_time),
+        )
+
+
+@dataclass(frozen=True)
+class Training:
+    source: Upload | Stored
+    options: Options
+    exclude: tuple[str, ...]
+    selection: Selection
+    heritage: Heritage
 
     def __call__(self, progress: Progress) -> Trained:
-        progress(0.0, "reading the table")
-        parsed = self.upload.read(self.dialect, known_tags=self.exclude + tuple(self.options.outputs))
-        tags, values, times = parsed.table.tags, parsed.table.values, parsed.table.times
-        if unknown := [tag for tag in self.exclude if tag not in tags and tag not in parsed.ignored]:
-            raise InvalidError(f"`exclude` names {listed(unknown)}, but the table's tags are {listed(tags)}.")
-        step = after_gap = None
-        if times is not None:
-            if (np.diff(times) < 0).any():
-                order = np.argsort(times, kind="stable")
-                times, values = times[order], values[order]
-            step = usual_step(times)
-            after_gap = follows_gap(np.diff(times, prepend=times[0]), step)
-
-        used = tuple(tag for tag in tags if tag not in self.exclude)
+        progress(0.0, "Reading the table")
+        parsed, prepared = self.read()
+        rows = prepared.rows
+        if unknown := [tag for tag in self.exclude if tag not in rows.tags and tag not in parsed.ignored]:
+            raise InvalidError(
+                f"`exclude` names {listed(unknown)}, but the table's tags are {listed(rows.tags)}."
+            )
+        used = tuple(tag for tag in rows.tags if tag not in self.exclude)
         model = fit(
-            select_columns(values, tags, used),
+            select_columns(rows.values, rows.tags, used),
             used,
             self.options,
-            breaks=after_gap,
+            breaks=prepared.after_gap,
             progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
         )
-        dropped = dict.fromkeys(self.exclude, "excluded") | parsed.ignored | model.card["dropped_tags"]
-        profile = Profile(
-            period=step and step / clock.SECOND,
-            trained_from=None if times is None else times[0],
-            trained_to=None if times is None else times[-1],
+        card: dict[str, Any] = model.card | {
+            "dropped_tags": dict.fromkeys(self.exclude, "excluded")
+            | parsed.ignored
+            | model.card["dropped_tags"],
+            "warnings": [*parsed.warnings, *prepared.notes, *model.card["warnings"]],
+            "set_aside": [_with_times(period, prepared) for period in model.card.get("set_aside", [])],
+        }
+        return package(replace(model, card=card), self.profile(parsed, prepared, card["dropped_tags"]))
+
+    def read(self) -> tuple[Parsed, Prepared]:
+        named = (*self.heritage.tags, *self.exclude, *self.options.outputs)
+        parsed = self.source.read(
+            self.heritage.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True
+        )
+        given = {name: value for name, value in vars(self.selection).items() if value is not None}
+        if parsed.table.times is None:
+            given.setdefault("period", None)
+        return parsed, prepare(parsed.table, replace(self.heritage.selection, **given))
+
+    def profile(self, parsed: Parsed, prepared: Prepared, dropped: dict[str, str]) -> Profile:
+        rows = prepared.rows
+        return Profile(
+            period=prepared.step and prepared.step / clock.SECOND,
+            trained_from=int(rows.times[0]) if prepared.timed else None,
+            trained_to=int(rows.times[-1]) if prepared.timed else None,
             dialect=parsed.dialect,
+            grid=prepared.grid,
+            run_condition=self.selection.run_condition,
+            settling_time=self.selection.settling_time,
             reports={
-                tag: report_tag(tag, values[:, j], parsed, dropped.get(tag)) for j, tag in enumerate(tags)
+                tag: report_tag(tag, column, parsed, dropped.get(tag))
+                for tag, column in zip(rows.tags, rows.values.T, strict=True)
             },
         )
-        card = model.card | {"dropped_tags": dropped, "warnings": [*parsed.warnings, *model.card["warnings"]]}
-        return package(replace(model, card=card), profile)
+
+
+@dataclass(frozen=True)
+class Import:
+    file: bytes
+
+    def __call__(self, _: Progress) -> Trained:
+        model = Model.from_bytes(self.file)
+        try:
+            profile = Profile.model_validate(model.metadata)
+        except ValidationError as error:
+            raise InvalidError(
+                f"The model file's metadata is damaged, at {error.errors()[0]['loc']}."
+            ) from None
+        # A model from a notebook comes without reports.
+        reports = {tag: TagReport() for tag in model.tags if tag not in profile.reports}
+        return package(model, profile.model_copy(update={"reports": profile.reports | reports}))
+
+
+def _with_times(period: dict[str, Any], prepared: Prepared) -> dict[str, Any]:
+    if not prepared.timed:
+        return period
+    first, last = prepared.rows.times[[period["start"], period["stop"] - 1]]
+    return period | {"from": clock.rfc3339(first), "to": clock.rfc3339(last)}
 
 
 def package(model: Model, profile: Profile) -> Trained:
@@ -68,8 +129,10 @@ def package(model: Model, profile: Profile) -> Trained:
     facts = profile.model_dump(mode="json")
     card: dict[str, Any] = model.card | {
         "period": profile.period,
+        "aligned": profile.grid is not None,
         "trained_from": None if profile.trained_from is None else clock.rfc3339(profile.trained_from),
         "trained_to": None if profile.trained_to is None else clock.rfc3339(profile.trained_to),
+        "run_condition": profile.run_condition,
         "dialect": facts["dialect"],
         "tag_reports": facts["reports"],
     }

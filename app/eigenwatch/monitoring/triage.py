@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.rows import Rows, merge, same
-from eigenwatch.storage.scored import NO_ROWS, Scored
+from eigenwatch.monitoring.rows import Rows, merge, same, stack
+from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
 from eigenwatch.tables.table import Indices, Times
 
 Recall = Callable[[Times], Scored]  # ascending times → the stored rows that have one of them
@@ -16,7 +16,7 @@ Recall = Callable[[Times], Scored]  # ascending times → the stored rows that h
 class Triage(NamedTuple):
     """The positions are those of the rows in the batch."""
 
-    live: Rows  # ascending, one per time
+    live: Rows  # ascending, one per time; merged with the rows that were pending
     live_from: Indices  # the positions that went into `live`
     late: Rows  # ascending, each once
     late_from: Indices  # the position of each
@@ -24,16 +24,42 @@ class Triage(NamedTuple):
     stored: Scored  # the stored rows that share a time with the batch
 
 
-def triage(batch: Rows, newest: int, recall: Recall) -> Triage:
-    stored = recall(np.unique(batch.times))
+def triage(
+    batch: Rows, newest: int, pending: Rows | None, recall: Recall | None, *, last_wins: bool
+) -> Triage:
+    """A value that contradicts a pending one makes its row late, unless the `last_wins`, as on a grid."""
+    stored = recall(np.unique(batch.times)) if recall else NO_ROWS
     new = find(batch, stored) < 0
     ahead = np.flatnonzero(new & (batch.times > newest))
-    live, adds, conflicts = merge(batch.take(ahead))
+    candidates, own = batch.take(ahead), slice(None)
+    if pending and last_wins:
+        candidates, own = stack([candidates, pending]), slice(len(ahead))
+    elif pending:
+        candidates, own = stack([pending, candidates]), slice(len(pending), None)
+    live, adds, conflicts = merge(candidates)
 
-    behind = np.concatenate([np.flatnonzero(new & (batch.times <= newest)), ahead[conflicts]])
-    late = _distinct(batch, behind)
-    duplicates = np.setdiff1d(np.arange(len(batch)), np.concatenate([ahead[adds & ~conflicts], late]))
-    return Triage(live, ahead[adds & ~conflicts], batch.take(late), late, duplicates, stored)
+    live_from = ahead[adds[own] & ~conflicts[own]]
+    late = _distinct(batch, np.append(np.flatnonzero(new & (batch.times <= newest)), ahead[conflicts[own]]))
+    duplicate = np.ones(len(batch), np.bool_)
+    duplicate[live_from] = duplicate[late] = False
+    return Triage(live, live_from, batch.take(late), late, np.flatnonzero(duplicate), stored)
+
+
+def answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
+    """Each scored live row once, and an entry for each late row and each duplicate of a scored one.
+
+    They are in the order of the batch; in time order if it completed rows that it did not begin.
+    """
+    known = concatenate([parts.stored, live, late])
+    repeated = find(batch.take(parts.duplicates), known)
+    entries = np.append(np.arange(len(parts.stored), len(known)), repeated[repeated >= 0])
+
+    given_at = np.full(len(live) + 1, len(batch))  # the last place takes the rows that are still pending
+    np.minimum.at(given_at, np.searchsorted(live.times, batch.times[parts.live_from]), parts.live_from)
+    order = np.concatenate([given_at[:-1], parts.late_from, parts.duplicates[repeated >= 0]])
+    if (order == len(batch)).any():
+        order = known.times[entries]
+    return known.take(entries[np.argsort(order, kind="stable")])
 
 
 def find(batch: Rows, known: Scored) -> Indices:

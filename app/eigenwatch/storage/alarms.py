@@ -1,7 +1,7 @@
 """Alarm episodes, a row each."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -44,12 +44,31 @@ class Alarm:
         return self.contributions[0]["tag"] if self.contributions else None
 
 
+class Summary(NamedTuple):
+    """The little of an alarm that figures over very many need."""
+
+    id: int
+    kind: Kind
+    raised_at: int
+    cleared_at: int | None
+    announced_at: int
+    acknowledged: bool
+    acknowledged_at: int | None
+    top_tag: str | None
+
+
+_SHELVED = alarms.c.shelved_until.is_not(None)
+
+
 @dataclass(frozen=True, kw_only=True)
 class AlarmFilter:
     monitor: str | None = None
     state: State | None = None
     kind: Kind | None = None
     acknowledged: bool | None = None
+    shelved: bool | None = None
+    labelled: bool | None = None
+    attention: bool | None = None  # on the operator's list
     start: int = clock.BEGINNING  # on `raised_at`, both ends included
     end: int = clock.END
 
@@ -60,6 +79,13 @@ class AlarmFilter:
             alarms.c.acknowledged: self.acknowledged,
         }
         conditions = [column == wanted for column, wanted in equal.items() if wanted is not None]
+        on_the_list = ((alarms.c.state == "active") | (alarms.c.acknowledged == sa.false())) & ~_SHELVED
+        tests = [
+            (_SHELVED, self.shelved),
+            (alarms.c.label.is_not(None), self.labelled),
+            (on_the_list, self.attention),
+        ]
+        conditions += [test if wanted else ~test for test, wanted in tests if wanted is not None]
         if self.monitor is not None:
             owner = monitors.alias()
             named = sa.select(owner.c.id).where(owner.c.name == self.monitor).scalar_subquery()
@@ -116,3 +142,26 @@ def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, li
             < sa.tuple_(*(sa.literal(n, sa.BigInteger) for n in before))
         )
     return _fetch(db, query.order_by(alarms.c.raised_at.desc(), alarms.c.id.desc()).limit(limit))
+
+
+def on_same_shelf(db: Connection, alarm: Alarm) -> list[Alarm]:
+    same = (alarms.c[name] == getattr(alarm, name) for name in ("monitor_id", "kind", "shelved_until"))
+    return _fetch(db, _SELECT.where(_SHELVED, *same))
+
+
+def last_shelf(db: Connection, monitor_id: int, kind: Kind) -> dict[str, Any]:
+    """`shelved_until` and `shelf_reason` of the shelf that a new alarm would go on; empty if none."""
+    query = sa.select(alarms.c.shelved_until, alarms.c.shelf_reason).order_by(alarms.c.shelved_until.desc())
+    own = (alarms.c.monitor_id == monitor_id) & (alarms.c.kind == kind)
+    query = query.where(_SHELVED, own, alarms.c.shelved_until > clock.now())
+    return dict(db.execute(query.limit(1)).mappings().first() or {})
+
+
+def shelved_until_before(db: Connection, moment: int) -> list[int]:
+    return list(db.scalars(sa.select(alarms.c.id).where(_SHELVED, alarms.c.shelved_until <= moment)))
+
+
+def summaries(db: Connection, wanted: AlarmFilter) -> list[Summary]:
+    """Oldest first."""
+    query = sa.select(*alarms.c[Summary._fields]).where(*wanted.conditions()).order_by(alarms.c.raised_at)
+    return [Summary(*row) for row in db.execute(query)]

@@ -16,6 +16,7 @@ from eigenwatch.storage.scored import Scored
 from eigenwatch.tables.table import Floats, Times
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
+MERGE_AT = 1024  # rows in a monitor's small chunks
 MOST_ROWS, MOST_VALUES = 8192, 1_000_000  # in one chunk
 ROWS_PER_PEAK = 32
 
@@ -95,6 +96,31 @@ def read(db: Connection, ids: Times, part: Part = "values") -> Iterator[Scored]:
                 readings = unpack(stored[1], _Readings)
                 rows = replace(rows, tags=readings.tags, values=readings.values)
             yield rows
+
+
+def extremes(db: Connection, monitor_id: int) -> list[int]:
+    """The first and last time stored, if any is."""
+    query = sa.select(sa.func.min(chunks.c.first_at), sa.func.max(chunks.c.last_at))
+    return [
+        time for time in db.execute(query.where(chunks.c.monitor_id == monitor_id)).one() if time is not None
+    ]
+
+
+def small(db: Connection, monitor_id: int, most: int) -> Times:
+    """The ids of the oldest small chunks."""
+    query = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitor_id, chunks.c.rows < SMALL)
+    return np.fromiter(db.scalars(query.order_by(chunks.c.last_at).limit(most)), np.int64)
+
+
+def all_exist(db: Connection, ids: Times) -> bool:
+    return bool(db.scalar(sa.select(sa.func.count()).where(chunks.c.id.in_(ids.tolist()))) == len(ids))
+
+
+def delete_before(db: Connection, monitor_id: int, moment: int, most: int) -> int:
+    """Delete the `most` oldest of the chunks that end before `moment`; return the number of their rows."""
+    old = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitor_id, chunks.c.last_at < moment)
+    deletion = chunks.delete().where(chunks.c.id.in_(old.order_by(chunks.c.last_at).limit(most)))
+    return sum(db.scalars(deletion.returning(chunks.c.rows)))
 
 
 def delete(db: Connection, ids: Times) -> None:

@@ -22,3 +22,7 @@ def find(db: Connection, monitor_id: int, key: str) -> Stamped | None:
 
 def insert(db: Connection, monitor_id: int, stamped: Stamped) -> None:
     db.execute(keys.insert(), {"monitor_id": monitor_id, **stamped._asdict()})
+
+
+def delete_before(db: Connection, moment: int) -> None:
+    db.execute(keys.delete().where(keys.c.first_at < moment))

@@ -33,3 +33,7 @@ def update(db: Connection, job_id: str, **columns: Any) -> None:
 def find(db: Connection, job_id: str) -> Job | None:
     row = db.execute(sa.select(jobs).where(jobs.c.id == job_id)).mappings().first()
     return Job(**row) if row else None
+
+
+def delete_before(db: Connection, moment: int) -> None:
+    db.execute(jobs.delete().where(jobs.c.updated_at < moment))

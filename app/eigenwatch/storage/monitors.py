@@ -30,6 +30,7 @@ class MonitorRow:
     active_classifier: int | None
     out_of_service: str | None
     feed_due: int | None
+    feed_timeout: int | None
     policy: dict[str, Any]
     tally: bytes | None
     headline: dict[str, Any] | None  # of the active model
@@ -67,12 +68,18 @@ def lock(db: Connection, names: Collection[str]) -> dict[str, Revision]:
 
 def find(db: Connection, name: str) -> MonitorRow | None:
     row = db.execute(_ROWS.where(monitors.c.name == name)).first()
-    return MonitorRow(*row) if row else None
+    return MonitorRow(**row._mapping) if row else None
 
 
 def page(db: Connection, after: str = "", limit: int | None = None) -> list[MonitorRow]:
     query = _ROWS.where(monitors.c.name > after).order_by(monitors.c.name).limit(limit)
-    return [MonitorRow(*row) for row in db.execute(query)]
+    return [MonitorRow(**row._mapping) for row in db.execute(query)]
+
+
+def with_feed_overdue(db: Connection, now: int, listening_for: int) -> list[str]:
+    """A feed is not to blame for the time in which the service was not listening."""
+    overdue = (monitors.c.feed_due < now) & (monitors.c.feed_timeout < listening_for)
+    return list(db.scalars(sa.select(monitors.c.name).where(overdue)))
 
 
 def stream(db: Connection, monitor_id: int) -> bytes | None:

@@ -25,6 +25,7 @@ monitors = sa.Table(
     sa.Column("active_classifier", sa.Integer),
     sa.Column("out_of_service", sa.Text),  # the reason, while it is
     sa.Column("feed_due", Time),  # when a live feed counts as stopped
+    sa.Column("feed_timeout", sa.BigInteger),
     sa.Column("policy", sa.JSON, nullable=False),
     sa.Column("tally", sa.LargeBinary),
     sa.Column("stream", sa.LargeBinary),
@@ -61,6 +62,7 @@ chunks = sa.Table(
     sa.Column("scores", sa.LargeBinary, nullable=False),
     sa.Column("readings", sa.LargeBinary, nullable=False),
     sa.Index("chunks_by_time", "monitor_id", "last_at", "first_at", "rows"),
+    sqlite_autoincrement=True,
 )
 
 idempotency_keys = sa.Table(
@@ -72,6 +74,7 @@ idempotency_keys = sa.Table(
     sa.Column("first_at", Time, nullable=False),  # the stamp that the batch's first row got
 )
 
+_SHELVED = sa.text("shelved_until IS NOT NULL")
 alarms = sa.Table(
     "alarms",
     metadata,
@@ -102,7 +105,14 @@ alarms = sa.Table(
     sa.Index("alarms_by_kind", "kind", "raised_at", "id"),
     sa.Index("alarms_by_acknowledged", "acknowledged", "raised_at", "id"),
     sa.Index("alarms_by_state", "state", "raised_at", "id"),
-    sa.Index("alarms_by_shelf", "shelved_until"),
+    sa.Index(
+        "alarms_on_shelf",
+        "monitor_id",
+        "kind",
+        "shelved_until",
+        sqlite_where=_SHELVED,
+        postgresql_where=_SHELVED,
+    ),
     sa.Index("alarms_active", "monitor_id", "state", "kind"),
     sqlite_autoincrement=True,
 )

@@ -90,6 +90,7 @@ NO_ROWS = Scored(
 
 def concatenate(parts: Sequence[Scored]) -> Scored:
     """The rows of all parts, in order, under the union of their tags and of their statistics."""
+    parts = [part for part in parts if part is not NO_ROWS]
     if len(parts) <= 1:
         return parts[0] if parts else NO_ROWS
     statistics, tags = union([part.statistics for part in parts]), union([part.tags for part in parts])

@@ -51,6 +51,7 @@ def upgrade() -> None:
         sa.Column("active_classifier", sa.Integer()),
         sa.Column("out_of_service", sa.Text()),
         sa.Column("feed_due", sa.BigInteger()),
+        sa.Column("feed_timeout", sa.BigInteger()),
         sa.Column("policy", sa.JSON(), nullable=False),
         sa.Column("tally", sa.LargeBinary()),
         sa.Column("stream", sa.LargeBinary()),
@@ -99,9 +100,15 @@ def upgrade() -> None:
     op.create_index("alarms_by_acknowledged", "alarms", ["acknowledged", "raised_at", "id"])
     op.create_index("alarms_by_kind", "alarms", ["kind", "raised_at", "id"])
     op.create_index("alarms_by_monitor", "alarms", ["monitor_id", "raised_at", "id"])
-    op.create_index("alarms_by_shelf", "alarms", ["shelved_until"])
     op.create_index("alarms_by_state", "alarms", ["state", "raised_at", "id"])
     op.create_index("alarms_by_time", "alarms", ["raised_at", "id"])
+    op.create_index(
+        "alarms_on_shelf",
+        "alarms",
+        ["monitor_id", "kind", "shelved_until"],
+        sqlite_where=sa.text("shelved_until IS NOT NULL"),
+        postgresql_where=sa.text("shelved_until IS NOT NULL"),
+    )
     op.create_table(
         "chunks",
         sa.Column("id", Key, nullable=False),
@@ -114,6 +121,7 @@ def upgrade() -> None:
         sa.Column("readings", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["monitor_id"], ["monitors.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
     )
     op.create_index("chunks_by_time", "chunks", ["monitor_id", "last_at", "first_at", "rows"])
     op.create_table(

@@ -1,12 +1,23 @@
 from typing import Annotated, Any
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Response
 
 from eigenwatch import clock
-from eigenwatch.api.requests import Actor, TheService, new_router
-from eigenwatch.api.schemas.alarms import Acknowledgement, Alarm, AlarmsQuery, Events, EventsQuery
-from eigenwatch.api.schemas.common import MAX_ID, Page, page_of
-from eigenwatch.monitoring import alarms, lifecycle
+from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
+from eigenwatch.api.schemas.alarms import (
+    Acknowledgement,
+    Alarm,
+    AlarmFigures,
+    AlarmsBetween,
+    AlarmsQuery,
+    Events,
+    EventsQuery,
+    Labelling,
+    Shelving,
+)
+from eigenwatch.api.schemas.common import MAX_ID, Between, Page, page_of
+from eigenwatch.api.spreadsheet import CsvResponse, alarm_lines
+from eigenwatch.monitoring import alarms, figures, lifecycle
 
 router = new_router("alarms")
 
@@ -18,6 +29,18 @@ def list_alarms(service: TheService, query: Annotated[AlarmsQuery, Query()]) -> 
     """Newest first. `from` and `to` apply to `raised_at`."""
     found = alarms.page(service.store, query.filter, query.before, query.limit + 1)
     return page_of(found, query.limit, lambda alarm: f"{alarm.raised_at}_{alarm.id}")
+
+
+@router.get("/v1/alarms.csv", response_class=CsvResponse)
+def export_alarms(service: TheService, query: Annotated[AlarmsBetween, Query()]) -> Response:
+    """Every alarm that matches, newest first, for a spreadsheet."""
+    return CsvResponse(alarm_lines(alarms.pages(service.store, query.filter)), "alarms.csv")
+
+
+@router.get("/v1/monitors/{name}/alarm-figures", response_model=AlarmFigures)
+def get_alarm_figures(service: TheService, name: MonitorName, query: Annotated[Between, Query()]) -> Any:
+    """The load that this monitor puts on its operators; by default over all its history."""
+    return figures.alarm_figures(service.store, name, query.span)
 
 
 @router.get("/v1/alarms/{id}", response_model=Alarm)
@@ -33,6 +56,25 @@ def acknowledge_alarm(
     return alarms.act(
         service.store, id, lambda alarm: lifecycle.acknowledge(alarm, clock.now(), actor, comment), actor
     )
+
+
+@router.post("/v1/alarms/{id}/shelve", response_model=Alarm)
+def shelve_alarm(service: TheService, id: AlarmId, actor: Actor, body: Shelving) -> Any:
+    """Take it off the operator's list for a time, with any of its monitor and kind that follow meanwhile."""
+    until = clock.now() + round(body.seconds * clock.SECOND)
+    return alarms.act(service.store, id, lambda alarm: lifecycle.shelve(alarm, until, body.reason), actor)
+
+
+@router.post("/v1/alarms/{id}/unshelve", response_model=Alarm)
+def unshelve_alarm(service: TheService, id: AlarmId, actor: Actor) -> Any:
+    """End the shelf early. If the alarm is still active, it comes back unacknowledged."""
+    return alarms.unshelve(service.store, id, actor)
+
+
+@router.put("/v1/alarms/{id}/label", response_model=Alarm)
+def label_alarm(service: TheService, id: AlarmId, actor: Actor, body: Labelling) -> Any:
+    """Name the fault that was behind it, for a classifier to learn from."""
+    return alarms.act(service.store, id, lambda alarm: lifecycle.label(alarm, body.label), actor)
 
 
 @router.get("/v1/events", response_model=Events)

@@ -5,7 +5,7 @@ from fastapi import Query
 from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
 from eigenwatch.api.schemas.common import Page, page_of
 from eigenwatch.api.schemas.monitors import Monitor, MonitorPatch, MonitorsQuery
-from eigenwatch.monitoring import fleet
+from eigenwatch.monitoring import control, fleet
 
 router = new_router("monitors")
 
@@ -24,19 +24,19 @@ def get_monitor(service: TheService, name: MonitorName) -> Monitor:
 
 @router.patch("/v1/monitors/{name}")
 def change_monitor(service: TheService, name: MonitorName, patch: MonitorPatch, actor: Actor) -> Monitor:
-    """Activate another model version, or set fields of the policy."""
-    fleet.change(service.store, name, patch.model_dump(mode="json", exclude_unset=True), actor)
+    """Activate another model version, set fields of the policy, or take the monitor out of service."""
+    control.change(service.store, name, patch.model_dump(mode="json", exclude_unset=True), actor)
     return get_monitor(service, name)
 
 
 @router.post("/v1/monitors/{name}/reset")
 def reset_monitor(service: TheService, name: MonitorName, actor: Actor) -> Monitor:
     """Start the stream afresh, so that older data can follow. Active alarms clear; the history stays."""
-    fleet.reset(service.store, name, actor)
+    control.reset(service.store, name, actor)
     return get_monitor(service, name)
 
 
 @router.delete("/v1/monitors/{name}", status_code=204)
 def delete_monitor(service: TheService, name: MonitorName, actor: Actor) -> None:
     """Remove the monitor with its models, samples and alarms. Its events stay."""
-    fleet.delete(service.store, name, actor)
+    control.delete(service.store, name, actor)

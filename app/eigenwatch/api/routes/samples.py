@@ -3,9 +3,17 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from eigenwatch.api.requests import MonitorName, TheService, new_router, read_query, read_upload, service_of
+from eigenwatch.api.requests import (
+    MonitorName,
+    TheService,
+    new_router,
+    read_query,
+    read_source,
+    read_upload,
+    service_of,
+)
 from eigenwatch.api.schemas.samples import BacktestQuery, Scores, scores_reply
-from eigenwatch.api.schemas.tables import TABLE_BODY, TableQuery, query_parameters
+from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY, TableQuery, query_parameters
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.backtest import backtest
 from eigenwatch.monitoring.batches import Batch
@@ -42,10 +50,12 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
     return scores_reply(receipt)
 
 
-@router.post("/v1/monitors/{name}/backtest", response_model=Scores, openapi_extra=TABLE_BODY)
+@router.post("/v1/monitors/{name}/backtest", response_model=Scores, openapi_extra=TABLE_BODY_OR_HISTORY)
 async def post_backtest(
     request: Request, service: TheService, name: MonitorName, query: Annotated[BacktestQuery, Query()]
 ) -> Response:
-    """Score a table from a fresh state, storing nothing."""
-    upload = await read_upload(request, query)
-    return await asyncio.to_thread(lambda: scores_reply(backtest(service.store, name, query.version, upload)))
+    """Score a table, or stored history, from a fresh state, storing nothing."""
+    if query.source == "body" and (query.start or query.end):
+        raise InvalidError("`from` and `to` pick stored samples; add `source=history`, or leave them out.")
+    source = await read_source(request, name, query)
+    return await asyncio.to_thread(lambda: scores_reply(backtest(service.store, name, query.version, source)))

@@ -12,6 +12,7 @@ class Contribution(Reply):
     value: float | None = Field(description="What the tag read when it was most to blame.", examples=[45.2])
     expected: float | None = Field(description="What the other tags implied then.", examples=[41.1])
     unit: str | None = Field(None, examples=["%"])
+    reason: str | None = Field(None, description="In a sensor alarm, what is wrong with the tag.")
 
 
 class Alarm(Reply):
@@ -31,6 +32,9 @@ class Alarm(Reply):
     acknowledged_at: Timestamp | None
     acknowledged_by: str | None
     comment: str | None
+    shelved_until: Timestamp | None
+    shelf_reason: str | None
+    label: str | None = Field(description="The fault that an operator found behind it.")
     peak: dict[str, float] = Field(examples=[{"t2": 54.0, "spe": 210.7}])
     contributions: list[Contribution] = Field(description="The tags most to blame, first the worst.")
     diagnosis: dict[str, Any] | None
@@ -41,6 +45,11 @@ class AlarmsBetween(Between):
     state: State | None = None
     kind: Kind | None = None
     acknowledged: bool | None = None
+    shelved: bool | None = None
+    labelled: bool | None = None
+    attention: bool | None = Field(
+        None, description="The operator's list: active or unacknowledged, and not shelved."
+    )
 
     @property
     def filter(self) -> AlarmFilter:
@@ -62,6 +71,49 @@ class AlarmsQuery(AlarmsBetween):
 
 class Acknowledgement(Command):
     comment: Text | None = Field(None, examples=["Cooling water valve sticks; maintenance is on it."])
+
+
+class Shelving(Command):
+    seconds: float = Field(gt=0, le=30 * 86_400, strict=True, description="For how long.", examples=[3600])
+    reason: Text = Field(min_length=1, examples=["Transmitter is being replaced."])
+
+
+class Labelling(Command):
+    label: Text | None = Field(
+        min_length=1, max_length=100, description="null removes it.", examples=["fouling"]
+    )
+
+
+class Burst(Reply):
+    start: Timestamp = Field(alias="from")
+    end: Timestamp = Field(alias="to")
+    alarms: int = Field(examples=[14])
+
+
+class Chatter(Burst):
+    kind: Kind
+
+
+class BlamedTag(Reply):
+    tag: str = Field(examples=["TV-110"])
+    alarms: int = Field(examples=[9])
+
+
+class AlarmFigures(Reply):
+    monitor: str = Field(examples=["reactor"])
+    start: Timestamp | None = Field(alias="from")
+    end: Timestamp | None = Field(alias="to")
+    alarms: int = Field(examples=[23])
+    by_kind: dict[Kind, int]
+    rate_per_hour: float | None = Field(examples=[0.14])
+    floods: list[Burst] = Field(description="More than 10 alarms in 10 minutes.")
+    chattering: list[Chatter] = Field(
+        description="Three of a kind in a minute, or in four rounds of the delays."
+    )
+    stale: list[int] = Field(description="Alarms that stood for more than a day.")
+    unacknowledged: int
+    seconds_to_acknowledge: dict[str, float] | None = Field(examples=[{"median": 42.0, "max": 310.5}])
+    top_tags: list[BlamedTag] = Field(description="The tags most often first to blame.")
 
 
 class Event(Reply):

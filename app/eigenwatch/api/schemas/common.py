@@ -12,6 +12,8 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
     WithJsonSchema,
 )
 
@@ -35,6 +37,22 @@ Moment = Annotated[  # as a caller gives it
     BeforeValidator(_restore_plus),
     AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC)),
 ]
+
+
+def _as_span(text: Any) -> Span:
+    ends = text.split("/") if isinstance(text, str) else ()
+    if len(ends) != 2:
+        raise ValueError(
+            "write a start and an end with a slash between, such as 2024-03-01T06:00Z/2024-03-02T06:00Z"
+        )
+    start, end = (clock.from_datetime(_MOMENT.validate_python(moment)) for moment in ends)
+    if end < start:
+        raise ValueError("the end is before the start")
+    return Span(start, end)
+
+
+_MOMENT = TypeAdapter[datetime](Moment)
+Interval = Annotated[Span, PlainValidator(_as_span), WithJsonSchema({"type": "string"})]
 Timestamp = Annotated[  # as the service answers
     int,
     PlainSerializer(clock.rfc3339, return_type=str),

@@ -1,18 +1,35 @@
+import re
 from dataclasses import fields
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
-from eigenwatch.api.schemas.common import MAX_VERSION, Limit, Query, Reply, Text
-from eigenwatch.api.schemas.tables import TableQuery
+from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, Reply, Text
+from eigenwatch.api.schemas.tables import SourceQuery
+from eigenwatch.monitoring.history import Span
+from eigenwatch.monitoring.policy import RunCondition, SettlingTime
+from eigenwatch.monitoring.preparation import Selection
 from eigenwatch.monitoring.profile import TagReport
 from eigenwatch_models import METHODS, Options
 
 _DEFAULTS = Options()
 
 
-class TrainingQuery(TableQuery):
+def _seconds(text: Any) -> Any:
+    match = re.fullmatch(r"(\d+\.?\d*) ?(ms|s|m|min|h|d)", text) if isinstance(text, str) else None
+    return float(match[1]) * _SECONDS[match[2]] if match else text
+
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+Period = Annotated[float, Field(ge=0.001, le=1e8), BeforeValidator(_seconds)]
+
+
+class Activation(Query):
+    activate: bool = Field(False, description="Go live at once. A monitor's first model always does.")
+
+
+class TrainingQuery(SourceQuery, Activation):
     method: str = Field(_DEFAULTS.method, json_schema_extra={"enum": [*METHODS]}, max_length=100)
     components: int | None = Field(None, description="How many directions T² watches; chosen if not given.")
     alpha: float = Field(_DEFAULTS.alpha, description="The share of normal samples that may exceed a limit.")
@@ -24,7 +41,20 @@ class TrainingQuery(TableQuery):
     expansion: Literal["linear", "quadratic"] = Field("linear", description="The features of `sfa`.")
     outputs: list[Text] = Field([], description="The quality tags, for `pls` and `cca`; repeat the key.")
     exclude: list[Text] = Field([], description="Tags to leave out; repeat the key.")
-    activate: bool = Field(False, description="Go live at once. A monitor's first model always does.")
+    period: Period | None = Field(
+        None, description="Align tags logged at different moments on a grid of this step: seconds, or `5min`."
+    )
+    include: list[Interval] = Field([], description="Learn only from this `start/end`; repeat the key.")
+    omit: list[Interval] = Field([], description="Leave this `start/end` out; repeat the key.")
+    run_condition: RunCondition | None = None
+    settling_time: SettlingTime | None = None
+
+    @property
+    def selection(self) -> Selection:
+        start, end = self.span
+        outside = (Span(end=start - 1), Span(start=end + 1)) if self.start or self.end else ()
+        omit = (*self.omit, *outside)
+        return Selection(self.period, tuple(self.include), omit, self.run_condition, self.settling_time)
 
     @property
     def options(self) -> Options:
@@ -62,6 +92,8 @@ class ModelCard(Versioned):
     smoothing: float | None
     rows: int = Field(examples=[500])
     period: float | None = Field(description="Seconds between samples.", examples=[180])
+    aligned: bool = Field(description="Whether readings are put on a grid of that period.")
+    run_condition: str | None
     trained_from: datetime | None
     trained_to: datetime | None
     tag_reports: dict[str, TagReport]

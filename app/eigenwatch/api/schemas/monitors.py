@@ -18,6 +18,11 @@ class Monitor(Reply):
     statistics: dict[str, float] = Field(description="Of the last scored sample.", examples=[{"t2": 9.1}])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69}])
     active_alarms: list[int] = Field(description="Their ids.", examples=[[7]])
+    alpha: float = Field(description="The share of samples that should exceed a limit.", examples=[0.01])
+    exceedance_rate: float | None = Field(description="The share that did, of the last thousand or so.")
+    stale: bool = Field(description="Whether that share is so high that the model no longer fits.")
+    out_of_service: str | None = Field(description="The reason, while it is.")
+    warnings: list[str]
     policy: Policy
     created_at: Timestamp
 
@@ -34,6 +39,10 @@ class Monitor(Reply):
                 "last_sample_at": tally.newest,
                 "statistics": tally.recent.latest,
                 "active_alarms": [alarm.id for alarm in overview.active_alarms],
+                "exceedance_rate": tally.recent.exceedance_rate,
+                "stale": overview.stale,
+                "out_of_service": row.out_of_service,
+                "warnings": overview.warnings,
                 "policy": Policy.model_validate(row.policy, strict=False),
                 "created_at": row.created_at,
             }
@@ -50,3 +59,4 @@ class MonitorPatch(Command):
 
     active_version: int = Field(1, strict=True, ge=1, le=MAX_VERSION, examples=[2])
     policy: Policy = Field(Policy(), examples=[{"on_delay": 3}])
+    out_of_service: Text | None = Field(None, description="A reason silences all its alarms; null ends that.")

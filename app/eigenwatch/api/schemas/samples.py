@@ -11,7 +11,7 @@ from pydantic import Field
 from eigenwatch import clock
 from eigenwatch.api.schemas.alarms import Alarm
 from eigenwatch.api.schemas.common import Between, Moment, Reply, Text, VersionNumber
-from eigenwatch.api.schemas.tables import TableQuery
+from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.batches import Receipt
 from eigenwatch.monitoring.history import Span
 from eigenwatch.storage.scored import EXCEEDED, IN_ALARM, Scored
@@ -24,6 +24,7 @@ class Counts(Reply):
     accepted: int = Field(description="Rows that went into the live stream.", examples=[3])
     duplicate: int = Field(description="Rows that were stored already.", examples=[0])
     late: int = Field(description="Rows stored and scored apart from the live stream.", examples=[0])
+    pending: int = Field(description="Partial rows that wait for their other tags.", examples=[0])
     unscorable: int = Field(description="Entries of this reply with too few values to score.", examples=[1])
 
 
@@ -41,7 +42,7 @@ class Verdicts(Reply):
 
 
 class Scores(Verdicts):
-    """One entry per row, in the order given."""
+    """One entry per row, in the order given; where readings merge into rows, per row completed."""
 
     monitor: str = Field(examples=["reactor"])
     version: int = Field(examples=[1])
@@ -71,7 +72,7 @@ class SampleHistory(Reply):
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
 
-class BacktestQuery(TableQuery):
+class BacktestQuery(SourceQuery):
     version: VersionNumber | None = Field(None, description="The model to try; by default the active one.")
 
 
@@ -120,6 +121,7 @@ def scores_reply(receipt: Receipt) -> Response:
         "accepted": len(outcome.live),
         "duplicate": outcome.duplicates,
         "late": len(outcome.late),
+        "pending": outcome.pending,
         "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
     }
     return array_reply(

@@ -1,15 +1,22 @@
 """How a table looks as a request body. `eigenwatch.tables` reads these; here they are only described."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from eigenwatch.api.schemas.common import Query
+from eigenwatch.api.schemas.common import Between, Query
 from eigenwatch.tables import MEDIA_TYPES, ReadOptions
 
 
 class TableQuery(Query, ReadOptions):
     pass
+
+
+class SourceQuery(Between, ReadOptions):
+    source: Literal["body", "history"] = Field(
+        "body",
+        description="`history` takes the monitor's stored samples between `from` and `to`, and no body.",
+    )
 
 
 _TIME = {"type": ["string", "number"], "description": "RFC 3339, a local time, or time since 1970."}
@@ -59,6 +66,7 @@ TABLE_BODY = {
         },
     }
 }
+TABLE_BODY_OR_HISTORY = {"requestBody": TABLE_BODY["requestBody"] | {"required": False}}
 
 
 def query_parameters(options: type[BaseModel]) -> list[dict[str, Any]]:

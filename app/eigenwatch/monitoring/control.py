@@ -1,0 +1,131 @@
+"""What operators change about a monitor. Each change is an event."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from eigenwatch import clock
+from eigenwatch.columns import listed
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring import feed, upkeep
+from eigenwatch.monitoring.batches import chunks_of
+from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.monitor import Monitor, with_version
+from eigenwatch.monitoring.policy import Comparison, Policy
+from eigenwatch.monitoring.state import StreamState
+from eigenwatch.monitoring.store import Store, Transaction
+from eigenwatch.monitoring.stream import NOTHING, advance
+from eigenwatch.monitoring.tally import Recent
+from eigenwatch.storage import alarms, monitors
+
+
+def change(store: Store, name: str, changes: dict[str, Any], actor: str) -> None:
+    """Apply all of the changes, or none."""
+    with store.transaction(name, actor=actor) as transaction:
+        transaction.monitor_id(name)
+        for setting, apply in _SETTINGS.items():
+            if setting in changes:
+                apply(transaction, name, changes[setting])
+    if "retention_days" in changes.get("policy", {}):
+        upkeep.expire_some(store, name)
+
+
+def activate_model(transaction: Transaction, name: str, version: int) -> None:
+    before = transaction.monitor(name)
+    if version == before.watch.version:
+        return
+    monitor = with_version(transaction.db, before, version)
+    state = monitor.state.across_models(before.watch.model.tags, monitor.watch.model.tags)
+    tally = structs.replace(monitor.tally, recent=Recent(), moved=())
+    transaction.save(monitor._replace(state=state, tally=tally), active_version=version)
+    went_live(transaction, name, previous=before.watch.version)
+
+
+def went_live(transaction: Transaction, name: str, previous: int | None) -> None:
+    """A model that was trained with a run condition brings it along."""
+    watch = transaction.monitor(name).watch
+    transaction.record("model_activated", name, version=watch.version, previous=previous)
+    if watch.profile.run_condition:
+        _change_policy(
+            transaction, name, watch.profile.model_dump(include={"run_condition", "settling_time"})
+        )
+
+
+def _change_policy(transaction: Transaction, name: str, fields: dict[str, Any]) -> None:
+    monitor = transaction.monitor(name)
+    _check_tags(monitor, fields)
+    before = monitor.watch.policy.model_dump(mode="json")
+    watch = replace(monitor.watch, policy=Policy.model_validate(before | fields, strict=False))
+    after, state = watch.policy.model_dump(mode="json"), monitor.state
+    if "feed_timeout" in fields and state.feed.timeout is not None:
+        state = structs.replace(state, feed=structs.replace(state.feed, timeout=feed.usual_timeout(watch)))
+    if changed := {
+        key: {"from": before[key], "to": after[key]} for key in after if after[key] != before[key]
+    }:
+        transaction.save(monitor._replace(watch=watch, state=state), policy=after)
+        transaction.record("policy_changed", name, **changed)
+
+
+def _check_tags(monitor: Monitor, fields: dict[str, Any]) -> None:
+    watch = monitor.watch
+    named = [
+        tag for tag in fields.get("tags_out_of_service", []) if tag not in watch.policy.tags_out_of_service
+    ]
+    if fields.get("run_condition"):
+        named.append(Comparison.parse(fields["run_condition"]).tag)
+    if unknown := [tag for tag in named if tag not in watch.known_tags]:
+        raise InvalidError(
+            f"The policy names {listed(unknown)}, but the monitor's tags are {listed(watch.profile.tags)}."
+        )
+
+
+def _set_out_of_service(transaction: Transaction, name: str, reason: str | None) -> None:
+    """Samples are still scored and stored, but raise nothing."""
+    monitor = transaction.monitor(name)
+    if reason is None and not monitor.watch.out_of_service:
+        return
+    transaction.record(
+        "monitor_in_service" if reason is None else "monitor_out_of_service", name, reason=reason
+    )
+    watch = replace(monitor.watch, out_of_service=reason is not None)
+    transaction.save(monitor._replace(watch=watch), out_of_service=reason)
+    _end_alarms(transaction, name, monitor.state.without_alarms())
+
+
+def reset(store: Store, name: str, actor: str) -> None:
+    """Start the stream afresh, which ends its alarms, and keep the history."""
+    with store.transaction(name, actor=actor) as transaction:
+        monitor = transaction.monitor(name)
+        last = advance(monitor.watch, monitor.state, NOTHING, final=True)  # partial rows join the history
+        transaction.apply(monitor, last, chunks_of(monitor.id, last))
+        transaction.record("monitor_reset", name)
+        _end_alarms(transaction, name, StreamState())
+        monitor = transaction.monitor(name)
+        transaction.save(
+            monitor._replace(tally=structs.replace(monitor.tally, newest=None, recent=Recent(), moved=()))
+        )
+
+
+def _end_alarms(transaction: Transaction, name: str, state: StreamState) -> None:
+    monitor = transaction.monitor(name)
+    ended = [
+        Finding(alarm.kind, cleared_at=clock.now() if alarm.kind == "feed" else monitor.state.newest)
+        for alarm in alarms.active(transaction.db, monitor.id)
+    ]
+    transaction.report(monitor._replace(state=state), ended)
+
+
+def delete(store: Store, name: str, actor: str) -> None:
+    """Remove the monitor with its models, samples and alarms. Its events stay."""
+    with store.transaction(name, actor=actor) as transaction:
+        monitors.delete(transaction.db, transaction.monitor_id(name))
+        transaction.record("monitor_deleted", name)
+
+
+_SETTINGS: dict[str, Callable[[Transaction, str, Any], None]] = {
+    "active_version": activate_model,
+    "policy": _change_policy,
+    "out_of_service": _set_out_of_service,
+}

@@ -1,0 +1,111 @@
+"""Sensor alarms: tags that have frozen or gone missing. The model estimates them from the others."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from eigenwatch.columns import Names, listed, select_columns
+from eigenwatch.monitoring.delays import streaks
+from eigenwatch.monitoring.evidence import contribution
+from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.profile import LEAST_RUN, changes
+from eigenwatch.monitoring.watch import Watch
+from eigenwatch.tables.table import Flags, Floats, Indices, Times
+
+_BLOCK = LEAST_RUN // 3  # rows; see `_suspects`
+_REASONS = ("", "missing", "frozen", "stuck outside its normal range")
+_MISSING, _FROZEN, _STUCK = 1, 2, 3
+
+
+class Sensors(Struct, frozen=True):
+    """(m,) over the model's tags: the last reading, and for how many rows it has stood."""
+
+    last: Floats
+    runs: NDArray[np.int64]
+    failed: dict[str, str] = {}  # tag → reason; the sensor alarm is active while there is any
+
+    def for_tags(self, tags: Names, wanted: Names) -> "Sensors":
+        runs = select_columns(self.runs, tags, wanted, 0)
+        return Sensors(select_columns(self.last, tags, wanted), runs, self.failed)
+
+
+class Checked(NamedTuple):
+    values: Floats  # with NaN for what cannot be trusted
+    findings: list[Finding]
+    sensors: Sensors
+
+
+def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags) -> Checked:
+    """`values` are (n, m). A row is judged by the rows up to it, never by later ones."""
+    n, m = values.shape
+    before = before or Sensors(np.full(m, np.nan), np.zeros(m, np.int64))
+    changed = changes(values, before.last)
+    changed[suppressed] = True  # in a shutdown, everything stands still
+    runs = np.where(changed.any(axis=0), changed[::-1].argmax(axis=0) + 1, before.runs + n)
+    columns = _suspects(watch, before, changed)
+    if not len(columns) and not before.failed:
+        return Checked(values, [], Sensors(values[-1].copy(), runs))
+
+    faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.runs[columns])
+    findings, failed = _follow(watch, before.failed, columns, faults, times, values)
+    trusted = values.copy()
+    if watch.model.card["limit_kind"] != "theory":  # the textbook model takes all rows as given
+        trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
+    return Checked(trusted, findings, Sensors(values[-1].copy(), runs, failed))
+
+
+def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
+    """The few columns that may hold too long a run, so that the others cost next to nothing.
+
+    Such a run either covers one of the batch's blocks, or reaches less than two blocks into the batch.
+    """
+    n, m = changed.shape
+    bounds = watch.sensor_bounds
+    tolerated = np.where(np.isnan(before.last), bounds.missing_after, bounds.frozen_after)
+    suspect = before.runs + min(n, 2 * _BLOCK) >= tolerated
+    if n >= _BLOCK:
+        suspect |= ~changed[: n - n % _BLOCK].reshape(-1, _BLOCK, m).any(axis=1).all(axis=0)
+    return np.flatnonzero(suspect)
+
+
+def _faults(watch: Watch, columns: Indices, values: Floats, changed: Flags, carried: Times) -> Indices:
+    """(n, c) indices into _REASONS."""
+    missing_after, frozen_after, low, high = (bound[columns] for bound in watch.sensor_bounds)
+    runs, missing = streaks(np.ones_like(changed), changed, carried), np.isnan(values)
+    # A real fault can pin a tag. Outside its normal range it keeps its value, and so its blame.
+    fault = np.where(missing, _MISSING, np.where((values < low) | (values > high), _STUCK, _FROZEN))
+    return np.where(runs >= np.where(missing, missing_after, frozen_after), fault, 0)
+
+
+def _follow(
+    watch: Watch, failed: dict[str, str], columns: Indices, faults: Indices, times: Times, values: Floats
+) -> tuple[list[Finding], dict[str, str]]:
+    """One alarm covers all the tags that are failed together."""
+    findings, tags = [], watch.model.tags
+    for row in [0, *(np.flatnonzero((faults[1:] != faults[:-1]).any(axis=1)) + 1)]:
+        at, which = int(times[row]), np.flatnonzero(faults[row])
+        now = {tags[columns[j]]: _REASONS[faults[row, j]] for j in which}
+        if now == failed:
+            continue
+        if now:
+            details = _details(watch, now, values[row, columns[which]])
+            widened = bool(failed and now.keys() - failed.keys())
+            findings.append(
+                Finding("sensor", raised_at=None if failed else at, details=details, widened=widened)
+            )
+        else:
+            findings.append(Finding("sensor", cleared_at=at))
+        failed = now
+    return findings, failed
+
+
+def _details(watch: Watch, failed: dict[str, str], readings: Floats) -> dict[str, Any]:
+    return {
+        "message": f"Check the sensors: {listed([f'{tag} is {reason}' for tag, reason in failed.items()])}.",
+        "contributions": [
+            contribution(watch, tag, 1 / len(failed), reading, np.nan) | {"reason": reason}
+            for (tag, reason), reading in zip(failed.items(), readings, strict=True)
+        ],
+    }

@@ -1,0 +1,35 @@
+"""Where training and backtests get their rows, when not from an upload: a monitor's stored samples."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring import history
+from eigenwatch.monitoring.history import Span
+from eigenwatch.monitoring.rows import Rows, merge
+from eigenwatch.storage import chunks
+from eigenwatch.storage.database import Database
+from eigenwatch.tables import Dialect, Parsed, Table
+from eigenwatch.tables.limits import check_shape
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Reads like an `Upload`, on a connection of its own, and so also in another process."""
+
+    database_url: str = field(repr=False)
+    monitor_id: int
+    span: Span
+    units: dict[str, str]
+
+    def read(self, dialect: Dialect, *, known_tags: tuple[str, ...] = (), **_: object) -> Parsed:
+        with closing(Database(self.database_url)) as database, database.read() as db:
+            count = int(chunks.extents(db, self.monitor_id, *self.span).rows.sum())
+            check_shape(count, len(known_tags))
+            found, _resume = history.page(db, self.monitor_id, self.span, count + 1, "values")
+        if not len(found):
+            raise InvalidError("The monitor has no stored samples in that time. Check `from` and `to`.")
+        rows = merge(Rows(found.times, found.tags, found.values))[
+            0
+        ]  # a live row before a late one of its time
+        return Parsed(Table(rows.tags, rows.values, rows.times), dialect, self.units)

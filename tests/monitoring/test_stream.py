@@ -1,0 +1,117 @@
+"""Properties of the one path for samples, against plain loops."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eigenwatch import clock
+from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.monitoring import lifecycle
+from eigenwatch.monitoring.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.policy import Policy
+from eigenwatch.monitoring.profile import Profile, report_tag
+from eigenwatch.monitoring.rows import Rows
+from eigenwatch.monitoring.state import StreamState
+from eigenwatch.monitoring.stream import advance
+from eigenwatch.monitoring.tally import Tally
+from eigenwatch.monitoring.watch import Watch
+from eigenwatch.storage.packing import pack, unpack
+from eigenwatch.storage.scored import concatenate
+from eigenwatch.tables import Dialect, Parsed, Table
+from eigenwatch_models import Options, fit
+
+NAMES = tuple(TAGS)
+NORMAL, LIVE = Reactor(seed=1).run(600), Reactor(seed=2).run(400)
+DELAYS = st.integers(1, 4)
+
+
+@given(st.text("x.~?|-", min_size=1, max_size=60), DELAYS, DELAYS)
+def test_delays_agree_with_counting_by_hand(marks, on_delay, off_delay):
+    """x exceeds, . is calm, ~ is in the deadband, ? is unscorable, | exceeds after a gap, - is suppressed."""
+    expected, in_alarm, over, under = [], False, 0, 0
+    for mark in marks:
+        if mark in "|-":
+            over = under = 0
+        if mark != "?":
+            over, under = (over + 1) * (mark in "x|"), (under + 1) * (mark == ".")
+            in_alarm = mark != "-" and (over >= on_delay or (in_alarm and under < off_delay))
+        expected.append(in_alarm)
+
+    rows = Verdicts(*(np.isin(list(marks), list(some)) for some in ("x.~|-", "x|-", ".", "|", "-")))
+    found, _, _ = apply_delays(rows, Policy(on_delay=on_delay, off_delay=off_delay), Delays())
+    assert found.tolist() == expected
+
+
+@cache
+def watch_of(options):
+    parsed = Parsed(Table(NAMES, NORMAL), Dialect())
+    reports = {tag: report_tag(tag, NORMAL[:, j], parsed, None) for j, tag in enumerate(NAMES)}
+    return Watch(1, fit(NORMAL, NAMES, options), Profile(period=1, reports=reports), Policy())
+
+
+def eventful(happenings):
+    values, seconds = LIVE.copy(), np.arange(len(LIVE))
+    for what, start, length, tag in happenings:
+        rows = slice(start, start + length)
+        if what == "gap":
+            seconds[start:] += 100
+        elif what == "bias":
+            values[rows, tag] += 9 * NORMAL[:, tag].std()
+        elif what == "shutdown":
+            values[rows, 0] = 0
+        else:
+            values[rows, slice(None) if what == "blank" else tag] = (
+                values[start, tag] if what == "frozen" else np.nan
+            )
+    return Rows(seconds * clock.SECOND, NAMES, values)
+
+
+def stream(watch, rows, cuts):
+    """The scores and alarms, with the state going through its stored form between batches."""
+    state, scored, findings = StreamState(), [], []
+    for part in np.split(np.arange(len(rows)), sorted(cuts)):
+        outcome = advance(watch, unpack(pack(state), StreamState), rows.take(part))
+        state = outcome.state
+        scored.append(outcome.answer)
+        findings += outcome.findings
+    changes = lifecycle.follow(
+        findings, Monitor(1, "unit", 1, watch, state, Tally()).new_alarm, lambda _: None
+    )
+    return concatenate(scored), sorted(
+        changes, key=lambda change: (change.alarm.raised_at, change.alarm.kind)
+    )
+
+
+HAPPENING = st.tuples(
+    st.sampled_from(["bias", "bias", "frozen", "missing", "blank", "gap", "shutdown"]),
+    st.integers(0, 399),
+    st.integers(1, 90),
+    st.integers(0, len(NAMES) - 1),
+)
+
+
+@given(
+    st.sampled_from([Options(), Options(method="pca"), Options(method="sfa", lags=1, smoothing=3)]),
+    st.lists(HAPPENING, min_size=3, max_size=12),
+    st.sets(st.integers(1, 399), min_size=10, max_size=60),
+    DELAYS,
+    DELAYS,
+)
+def test_how_a_stream_is_cut_makes_no_difference(options, happenings, cuts, on_delay, off_delay):
+    policy = Policy(on_delay=on_delay, off_delay=off_delay, deadband=0.1, run_condition=f"{NAMES[0]} != 0")
+    watch, rows = replace(watch_of(options), policy=policy), eventful(happenings)
+    (whole, alarms), (cut, twins) = stream(watch, rows, []), stream(watch, rows, cuts)
+
+    np.testing.assert_allclose(cut.scores, whole.scores, rtol=1e-9)
+    np.testing.assert_array_equal(cut.verdicts, whole.verdicts)
+    for (alarm, events), (twin, twin_events) in zip(alarms, twins, strict=True):
+        assert twin_events == events
+        for fact in ("kind", "started_at", "raised_at", "cleared_at", "message"):
+            assert getattr(twin, fact) == getattr(alarm, fact)
+        assert twin.peak == pytest.approx(alarm.peak)
+        assert twin.contributions == [pytest.approx(tag) for tag in alarm.contributions]

@@ -1,0 +1,33 @@
+from contextlib import closing
+
+from eigenwatch.demo.plant import Reactor
+from eigenwatch.storage.database import Database
+from tests.harness import eventually, live_table, table
+
+LIVE = Reactor(seed=2).run(1100)
+
+
+def test_small_chunks_are_merged_and_the_history_stays_the_same(service):
+    unit = service.trained()
+    replies = [unit.send(table(LIVE[at : at + 50], start=at)) for at in range(0, 1100, 50)]
+
+    def chunks():
+        with closing(Database(service.database_url)) as database, database.read() as db:
+            own = f"monitor_id = (SELECT id FROM monitors WHERE name = '{unit.name}')"
+            return db.exec_driver_sql(f"SELECT count(*) FROM chunks WHERE {own}").scalar()
+
+    eventually(lambda: chunks() <= 2)
+    assert unit.get("samples")["rows"] == LIVE.tolist()
+    assert unit.get("scores")["statistics"]["t2"] == [
+        t2 for reply in replies for t2 in reply["statistics"]["t2"]
+    ]
+    assert unit.send(table(LIVE[500:510], start=500))["counts"]["duplicate"] == 10
+
+
+def test_retention_is_opt_in_and_deletes_only_what_is_older(service):
+    unit = service.trained()
+    unit.send(table(LIVE[:300]))
+    recent = unit.send(live_table(LIVE[:5]))
+    assert unit.get()["samples"] == 305
+    assert unit.patch(policy={"retention_days": 30})["samples"] == 5
+    assert unit.get("scores")["timestamps"] == recent["timestamps"]
