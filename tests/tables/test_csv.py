@@ -32,6 +32,7 @@ SAVED = {
     "group names": ",Feed,Reactor\n" + CLEAN,
     "descriptions": HEADER + ",Feed flow to the reactor,Temperature of the jacket\n" + FIRST + SECOND,
     "no units": HEADER + ",-,-\n" + FIRST + SECOND,
+    "quotes after spaces": HEADER + f'"{TIMES[0]}", "1.5", "2500"\n , , \n' + SECOND,
     "totals": CLEAN + "Total,1.25,2503\n",
     "joined exports": HEADER + FIRST + HEADER + SECOND,
     "row count": CLEAN + "\n(2 rows affected)\n",
@@ -123,6 +124,7 @@ def test_rows_of_mostly_text_are_still_data():
 
 def test_names_come_back_as_the_monitor_spells_them():
     assert read(" fi  1 ,ti,TI\n1.5,2,3", known_tags=("FI 1", "TI", "ti")).table.tags == ("FI 1", "ti", "TI")
+    assert read("STEP,A\n3,1.5", known_tags=("Step", "A")).table.tags == ("Step", "A")
 
 
 @pytest.mark.parametrize("row", ["2024-03-01,,", "2024-03-01,Bad,#N/A"])

@@ -51,6 +51,7 @@ def test_twelve_and_twenty_four_o_clock():
         "Uhrzeit;Datum;A\n18:00;13.01.2024;1",
         "A,when\n1,2024-01-13 18:00",
         "Day,Month,Year,Hour,Minute,A\n13,1,2024,18,0,1",
+        "date,time,A\n20240113,18:00,1",
         "ts,A\n1705168800,1",
         "Time (s),A,timestamp\n0,1,2024-01-13 18:00",
     ],

@@ -96,11 +96,10 @@ def first_cell(column: Column) -> str:
     return spell(filled[0].as_py()).strip() if len(filled) else ""
 
 
-def from_floats(values: Floats) -> pa.Array:
+def from_numpy(values: Floats | Indices) -> pa.Array:
     """Not by `pa.array`, which imports pandas wherever that is installed."""
-    return pa.Array.from_buffers(
-        pa.float64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))]
-    )
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
 def from_cells(cells: Sequence[object]) -> Column:

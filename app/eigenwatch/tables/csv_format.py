@@ -49,6 +49,8 @@ def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
     if "\0" in text:
         raise InvalidError("The body holds NUL characters, so it is not CSV. Save the file as UTF-8 text.")
     reading.delimiter = _find_delimiter(text)
+    if '"' in text:  # Arrow sees a quote only at the very start of a cell
+        text = text.replace(f'{reading.delimiter} "', f'{reading.delimiter}"')
     try:
         header = find_header((row for row, _ in _rows(text, reading.delimiter)), reading)
         first, start = _first_data_row(text, header, reading.delimiter)
@@ -165,7 +167,7 @@ def _options(
     read_options = arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES)
     return read_options, arrow_csv.ConvertOptions(
         column_types=types,
-        null_values=[""],
+        null_values=["", " "],
         strings_can_be_null=True,
         decimal_point="." if mark == "point" else ",",
         check_utf8=False,

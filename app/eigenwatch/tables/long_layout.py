@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.arrays import Column, factorize, is_number, is_text, to_floats
+from eigenwatch.tables.arrays import Column, factorize, from_numpy, is_number, is_text, to_floats
 from eigenwatch.tables.decimals import find_mark
 from eigenwatch.tables.headings import Role
 from eigenwatch.tables.limits import check_shape
@@ -35,7 +35,7 @@ class LongLayout:
 
 def find_long_layout(sheet: Sheet, label: int | None, reading: Reading) -> LongLayout | None:
     def find(role: Role) -> list[int]:
-        found = [at for at in sheet.find(role) if at != label and sheet.names[at] not in reading.known_tags]
+        found = [at for at in sheet.find(role) if at != label and not reading.knows(sheet.names[at])]
         return [at for at in found if is_text(sheet[at]) or is_number(sheet[at])]
 
     if not (values := find(Role.VALUE)):
@@ -91,8 +91,8 @@ def _index_tags(sheet: Sheet, at: int, reading: Reading) -> tuple[Sheet, tuple[s
         raise no_tags(reading)
     position = {tag: index for index, tag in enumerate(tags)}
     tag_of = np.array([position.get(tag, -1) for tag in spelt])[name_of]
-    if not (kept := tag_of >= 0).all():
-        sheet, tag_of = Sheet(sheet.names, sheet.columns.filter(kept), sheet.others), tag_of[kept]
+    if len(kept := np.flatnonzero(tag_of >= 0)) < len(tag_of):
+        sheet, tag_of = Sheet(sheet.names, sheet.columns.take(from_numpy(kept)), sheet.others), tag_of[kept]
         reading.labels = None if reading.labels is None else reading.labels[kept]
     return sheet, tags, tag_of
 
@@ -104,7 +104,7 @@ def _read_readings(
         return to_floats(column)
     mark, values = find_mark([(name, column)], reading), np.full(len(column), np.nan)
     order = np.argsort(tag_of, kind="stable")
-    grouped, ends = column.take(order), np.cumsum(np.bincount(tag_of)).tolist()
+    grouped, ends = column.take(from_numpy(order)), np.cumsum(np.bincount(tag_of)).tolist()
     for tag, start, end in zip(tags, [0, *ends], ends, strict=False):
         if (read := read_values(tag, grouped[start:end], mark, reading)) is not None:
             values[order[start:end]] = read

@@ -28,6 +28,11 @@ def fold(name: str) -> str:
     return tidy(name).casefold()
 
 
+@lru_cache(maxsize=1024)
+def fold_all(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(fold, names))
+
+
 def tag_names(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ...]:
     """The tags that these names stand for: sound, distinct, and spelt as the monitor knows them."""
     return known if written == known else _distinct_tags(written, known)

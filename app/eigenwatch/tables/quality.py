@@ -16,7 +16,7 @@ _ENOUGH_READINGS = 100  # to take the usual code for the good one
 
 def holds_quality(name: str, column: Column, reading: Reading) -> bool:
     """Whether a column that is named like a quality is one, and not a pump's status or a product's grade."""
-    if name in reading.known_tags or not (is_text(column) or is_number(column)):
+    if reading.knows(name) or not (is_text(column) or is_number(column)):
         return False
     cells = [cell for cell in factorize(column)[0] if cell]
     if all(map(_is_code, cells)):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenwatch.tables.dialect import DecimalMark, Dialect
+from eigenwatch.tables.names import fold_all
 from eigenwatch.tables.table import Floats, Table
 
 Labels = NDArray[np.str_]
@@ -51,11 +52,13 @@ class Reading:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
-    def _knows(self, tags: tuple[str, ...]) -> bool:
-        return tags == self.known_tags or set(tags) <= set(self.known_tags)
+    def knows(self, name: str) -> bool:
+        """Whether this is one of the monitor's tags, and so a tag whatever its name suggests."""
+        return name.casefold() in fold_all(self.known_tags)
 
     def finish(self, table: Table) -> Parsed:
-        if len(table) > 1 and not self._knows(table.tags):
+        has_new_tags = table.tags != self.known_tags and not set(table.tags) <= set(self.known_tags)
+        if has_new_tags and len(table) > 1:
             self.settle(on_off_tags=_on_off_tags(table))
         return Parsed(
             table, self.dialect, self.units, self.status_counts, self.ignored, self.warnings, self.labels

@@ -46,15 +46,15 @@ def typed_sheet(columns: pa.Table) -> Sheet:
     """From a format that knows the names and types of its columns."""
     _check_size(columns)
     schema = columns.schema
-    others = []
+    simple, size = {}, 0
     for at in [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]:
-        column = columns.column(at)
-        if (simple := simplify(column)) is not column:
-            columns = columns.set_column(at, "", simple)
-            check_unpacked(columns.get_total_buffer_size())
-        if not is_number(simple):
-            others.append(at)
-    return Sheet(tidy_all(tuple(schema.names)), columns, tuple(others))
+        simple[at] = simplify(columns.column(at))
+        check_unpacked(size := size + simple[at].get_total_buffer_size())
+    if any(column.type != schema.field(at).type for at, column in simple.items()):
+        merged = [simple.get(at, column) for at, column in enumerate(columns.itercolumns())]
+        columns = pa.Table.from_arrays(merged, names=schema.names)
+    others = tuple(at for at, column in simple.items() if not is_number(column))
+    return Sheet(tidy_all(tuple(schema.names)), columns, others)
 
 
 def saved_sheet(header: Header, columns: pa.Table, reading: Reading) -> Sheet:
@@ -107,7 +107,7 @@ def _without_headers(columns: pa.Table, at: int, name: str) -> pa.Table:
 
 def read_labels(name: str, column: Column) -> Labels:
     if not (is_text(column) or is_number(column)):
-        raise InvalidError(f"The label column {quote(name)} holds {column.type}. Use text or numbers.")
+        raise InvalidError(f"The label column {quote(name)} holds {quote(column.type)}. Use text or numbers.")
     cells, cell_of = factorize(column)
     texts = [check_length(match[1] if (match := _WHOLE_NUMBER.fullmatch(cell)) else cell) for cell in cells]
     return np.array(texts, dtype=np.str_)[cell_of]

@@ -1,6 +1,7 @@
 """Finds the column, or the date and time columns, that hold a sheet's times, and reads them."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import starmap, takewhile
 
@@ -22,7 +23,7 @@ from eigenwatch.tables.arrays import (
 from eigenwatch.tables.dates import looks_like_date, unreadable_time
 from eigenwatch.tables.decimals import mark_shown_by, parse_numbers
 from eigenwatch.tables.headings import DATE_PARTS, Role, hints_of_time
-from eigenwatch.tables.names import find_column, fold, quote
+from eigenwatch.tables.names import find_column, fold, fold_all, quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
 from eigenwatch.tables.stamps import finish_times, times_from_numbers, times_from_texts
@@ -41,33 +42,37 @@ def is_dated(column: Column) -> bool:
 
 def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
     """None; one; a date and a time of day; or a year, a month, a day and so on."""
-    named = [at for at in sheet.find(Role.TIME) if sheet.names[at] not in reading.known_tags]
+    named = [at for at in sheet.find(Role.TIME) if not reading.knows(sheet.names[at])]
+    hinted = (at for at in hints_of_time(sheet.names) if not reading.knows(sheet.names[at]))
     dated = [at for at in dict.fromkeys([*named, *sheet.others]) if is_dated(sheet[at])]
-    found = [at for at in dated if at in named] or _epochs(sheet, named) or dated or named
-    found = found or _epochs(
-        sheet, [at for at in hints_of_time(sheet.names) if sheet.names[at] not in reading.known_tags]
+    found = (
+        [at for at in dated if at in named]
+        or _epochs(sheet, named)
+        or dated
+        or named
+        or _epochs(sheet, hinted)
     )
 
-    wanted = reading.dialect.time_column
-    # The column named at training may be called otherwise in a later batch from another source.
-    if wanted is not None and not (
-        found and reading.known_tags and fold(wanted) not in map(fold, sheet.names)
-    ):
-        found = [find_column(wanted, sheet.names, "time_column")]
-    if not found:
-        return _date_parts(sheet)
-    if len(sheet.others) < 2:
-        return found[:1]
+    if (wanted := reading.dialect.time_column) is not None:
+        # The column named at training may be called otherwise in a later batch from another source.
+        is_renamed = found and reading.known_tags and fold(wanted) not in fold_all(sheet.names)
+        found = found if is_renamed else [find_column(wanted, sheet.names, "time_column")]
+    return _with_other_half(sheet, found[0], named, dated) if found else _date_parts(sheet)
 
+
+def _with_other_half(sheet: Sheet, main: int, named: list[int], dated: list[int]) -> list[int]:
+    """A date without a time of day, or the reverse, may have the rest in another column."""
     clocks = [
         at for at in sheet.others if is_text(sheet[at]) and _CLOCK_ALONE.fullmatch(first_cell(sheet[at]))
     ]
-    if found[0] in clocks:
-        return [dated[0], found[0]] if dated else found[:1]
-    clocks = [at for at in clocks if at in named or at == found[0] + 1]
-    if clocks and ":" not in _MIDNIGHT.sub("", first_cell(_as_text(sheet[found[0]][:100]))):
-        return [found[0], clocks[0]]
-    return found[:1]
+    if main in clocks:
+        return [*dated[:1], main]
+    clocks = [at for at in clocks if at in named or at == main + 1]
+    if clocks and (main in dated or is_number(sheet[main])):
+        day = _MIDNIGHT.sub("", first_cell(_as_text(sheet[main][:100])))
+        if ":" not in day and (main in dated or len(day) == len("20240113")):
+            return [main, clocks[0]]
+    return [main]
 
 
 def _date_parts(sheet: Sheet) -> list[int]:
@@ -76,7 +81,7 @@ def _date_parts(sheet: Sheet) -> list[int]:
     return found if len(found) >= 3 else []
 
 
-def _epochs(sheet: Sheet, candidates: list[int]) -> list[int]:
+def _epochs(sheet: Sheet, candidates: Iterable[int]) -> list[int]:
     plain = (at for at in candidates if is_number(sheet[at]) or is_text(sheet[at]))
     return [at for at in plain if _RECENT_EPOCH.fullmatch(first_cell(sheet[at]))]
 
@@ -115,7 +120,7 @@ def _read_column(name: str, column: Column, reading: Reading, series: Indices | 
         return None
     if not is_text(column):
         raise InvalidError(
-            f"The time column {quote(name)} holds {column.type}. Use timestamps, text or numbers."
+            f"The time column {quote(name)} holds {quote(column.type)}. Use timestamps, text or numbers."
         )
 
     first = first_cell(column)

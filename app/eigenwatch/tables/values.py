@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.arrays import Column, factorize, first_cell, from_floats, is_text, to_flags, to_matrix
+from eigenwatch.tables.arrays import Column, factorize, first_cell, from_numpy, is_text, to_flags, to_matrix
 from eigenwatch.tables.decimals import OTHER_MARK, find_mark, is_number, normalize, parse_numbers
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.names import quote, shorten
@@ -32,7 +32,7 @@ def read_columns(
         if at not in texts:
             kept[at] = column
         elif (values := read_values(tags[at], column, mark, reading)) is not None:
-            kept[at] = from_floats(values)
+            kept[at] = from_numpy(values)
     if not kept:
         raise no_tags(reading)
     return list(kept), to_matrix(pa.Table.from_arrays(list(kept.values()), names=[""] * len(kept)))

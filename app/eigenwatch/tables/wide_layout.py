@@ -54,15 +54,15 @@ def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading:
     reading.units |= {tags[at]: unit for at, unit in enumerate(sheet.units) if unit and at in tags}
     if times is not None and reading.ignored and 2 * len(np.unique(times)) <= len(times):
         reading.warn(
-            f"Most times appear more than once. If one of {quote_all(list(reading.ignored), 4)} names "
-            "the tag of each row, call that column `tag` and the readings `value`."
+            f"Most times appear more than once, and {quote_all(list(reading.ignored), 4)} went unused. "
+            "Join date and time; or, with a row per reading, call the columns `tag` and `value`."
         )
     return table
 
 
 def _why_no_tag(sheet: Sheet, at: int, reading: Reading) -> str | None:
     name, column, role = sheet.names[at], sheet[at], sheet.roles.get(at)
-    if is_dated(column) or (role is Role.TIME and name not in reading.known_tags):
+    if is_dated(column) or (role is Role.TIME and not reading.knows(name)):
         return "holds other times"
     if not (is_number(column) or is_text(column)):
         return f"holds {quote(column.type)}, not numbers"
@@ -73,7 +73,7 @@ def _why_no_tag(sheet: Sheet, at: int, reading: Reading) -> str | None:
                 "numbers with decimal commas fell apart, separate the columns with semicolons."
             )
         return "has no name"
-    if role is Role.COUNTER and name not in reading.known_tags and _counts_rows(sheet, at):
+    if role is Role.COUNTER and not reading.knows(name) and _counts_rows(sheet, at):
         return "counts the rows"
     return None
 
@@ -81,15 +81,13 @@ def _why_no_tag(sheet: Sheet, at: int, reading: Reading) -> str | None:
 def _counts_rows(sheet: Sheet, at: int) -> bool:
     """By its values as well as its name, since "N" or "Step" may be a measurement."""
     numbers = to_floats(sheet[at]) if is_number(sheet[at]) else parse_numbers(sheet[at], "point")[0]
-    if not (np.isfinite(numbers) & (numbers == np.floor(numbers))).all():
+    if not ((np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))).all():
         return False
-    rising, falling = numbers[1:] > numbers[:-1], numbers[1:] < numbers[:-1]
-    return bool(
-        rising.all()
-        or falling.all()
-        or "unnamed" in sheet.names[at].lower()
-        or "index" in sheet.names[at].lower()
-    )
+    if re.search("(?i)index|unnamed", sheet.names[at]):  # of a data frame, whose rows may be shuffled
+        return True
+    steps = np.diff(numbers)
+    steps = np.sign(steps) if at == 0 else steps  # a leading counter may skip
+    return bool((steps == 1).all() or (steps == -1).all())
 
 
 def _read_tags(sheet: Sheet, tags: dict[int, str], reading: Reading) -> tuple[dict[int, str], Floats]:
