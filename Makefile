@@ -31,13 +31,11 @@ format: $(VENV)/.installed-dev ## Fix what style checks can fix
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-lock: ## Pin the newest versions that pyproject.toml allows in constraints.txt
-	$(new_venv) --clear .venv-lock
-	.venv-lock/bin/python $(pip_install) --no-compile --editable '.[dev]'
-	echo '# The versions that are tested. `make lock` writes this file.' > .venv-lock/pins
-	.venv-lock/bin/python -m pip freeze --exclude-editable >> .venv-lock/pins
-	mv .venv-lock/pins constraints.txt
-	rm -r .venv-lock
+# Resolved for the oldest Python that is supported, so that the pins install on every later one.
+lock: | $(BIN)/pip ## Pin the newest versions that pyproject.toml allows in constraints.txt
+	$(BIN)/python $(pip_install) uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --python-version 3.11.0 --upgrade \
+		--quiet --no-annotate --custom-compile-command 'make lock' --output-file constraints.txt
 
 $(BIN)/pip:
 	$(new_venv) $(VENV)

@@ -52,6 +52,14 @@ def test_the_options_shape_the_model(eigenwatch, server, csv_file):
     assert card["tags"] == list(TAGS)[2:]
 
 
+def test_a_period_puts_the_rows_on_a_coarser_grid(eigenwatch, server, csv_file):
+    options = ("--method", "pca", "--period", 2, "--json")
+
+    card = eigenwatch("train", server.unit().name, csv_file(NORMAL), *options).json
+
+    assert (card["period"], card["rows"]) == (2, len(NORMAL) / 2)
+
+
 def test_the_reading_options_settle_an_ambiguous_file(eigenwatch, server, tmp_path):
     lines = [";".join(["Zeit", *TAGS])]
     for second, row in enumerate(NORMAL):

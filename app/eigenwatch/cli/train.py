@@ -27,7 +27,9 @@ def train(
     ] = None,
     smoothing: Annotated[float | None, typer.Option(help="The half-life of smoothing, in samples.")] = None,
     expansion: Annotated[str | None, typer.Option(help="The features of sfa: linear or quadratic.")] = None,
-    period: Annotated[str | None, typer.Option(help="The time between samples.")] = None,
+    period: Annotated[
+        str | None, typer.Option(help="Align the tags on a grid of this step: seconds, or 5min.")
+    ] = None,
     outputs: Annotated[
         list[str] | None, typer.Option(help="A quality tag to predict. Repeat for more.")
     ] = None,
