@@ -1,0 +1,152 @@
+"""A trained classifier. Classifying runs values → scaled samples → evidence → probabilities."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from ..arrays import Flags, Floats, Indices, as_breaks, as_values
+from ..errors import ModelError
+from ..gaussian import Gaussian
+from ..windows import run_ages
+from . import saving
+from .familiarity import Familiarity, fresh_sums, signs_alone, signs_in_a_run
+from .judge import Judge, Past
+from .labelled import LEAST_PRESENT
+from .memory import accumulate
+from .missing import estimate_missing
+
+MAX_DEVIATION = 1e4  # standard deviations: far past any class, far short of overflow
+LEAST_PROBABILITY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """The verdict on n rows.
+
+    Attributes:
+        probabilities: (n, c), in the order of the classifier's classes.
+        known: (n,), false where the row does not resemble even its likeliest class.
+        classifiable: (n,), false where too few tags are present. Such a row adds no evidence.
+        state: a flat array to pass along with the next batch.
+    """
+
+    probabilities: Floats
+    known: Flags
+    classifiable: Flags
+    state: Floats
+
+    @property
+    def likeliest(self) -> Indices:
+        return np.asarray(self.probabilities.argmax(axis=1), dtype=np.intp)
+
+    @property
+    def confidence(self) -> Floats:
+        return np.asarray(self.probabilities.max(axis=1), dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Made by `fit_classifier` or `from_bytes`. It never changes, so threads and streams can share one.
+
+    Attributes:
+        tags: the columns that `classify` takes, in order.
+        classes: the names of the faults.
+        card: what was trained and how well it does, as plain JSON.
+        covariance: of the scaled samples over all classes, to estimate missing cells by.
+        softening: what log probabilities are divided by, so that confidence is borne out on held-out rows.
+        metadata: any JSON that the caller wants saved with it; set it with `dataclasses.replace`.
+    """
+
+    tags: tuple[str, ...]
+    classes: tuple[str, ...]
+    card: dict[str, Any] = field(repr=False)
+    mean: Floats = field(repr=False)
+    scale: Floats = field(repr=False)
+    covariance: Floats = field(repr=False)
+    judge: Judge = field(repr=False)
+    familiarity: Familiarity = field(repr=False)
+    softening: float = field(repr=False)
+    metadata: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def classify(
+        self, values: ArrayLike, state: Floats | None = None, breaks: ArrayLike | None = None
+    ) -> Classification:
+        """Classify the next batch of a stream. No row's verdict depends on later rows or on the cuts.
+
+        Args:
+            values: (n, len(tags)), in time order; NaN is missing.
+            state: from the classification of the batch before; None starts afresh.
+            breaks: (n,), true where a row follows a gap, so that what came before is forgotten.
+        """
+        readings = self._scaled(values)
+        count, lags = len(readings), self.judge.lags
+        starts = as_breaks(breaks, count)
+        starts = np.zeros(count, np.bool_) if starts is None else starts
+        state = self._fresh_state if state is None else np.asarray(state, np.float64)
+        if state.shape != self._fresh_state.shape:
+            raise ModelError("The stream state comes from another classifier; pass None to start afresh.")
+        classifiable = classifiable_rows(readings)
+        if not count:
+            return Classification(np.empty((0, len(self.classes))), classifiable, classifiable, state.copy())
+
+        age, belief, sums, earlier = np.split(state, self._state_cuts)
+        readings = np.concatenate([earlier.reshape(lags, len(self.tags)), readings])
+        ages = run_ages(int(age[0]) + count, np.append(np.zeros(int(age[0]), np.bool_), starts))[-count:]
+        past = Past(*estimate_missing(self._gaussian, readings), ages)
+        evidence = np.where(classifiable[:, None], self.judge.evidence(past), 0.0)
+
+        if self.judge.has_memory:
+            beliefs = accumulate(evidence, belief, starts)
+            likeliest = beliefs.argmax(axis=1)
+            turns = starts | (np.diff(likeliest, prepend=belief.argmax()) != 0)
+            signs, sums = signs_in_a_run(self.judge.errors(past, likeliest), classifiable, sums, turns)
+            evidence, belief = np.log(np.maximum(beliefs, LEAST_PROBABILITY)), beliefs[-1]
+        else:
+            likeliest = evidence.argmax(axis=1)
+            signs = signs_alone(self.judge.errors(past, likeliest))
+        known = classifiable & self.familiarity.known(signs, likeliest)
+        state = np.concatenate([[min(ages[-1] + 1, lags)], belief, sums, readings[count:].ravel()])
+        return Classification(softmax(evidence / self.softening, axis=1), known, classifiable, state)
+
+    def project(self, values: ArrayLike) -> Floats:
+        """(n, r): the rows along Fisher's r ≤ c − 1 directions, the best first. NaN if unclassifiable."""
+        readings = self._scaled(values)
+        projections = self.judge.fisher.project(estimate_missing(self._gaussian, readings)[0])
+        projections[~classifiable_rows(readings)] = np.nan
+        return projections
+
+    def to_bytes(self) -> bytes:
+        return saving.pack(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return saving.unpack(data, cls)
+
+    def _scaled(self, values: ArrayLike) -> Floats:
+        reach = MAX_DEVIATION * self.scale
+        clipped = np.clip(as_values(values, len(self.tags)), self.mean - reach, self.mean + reach)
+        return (clipped - self.mean) / self.scale
+
+    @cached_property
+    def _gaussian(self) -> Gaussian:
+        return Gaussian(self.covariance)
+
+    @cached_property
+    def _fresh_state(self) -> Floats:
+        """The rows since a break, the last probabilities, the sums behind `known`, and the lags."""
+        even = np.full(len(self.classes), 1 / len(self.classes))
+        tags = len(self.tags)
+        return np.concatenate([[0.0], even, fresh_sums(tags), np.zeros(self.judge.lags * tags)])
+
+    @cached_property
+    def _state_cuts(self) -> Indices:
+        return np.cumsum([1, len(self.classes), len(fresh_sums(len(self.tags)))])
+
+
+def classifiable_rows(readings: Floats) -> Flags:
+    present: Floats = (~np.isnan(readings)).mean(axis=1)
+    return present >= LEAST_PRESENT
