@@ -122,6 +122,15 @@ def test_rows_of_mostly_text_are_still_data():
     assert read("mode,A\nMin,3\nMax,4\n").table.values.tolist() == [[3], [4]]
 
 
+@pytest.mark.parametrize("row", ["2024-03-01;1.234;0,5;;Bad;ON", '2024-03-01,"1,234",0.5,,1e999, 7'])
+def test_a_row_reads_the_same_alone_as_among_others(row):
+    header = row[10].join(["time", *"ABCDE"])
+    alone, among = (read(f"{header}\n" + f"{row}\n" * count, blank_is_absent=True).table for count in (1, 3))
+    assert alone.values[0, :2].tolist() == [1234, 0.5]
+    assert_array_equal(alone.values[0], among.values[0])
+    assert_array_equal(alone.delivered[0], among.delivered[0])
+
+
 def test_names_come_back_as_the_monitor_spells_them():
     assert read(" fi  1 ,ti,TI\n1.5,2,3", known_tags=("FI 1", "TI", "ti")).table.tags == ("FI 1", "ti", "TI")
     assert read("STEP,A\n3,1.5", known_tags=("Step", "A")).table.tags == ("Step", "A")

@@ -102,6 +102,13 @@ def from_numpy(values: Floats | Indices) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
+def from_text(text: str) -> pa.Array:
+    """One cell; likewise without `pa.array`."""
+    data = text.encode()
+    offsets = np.array([0, len(data)], dtype=np.int32)
+    return pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
 def from_cells(cells: Sequence[object]) -> Column:
     """Cells of a workbook or of JSON: numbers if all are, and text otherwise."""
     if set(map(type, cells)) <= {float, int, type(None)}:

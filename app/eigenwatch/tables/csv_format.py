@@ -8,12 +8,13 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.arrays import to_flags
+from eigenwatch.tables.arrays import from_numpy, from_text, to_flags
 from eigenwatch.tables.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.header import Header, find_header
@@ -30,8 +31,12 @@ _DELIMITERS = "\t;|,"  # the comma is last, since it also turns up in numbers an
 _SAMPLE_LINES = 24
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = re.compile(r'"[^"]*"')
-_PLAIN_NUMBER = re.compile(r"(?:[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?)?")
+_PLAIN_NUMBER = {
+    mark: re.compile(rf"(?:[-+]?(?:[0-9]+(?:{sign}[0-9]*)?|{sign}[0-9]+)(?:[eE][-+]?[0-9]+)?)?")
+    for mark, sign in (("point", r"\."), ("comma", ","))
+}
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?\d')
+_EMPTY_CELL = pa.nulls(1, pa.float64())
 _MOST_NOTES = 10_000  # lines among the rows, such as "(300 rows affected)"
 _BLOCK_BYTES = 2**22  # a row must fit in one
 
@@ -58,13 +63,17 @@ def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
         raise InvalidError(f"The CSV cannot be read: {error}. Check its quotes and separators.") from None
     if len(text) > min(MAX_CELLS, MAX_ROWS):
         check_shape(max(text.count("\n"), text.count("\r")) - header.height, len(first))
-    data = pa.py_buffer(text.encode()).slice(len(text[:start].encode()))
-    del text
 
     # Mostly the first row shows which columns are numbers, and Arrow can read them at once.
-    if mark := _mark_of(first, header, reading):
+    mark = _mark_of(first, header, reading)
+    numeric = _numeric_columns(first, header, mark, reading) if mark else (False,) * len(first)
+    if (line := _LINE.match(text, start)) and line.end() == len(text):
+        return header, _single_row(first, numeric)
+    data = pa.py_buffer(text.encode()).slice(len(text[:start].encode()))
+    del text
+    if mark:
         with suppress(pa.ArrowInvalid):
-            return header, _read_columns(data, _numeric_columns(first, header, reading), mark, reading)
+            return header, _read_columns(data, numeric, mark, reading)
     try:
         return header, _read_columns(data, (False,) * len(first), "point", reading)
     except pa.ArrowInvalid as error:
@@ -122,10 +131,26 @@ def _mark_of(first: list[str], header: Header, reading: Reading) -> DecimalMark 
     return "point" if reading.delimiter == "," and remembered_mark(reading) != "comma" else None
 
 
-def _numeric_columns(first: list[str], header: Header, reading: Reading) -> tuple[bool, ...]:
+def _numeric_columns(
+    first: list[str], header: Header, mark: DecimalMark, reading: Reading
+) -> tuple[bool, ...]:
     # The label stays text, since the class "007" is not the number 7.
     label = None if reading.label is None else find_column(reading.label, header.names, "label")
-    return tuple(at != label and bool(_PLAIN_NUMBER.fullmatch(cell)) for at, cell in enumerate(first))
+    is_plain = _PLAIN_NUMBER[mark].fullmatch
+    return tuple(at != label and bool(is_plain(cell)) for at, cell in enumerate(first))
+
+
+def _single_row(cells: list[str], numeric: tuple[bool, ...]) -> pa.Table:
+    """Arrow's reader hands even one row to another thread, and on a busy machine waits milliseconds."""
+    spelt = (
+        cell.replace(",", ".") if cell and each else "0" for cell, each in zip(cells, numeric, strict=True)
+    )
+    numbers = from_numpy(np.array(list(map(float, spelt))))
+    columns = [
+        _EMPTY_CELL if not cell else numbers.slice(at, 1) if numeric[at] else from_text(cell)
+        for at, cell in enumerate(cells)
+    ]
+    return pa.Table.from_arrays(columns, names=[""] * len(columns))
 
 
 def _read_columns(

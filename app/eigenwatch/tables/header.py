@@ -101,7 +101,7 @@ def _is_data(row: Row, is_below_text: bool) -> bool:
     if _is_measurement(row[0]):
         return True
     if role_of(row[0]) is Role.TIME:  # then the tags may well be numbered
-        return any(map(looks_like_date, row))
+        return any(looks_like_date(cell) for cell in row[1:3])
     cells = [cell for cell in row if cell]
     if any(map(_is_measurement, cells)):
         return True
