@@ -8,12 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .arrays import Floats
+from .curved import CurvedDetector
 from .detector import Detector
 from .errors import ModelError
+from .features import Features, Kernel, Quadratic
 from .gaussian import Gaussian
+from .kernel_map import KernelMap
+from .methods import METHODS
 from .options import MAX_LAGS, MAX_WIDTH, Options
-from .scaling import Scaler
+from .outputs import Predictor
+from .scaling import MAX_DEVIATION, Scaler
 from .smoothing import Smoother
+from .structure import Structure
 
 if TYPE_CHECKING:
     from .model import Model
@@ -33,23 +39,42 @@ class _NewerFormatError(ModelError):
 
 def pack(model: "Model") -> bytes:
     manifest = {"format": FORMAT, "card": model.card, "metadata": model.metadata}
+    manifest |= {"window_lags": model.lags, "details": model.layout.details}
     try:
         text = json.dumps(manifest, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ModelError(f"The model's metadata must be plain JSON: {error}.") from error
-    arrays = {"mean": model.scaler.mean, "scale": model.scaler.scale}
-    arrays["covariance"] = model.detector.gaussian.covariance
-    arrays |= {f"weights_{name}": weights for name, weights in model.detector.weights.items()}
-    if model.smoother:
-        arrays |= {"smoother_start": model.smoother.start, "smoother_ceiling": model.smoother.ceiling}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as file:
         # A bare ZipInfo has a fixed date, so the same model always gives the same bytes.
         file.writestr(zipfile.ZipInfo(MANIFEST), text)
-        for name, array in arrays.items():
+        for name, array in _arrays(model).items():
             with file.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                 np.save(member, np.ascontiguousarray(array, dtype="<f8"), allow_pickle=False)
     return buffer.getvalue()
+
+
+def _arrays(model: "Model") -> dict[str, Floats]:
+    detector = model.detector
+    arrays = {"mean": model.scaler.mean, "scale": model.scaler.scale, "loadings": model.layout.loadings}
+    arrays["covariance"] = detector.gaussian.covariance
+    arrays |= {f"weights_{name}": weights for name, weights in detector.weights.items()}
+    if model.smoother:
+        arrays |= {"smoother_start": model.smoother.start, "smoother_ceiling": model.smoother.ceiling}
+    if model.predictor:
+        arrays |= {
+            "output_coefficients": model.predictor.coefficients,
+            "output_offset": model.predictor.offset,
+        }
+    if isinstance(detector, CurvedDetector):
+        features = detector.features
+        arrays |= {"anchors": detector.anchors, "feature_mean": features.mean}
+        if isinstance(features, Quadratic):
+            arrays["quadratic_reduction"] = features.reduction
+        else:
+            arrays |= {"kernel_basis": features.map.basis, "kernel_projection": features.map.projection}
+            arrays["kernel_gamma"] = np.array([features.map.gamma])
+    return arrays
 
 
 def unpack(data: bytes) -> dict[str, Any]:
@@ -80,6 +105,9 @@ def _read_manifest(file: zipfile.ZipFile) -> dict[str, Any]:
     json.dumps(manifest, allow_nan=False)  # refuses NaN and infinity wherever they are
     _check_card(manifest["card"])
     _require(isinstance(manifest["metadata"], dict), "bad metadata")
+    _require(isinstance(manifest["details"], dict), "bad details")
+    lags = manifest["window_lags"]
+    _require(type(lags) is int and lags - manifest["card"]["lags"] in (0, 1), "bad lags")
     return manifest
 
 
@@ -94,22 +122,39 @@ def _check_card(card: dict[str, Any]) -> None:
     _require(0 < len(tags) * (lags + 1) <= MAX_WIDTH, "bad number of tags")
     _require(list(limits)[:2] == ["t2", "spe"] and len(limits) <= MAX_STATISTICS, "bad statistics")
     _require(all(isinstance(limit, float) and limit > 0 for limit in limits.values()), "bad limits")
-    kinds = {"method": str, "rows": int, "dropped_tags": dict, "warnings": list}
+    kinds = {"method": str, "rows": int, "dropped_tags": dict, "warnings": list, "outputs": list}
     _require(all(isinstance(card[key], kind) for key, kind in kinds.items()), "bad card")
+    _require(card["method"] in METHODS, "unknown method")
+    _require(all(isinstance(tag, str) for tag in card["outputs"]), "bad outputs")
 
 
 def _read_fields(file: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, Any]:
     card = manifest["card"]
     tags, limits, half_life = card["tags"], card["limits"], card["smoothing"]
-    width = len(tags) * (card["lags"] + 1)
+    width, fitted_width = (len(tags) * (lags + 1) for lags in (manifest["window_lags"], card["lags"]))
 
     mean, scale = (_read_array(file, name, (len(tags),), MAX_UNIT) for name in ("mean", "scale"))
+    _require(width <= MAX_WIDTH, "too many columns")
     _require(bool(np.all(scale > 0)), "bad scales")
     covariance = _read_array(file, "covariance", (width, width), MAX_WEIGHT)
     _require(np.allclose(covariance, covariance.T), "the covariance is not symmetric")
     np.linalg.cholesky(covariance - np.eye(width) / MAX_WEIGHT)  # refuses one that cannot be inverted
-    weights = {name: _read_array(file, f"weights_{name}", (width, None), MAX_WEIGHT) for name in limits}
-    _require(weights["t2"].size > 0, "t2 has no weights")
+    features, size = _read_features(file, fitted_width)
+    height = size * (1 + (width > fitted_width)) if features else width
+    weights = {name: _read_array(file, f"weights_{name}", (height, None), MAX_WEIGHT) for name in limits}
+    _require(weights["t2"].shape[1] == card["components"], "t2 does not have the card's components")
+    shared = (weights, Gaussian(covariance), card["alpha"], half_life)
+    detector = Detector(*shared)
+    if features:
+        anchors = _read_array(file, "anchors", (None, width), MAX_DEVIATION)
+        _require(len(anchors) > 0, "no anchors")
+        detector = CurvedDetector(*shared, features, anchors)
+    predictor = None
+    if METHODS[card["method"]].outputs == "predicted":
+        count = len(card["outputs"])
+        coefficients = _read_array(file, "output_coefficients", (width, count), MAX_UNIT)
+        predictor = Predictor(coefficients, _read_array(file, "output_offset", (count,), MAX_UNIT))
+    loadings = _read_array(file, "loadings", (fitted_width, card["components"]), 1.0)
     smoother = None
     if half_life:
         names = ("smoother_start", "smoother_ceiling")
@@ -121,10 +166,28 @@ def _read_fields(file: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, A
         "limits": dict(limits),
         "card": card,
         "scaler": Scaler(mean, scale),
-        "detector": Detector(weights, Gaussian(covariance), card["alpha"], half_life),
+        "detector": detector,
+        "predictor": predictor,
+        "layout": Structure(loadings, manifest["details"]),
         "smoother": smoother,
         "metadata": manifest["metadata"],
     }
+
+
+def _read_features(file: zipfile.ZipFile, width: int) -> tuple[Features | None, int]:
+    """The feature step, if there is one, and how many features a window of `width` cells gives."""
+    if "quadratic_reduction.npy" in file.namelist():
+        reduction = _read_array(file, "quadratic_reduction", (width, None), MAX_WEIGHT)
+        size = width + reduction.shape[1] * (reduction.shape[1] + 1) // 2
+        return Quadratic(reduction, _read_array(file, "feature_mean", (size,), MAX_WEIGHT)), size
+    if "kernel_basis.npy" in file.namelist():
+        basis = _read_array(file, "kernel_basis", (None, width), MAX_DEVIATION)
+        projection = _read_array(file, "kernel_projection", (len(basis), len(basis)), MAX_WEIGHT)
+        gamma = float(_read_array(file, "kernel_gamma", (1,), MAX_WEIGHT)[0])
+        _require(gamma > 0 and len(basis) > 0, "bad kernel")
+        mean = _read_array(file, "feature_mean", (len(basis),), 1.0)
+        return Kernel(KernelMap(basis, gamma, projection), mean), len(basis) + 1
+    return None, width
 
 
 def _read_array(file: zipfile.ZipFile, name: str, shape: tuple[int | None, ...], bound: float) -> Floats:
@@ -133,7 +196,7 @@ def _read_array(file: zipfile.ZipFile, name: str, shape: tuple[int | None, ...],
         np.lib.format.read_magic(member)
         found, fortran_order, dtype = np.lib.format.read_array_header_1_0(member)
         fits = len(found) == len(shape) and all(
-            0 <= length <= MAX_WIDTH and wanted in (length, None)
+            0 <= length <= MAX_WIDTH if wanted is None else length == wanted
             for length, wanted in zip(found, shape, strict=True)
         )
         _require(fits and dtype == np.dtype("<f8"), f"{name} has the wrong shape or type")

@@ -11,7 +11,6 @@ import numpy as np
 
 from .arrays import Floats, Indices, pieces
 from .completion import complete
-from .detector import Detector
 from .history import MIN_VARIANCE, History
 from .limits import moment_limit
 from .methods import METHODS, Projection
@@ -33,21 +32,27 @@ class Calibration:
 
 
 def held_out_statistics(
-    history: History, scaled: Floats, options: Options, progress: Callable[[float], object]
+    history: History, scored: History, scaled: Floats, options: Options, progress: Callable[[float], object]
 ) -> Floats:
-    """(len(history), k): each row scored by a model that has not seen its block.
+    """(len(scored), k): each row scored by a model that has not seen its block.
 
+    `history` is what the method learns from, and `scored` the same with any extra lags that it needs.
     `scaled` holds the samples with their gaps, so that they are scored as live samples would be.
     """
     parts = []
-    for done, block in enumerate(np.array_split(history.rows, BLOCKS)):
+    for done, block in enumerate(np.array_split(scored.rows, BLOCKS)):
         progress(done / BLOCKS)
         rest = _hold_out(history, scaled, block)
-        weights = METHODS[options.method](rest, options).weights
-        detector = Detector(weights, rest.gaussian, options.alpha, options.smoothing)
-        centre = np.tile(rest.centre, history.lags + 1)
-        for rows in pieces(block, history.width):
-            parts.append(detector.statistics_with_gaps(windows_at(scaled, rows, history.lags) - centre))
+        projection = METHODS[options.method].fit(rest, options)
+        if scored is history:
+            detector = projection.detector(rest, options)
+        else:
+            longer = replace(rest.with_lags(scored.lags), noise_floor=scored.noise_floor)
+            detector = projection.detector(longer, options)
+        centre = np.tile(rest.centre, scored.lags + 1)
+        for rows in pieces(block, scored.width):
+            _, statistics = detector.complete(windows_at(scaled, rows, scored.lags) - centre)
+            parts.append(statistics)
     return np.concatenate(parts)
 
 

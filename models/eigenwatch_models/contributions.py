@@ -1,8 +1,8 @@
 """Which tags are to blame, by reconstruction.
 
-A tag's contribution is how far the window's squared Mahalanobis distance drops when that tag is replaced by
-its estimate from the others. A faulty tag also spoils the estimates of its neighbours, so the worst tag is
-set aside and the others are judged again without it, until none stands out.
+A tag's contribution is how far the window's distance from normal drops when that tag is replaced by its
+estimate from the others. A faulty tag also spoils the estimates of its neighbours, so the worst tag is set
+aside and the others are judged again without it, until none stands out.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats, pieces
-from .gaussian import Gaussian
+from .detector import Detector
 
 MAX_CULPRITS = 8
 
@@ -28,16 +28,16 @@ class Explanation:
     expected: Floats
 
 
-def contributions(gaussian: Gaussian, windows: Floats, tags: int) -> tuple[Floats, Floats]:
+def contributions(detector: Detector, windows: Floats, tags: int) -> tuple[Floats, Floats]:
     """The shares and the expected scaled values, both (n, tags), for windows that each have a tag present."""
     share, expected = np.empty((2, len(windows), tags))
     width = windows.shape[1]
     for rows in pieces(np.arange(len(windows)), width * (width // tags) * MAX_CULPRITS):
-        share[rows], expected[rows] = _set_aside_in_turn(gaussian, windows[rows].reshape(len(rows), -1, tags))
+        share[rows], expected[rows] = _set_aside_in_turn(detector, windows[rows].reshape(len(rows), -1, tags))
     return share, expected
 
 
-def _set_aside_in_turn(gaussian: Gaussian, windows: Floats) -> tuple[Floats, Floats]:
+def _set_aside_in_turn(detector: Detector, windows: Floats) -> tuple[Floats, Floats]:
     """`windows` is (n, depth, tags), where depth is lags + 1. It is overwritten."""
     count, depth, tags = windows.shape
     suspect = ~np.isnan(windows[:, 0])
@@ -48,7 +48,7 @@ def _set_aside_in_turn(gaussian: Gaussian, windows: Floats) -> tuple[Floats, Flo
     rows = np.arange(count)
     for _ in range(MAX_CULPRITS):
         left = suspect[rows]
-        drop, estimate = _reconstruct(gaussian, np.where(left[:, None], windows[rows], np.nan))
+        drop, estimate = detector.reconstruct(np.where(left[:, None], windows[rows], np.nan))
         expected[rows] = estimate
         drop = np.where(left, drop, -np.inf)
         worst = drop.max(axis=1)
@@ -65,26 +65,3 @@ def _odds(drop: Floats, worst: Floats) -> Floats:
     likelihood = np.exp((drop - worst[:, None]) / 2)
     odds: Floats = likelihood / likelihood.sum(axis=1, keepdims=True)
     return odds
-
-
-def _reconstruct(gaussian: Gaussian, windows: Floats) -> tuple[Floats, Floats]:
-    """For each tag: the drop in distance if all its lags are estimated, and the estimate of its newest value.
-
-    With g = P u and J the tag's cells, the estimate is u_J − (H_JJ)⁻¹ g_J and the drop g_Jᵀ (H_JJ)⁻¹ g_J.
-    H = P − P_·M C P_M· is the precision of what remains once the cells M are missing.
-    """
-    count, depth, tags = windows.shape
-    precision = gaussian.precision
-    filled = windows.reshape(count, -1).copy()
-    own = np.einsum("ajbj->jab", precision.reshape(depth, tags, depth, tags))
-    curvature = np.tile(own, (count, 1, 1, 1))
-    for gap in gaussian.fill(filled):
-        coupling = precision[gap.columns]
-        shape = (*gap.columns.shape, depth, tags)
-        through_gap = (gap.covariance @ coupling).reshape(shape)
-        curvature[gap.rows] -= np.einsum("gkaj,gkbj->gjab", coupling.reshape(shape), through_gap)
-    missing = np.isnan(windows).swapaxes(1, 2)
-    curvature += missing[..., None] * np.eye(depth)  # a missing cell has no curvature, and nothing to solve
-    slope = np.where(missing, 0.0, (filled @ precision).reshape(windows.shape).swapaxes(1, 2))
-    error = np.linalg.solve(curvature, slope[..., None])[..., 0]
-    return np.sum(slope * error, axis=2), filled[:, :tags] - error[..., 0]

@@ -1,4 +1,4 @@
-"""Turns windows into statistics, for every method: each is a squared length |u W|² = u A uᵀ, A = W Wᵀ."""
+"""The statistics of a linear method: each is a squared length |u W|² = u A uᵀ, A = W Wᵀ."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,13 +31,42 @@ class Detector:
         projected *= projected
         return projected @ membership
 
-    def statistics_with_gaps(self, windows: Floats) -> Floats:
-        """(n, k) for windows that may hold NaN."""
+    def coordinates(self, windows: Floats) -> Floats:
+        """(n, components) for complete windows: the scores whose squares add up to `t2`."""
+        return windows @ self.weights["t2"]
+
+    def complete(self, windows: Floats) -> tuple[Floats, Floats]:
+        """For windows that may hold NaN: the filled windows, (n, d), and their statistics, (n, k)."""
         filled = windows.copy()
         correction = np.ones((len(windows), len(self.weights)))
         for gap in self.gaussian.fill(filled):
             correction[gap.rows] = self._correction(gap)
-        return self.statistics(filled) * correction
+        return filled, self.statistics(filled) * correction
+
+    def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
+        """For each tag: the drop in distance if all its lags are estimated, and its newest value's estimate.
+
+        `windows` is (n, lags + 1, tags), and the distance is Mahalanobis's, squared. With g = P u and J the
+        tag's cells, the estimate is u_J − (H_JJ)⁻¹ g_J and the drop g_Jᵀ (H_JJ)⁻¹ g_J.
+        H = P − P_·M C P_M· is the precision of what remains once the cells M are missing.
+        """
+        count, depth, tags = windows.shape
+        precision = self.gaussian.precision
+        filled = windows.reshape(count, -1).copy()
+        own = np.einsum("ajbj->jab", precision.reshape(depth, tags, depth, tags))
+        curvature = np.tile(own, (count, 1, 1, 1))
+        for gap in self.gaussian.fill(filled):
+            coupling = precision[gap.columns]
+            shape = (*gap.columns.shape, depth, tags)
+            through_gap = (gap.covariance @ coupling).reshape(shape)
+            curvature[gap.rows] -= np.einsum("gkaj,gkbj->gjab", coupling.reshape(shape), through_gap)
+        missing = np.isnan(windows).swapaxes(1, 2)
+        curvature += missing[..., None] * np.eye(
+            depth
+        )  # a missing cell has no curvature, and nothing to solve
+        slope = np.where(missing, 0.0, (filled @ precision).reshape(windows.shape).swapaxes(1, 2))
+        error = np.linalg.solve(curvature, slope[..., None])[..., 0]
+        return np.sum(slope * error, axis=2), filled[:, :tags] - error[..., 0]
 
     def _correction(self, gap: Gap) -> Floats:
         """The factors, (g, k), that keep the false-alarm rate of filled rows at that of complete ones.

@@ -1,14 +1,15 @@
 """The training data as a method sees it: scaled, complete, centred windows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from .arrays import Floats, Indices, pieces
+from .arrays import Flags, Floats, Indices, pieces
 from .gaussian import Gaussian
+from .limits import LEAST_LIMIT
 from .windows import windows_at
 
 # No relation between tags is trusted more finely than 1% of a standard deviation.
@@ -26,6 +27,10 @@ class History:
         rows: the samples to learn from; each has at least `lags` before it.
         unseen: (m, m), the covariance that estimates lack in comparison with readings.
         noise_floor: the least variance that any direction is believed to have.
+        tags: the m names.
+        outputs: (all rows, q), the scaled outputs that are to be predicted; NaN where missing.
+        estimated: (all rows,), true where a sample has estimated cells.
+        held_out: how many rows calibration has taken away; a method sizes its model as if it had them.
     """
 
     samples: Floats
@@ -34,6 +39,10 @@ class History:
     lags: int
     unseen: Floats
     noise_floor: float = MIN_VARIANCE
+    tags: tuple[str, ...] = ()
+    outputs: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    estimated: Flags | None = None
+    held_out: int = 0
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,14 +63,23 @@ class History:
         windows -= np.tile(self.centre, self.lags + 1)
         return windows
 
-    def spread_windows(self, at_most: int) -> Floats:
-        """Windows from all through the history, for a method that cannot afford every one."""
-        picked = np.linspace(0, len(self) - 1, min(at_most, len(self))).round().astype(np.intp)
-        return self.windows(self.rows[picked])
+    def changes(self, steps: Indices) -> Floats:
+        return self.windows(steps) - self.windows(steps - 1)
+
+    def spread_rows(self, at_most: int) -> Indices:
+        """Rows from all through the history, for a method that cannot afford every one."""
+        return self.rows[np.linspace(0, len(self) - 1, min(at_most, len(self))).round().astype(np.intp)]
 
     def without(self, block: Indices) -> Self:
         """The same history with a stretch of its rows held out."""
-        return replace(self, rows=self.rows[(self.rows < block[0]) | (self.rows > block[-1])])
+        rows = self.rows[(self.rows < block[0]) | (self.rows > block[-1])]
+        return replace(self, rows=rows, held_out=self.held_out + len(self) - len(rows))
+
+    def with_lags(self, lags: int) -> Self:
+        """The same history in longer windows, less the rows that have too short a past."""
+        if lags == self.lags:
+            return self
+        return replace(self, lags=lags, rows=self.rows[self.ages[self.rows] >= lags])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -78,7 +96,7 @@ class History:
     @cached_property
     def step_covariance(self) -> Floats:
         """(d, d), of the change from one window to the next."""
-        changes = (self.windows(rows) - self.windows(rows - 1) for rows in pieces(self.steps, self.width))
+        changes = (self.changes(rows) for rows in pieces(self.steps, self.width))
         return self._mean_square(changes, len(self.steps), estimates=2)
 
     @cached_property
@@ -86,6 +104,11 @@ class History:
         """The principal variances, (d,), largest first, and their directions, the columns of (d, d)."""
         variances, directions = np.linalg.eigh(self.covariance)
         return np.maximum(variances[::-1], 0.0), np.ascontiguousarray(directions[:, ::-1])
+
+    @property
+    def rank(self) -> int:
+        variances, _ = self.spectrum
+        return max(1, int(np.sum(variances > LEAST_LIMIT * variances[0])))
 
     @cached_property
     def whitener(self) -> Floats:
@@ -104,7 +127,7 @@ class History:
 
         With few rows for the width, the smallest variances are far too small, or zero.
         """
-        if len(self) >= AMPLE_ROWS_PER_COLUMN * self.width:
+        if len(self) + self.held_out >= AMPLE_ROWS_PER_COLUMN * self.width:
             return self
         held_out = self.rows[-(len(self) // 5) :]
         rest = self.without(held_out)

@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike
 from . import archive
 from .arrays import Flags, Floats, as_breaks, as_rows, as_values
 from .contributions import Explanation, contributions
-from .detector import Detector
+from .detector import TINY, Detector
 from .errors import ModelError
+from .methods import METHODS
+from .outputs import Predictor
 from .scaling import Scaler, enough_present
 from .smoothing import Smoother
+from .structure import Structure
 from .windows import stream_windows
 
 
@@ -28,12 +31,14 @@ class Scores:
         scorable: (n,), false where too few tags are present.
         exceeded: (n,), true where any statistic is over its limit.
         state: a flat array to pass along with the next batch: the lags, then the smoothers' levels.
+        predictions: (n, len(outputs)), in engineering units, NaN in unscorable rows; None without outputs.
     """
 
     statistics: Floats
     scorable: Flags
     exceeded: Flags
     state: Floats
+    predictions: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +58,18 @@ class Model:
     scaler: Scaler = field(repr=False)
     detector: Detector = field(repr=False)
     smoother: Smoother | None = field(repr=False)
+    predictor: Predictor | None = field(repr=False)
+    layout: Structure = field(repr=False)
     metadata: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        """The tags that it predicts. They are not among `tags`."""
+        return tuple(self.card["outputs"]) if self.predictor else ()
+
+    @cached_property
     def lags(self) -> int:
+        """How many earlier samples a score depends on: the card's `lags`, and one more for a step."""
         return len(self.detector.gaussian.covariance) // len(self.tags) - 1
 
     def score(
@@ -74,8 +87,9 @@ class Model:
         breaks = as_breaks(breaks, count)
         state = self._own_copy(state)
         if not count:
+            none, predictions = np.empty(0, np.bool_), np.empty((0, len(self.outputs)))
             return Scores(
-                np.empty((0, len(self.limits))), np.empty(0, np.bool_), np.empty(0, np.bool_), state
+                np.empty((0, len(self.limits))), none, none, state, predictions if self.predictor else None
             )
 
         windows = samples
@@ -89,13 +103,15 @@ class Model:
         if np.count_nonzero(incomplete):
             scorable = enough_present(samples)
             rows = incomplete & scorable
-            statistics[rows] = self.detector.statistics_with_gaps(windows[rows])
+            windows[rows], statistics[rows] = self.detector.complete(windows[rows])
 
         if self.smoother:
             level = state[self._past_size :]
             statistics, level[:] = self.smoother.smooth(statistics, level, breaks)
         exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)
-        return Scores(statistics, scorable, exceeded, state)
+        return Scores(
+            statistics, scorable, exceeded, state, self.predictor(windows) if self.predictor else None
+        )
 
     def explain(
         self,
@@ -105,16 +121,35 @@ class Model:
         rows: ArrayLike | None = None,
     ) -> Explanation:
         """Share out the blame for the `rows` (all by default) of a batch that is given as to `score`."""
-        samples = self.scaler.standardise(as_values(values, len(self.tags)))
-        picked = as_rows(rows, len(samples))
-        past = self._past(self._own_copy(state))
-        windows = stream_windows(samples, past, as_breaks(breaks, len(samples)), picked)
-        scorable = enough_present(samples[picked])
-        share, expected = np.zeros((len(picked), len(self.tags))), np.zeros((len(picked), len(self.tags)))
-        share[scorable], expected[scorable] = contributions(
-            self.detector.gaussian, windows[scorable], len(self.tags)
-        )
+        windows, scorable = self._windows(values, state, breaks, rows)
+        share, expected = np.zeros((2, len(windows), len(self.tags)))
+        share[scorable], expected[scorable] = contributions(self.detector, windows[scorable], len(self.tags))
         return Explanation(share, self.scaler.restore(expected))
+
+    def project(
+        self, values: ArrayLike, state: Floats | None = None, breaks: ArrayLike | None = None
+    ) -> Floats:
+        """The coordinates, (n, components), of a batch that is given as to `score`; NaN where unscorable.
+
+        The squared length of a row is its `t2` before smoothing.
+        """
+        windows, scorable = self._windows(values, state, breaks, None)
+        coordinates = np.full((len(windows), self.card["components"]), np.nan)
+        if scorable.any():
+            filled, statistics = self.detector.complete(windows[scorable])
+            found = self.detector.coordinates(filled)
+            # Where cells are missing, t2 makes up for the tameness of their estimates.
+            stretch = np.sqrt(statistics[:, 0] / np.maximum(np.vecdot(found, found), TINY))
+            coordinates[scorable] = found * stretch[:, None]
+        return coordinates
+
+    def structure(self) -> dict[str, Any]:
+        """What the components mean, as plain JSON.
+
+        It has `tags`, `components` (their names), `loadings` (a row per tag of its correlations with the
+        components), `variance_explained` (per component), and what is particular to the method.
+        """
+        return self.layout.describe(self.tags, METHODS[self.card["method"]].prefix)
 
     def to_bytes(self) -> bytes:
         return archive.pack(self)
@@ -129,6 +164,16 @@ class Model:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         return cls.from_bytes(Path(path).read_bytes())
+
+    def _windows(
+        self, values: ArrayLike, state: Floats | None, breaks: ArrayLike | None, rows: ArrayLike | None
+    ) -> tuple[Floats, Flags]:
+        """The windows of some rows of a batch, and which of them are scorable."""
+        samples = self.scaler.standardise(as_values(values, len(self.tags)))
+        picked = as_rows(rows, len(samples))
+        past = self._past(self._own_copy(state))
+        windows = stream_windows(samples, past, as_breaks(breaks, len(samples)), picked)
+        return windows, enough_present(samples[picked])
 
     def _own_copy(self, state: Floats | None) -> Floats:
         copy = np.array(self._fresh_state if state is None else state, dtype=np.float64)

@@ -8,6 +8,7 @@ from .errors import ModelError
 MIN_ROWS = 20
 MAX_LAGS = 20
 MAX_WIDTH = 2_500  # tags × (lags + 1): memory grows with its square and time with its cube
+MAX_OUTPUTS = 100
 MAX_SMOOTHING = 10_000
 MIN_ALPHA, MAX_ALPHA = 1e-9, 0.5
 
@@ -24,7 +25,7 @@ class Options:
         lags: how many past samples are scored together with each sample.
         smoothing: the half-life, in samples, of a moving average of the statistics.
         outputs: the quality tags, for a method that relates the other tags to them.
-        expansion: the features that a method builds from the tags.
+        expansion: "linear", or "quadratic" to add products of the tags, for a method that takes it.
     """
 
     method: str = "pca"
@@ -39,7 +40,7 @@ class Options:
     def __post_init__(self) -> None:
         _check_number("alpha", self.alpha, MIN_ALPHA, MAX_ALPHA)
         _check_choice("limits", self.limits, ("calibrated", "theory"))
-        _check_choice("expansion", self.expansion, ("linear",))
+        _check_choice("expansion", self.expansion, ("linear", "quadratic"))
         if self.components is not None:
             _check_number("components", self.components, 1, MAX_WIDTH, whole=True)
         if self.lags is not None:

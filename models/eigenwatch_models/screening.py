@@ -12,6 +12,7 @@ from .scaling import LEAST_PRESENT, Scaler
 
 LARGEST_READING = 1e140  # sums of squares of anything larger may overflow
 WILD_SPANS = 100  # a cell this many times the tag's usual span outside that span is an error code
+MIN_SPARSE_READINGS = 10
 ROUNDING = 1e-12  # a spread this small, relative to the value, is floating-point noise
 
 
@@ -24,10 +25,15 @@ class Screened:
     warnings: list[str]
 
 
-def screen(values: Floats, tags: Sequence[str]) -> Screened:
-    """Drop empty and constant tags, blank impossible cells, and autoscale the rest."""
+def screen(values: Floats, tags: Sequence[str], *, sparse: bool = False) -> Screened:
+    """Drop empty and constant tags, blank impossible cells, and autoscale the rest.
+
+    With `sparse`, a tag needs only a few values, and it is for the caller to mind if none is left.
+    """
     rows = int((~np.isnan(values)).any(axis=1).sum())
-    require_rows(rows, "rows with values")
+    if not sparse:
+        require_rows(rows, "rows with values")
+    least = MIN_SPARSE_READINGS if sparse else LEAST_PRESENT * rows
     scaled = np.empty(values.shape)
     kept: list[str] = []
     means, scales, warnings = [], [], []
@@ -37,14 +43,14 @@ def screen(values: Floats, tags: Sequence[str]) -> Screened:
         readings = column[~np.isnan(column)]
         if wild:
             warnings.append(f"{tag}: {wild} of its values are far outside its range and count as missing.")
-        if reason := _reason_to_drop(readings, rows):
+        if reason := _reason_to_drop(readings, len(values) if sparse else rows, least):
             dropped_tags[tag] = reason
             continue
         means.append(readings.mean())
         scales.append(readings.std(ddof=1))
         scaled[:, len(kept)] = (column - means[-1]) / scales[-1]
         kept.append(tag)
-    if not kept:
+    if not (kept or sparse):
         raise ModelError("Every tag is constant or mostly missing; train on a period when the unit runs.")
     scaler = Scaler(np.array(means), np.array(scales))
     return Screened(tuple(kept), scaler, scaled[:, : len(kept)], dropped_tags, warnings)
@@ -70,10 +76,10 @@ def _without_wild_cells(given: Floats) -> tuple[Floats, int]:
     return column, int(wild.sum())
 
 
-def _reason_to_drop(readings: Floats, rows: int) -> str | None:
+def _reason_to_drop(readings: Floats, rows: int, least: float) -> str | None:
     if not len(readings):
         return "no values: missing in every row"
-    if len(readings) < LEAST_PRESENT * rows:
+    if len(readings) < least:
         return f"mostly missing: values in {len(readings)} of {rows} rows"
     if readings.std() <= ROUNDING * abs(readings[0]):
         return f"constant at {readings[0]:g}"

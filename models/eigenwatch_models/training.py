@@ -1,6 +1,5 @@
 """From a table of normal operation to a model: screen, complete, fit, set limits, write the card."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,16 +10,16 @@ from numpy.typing import ArrayLike
 from .arrays import Flags, Floats, as_breaks, as_values
 from .calibration import BLOCKS, Calibration, calibrate, held_out_statistics
 from .completion import complete
-from .detector import Detector
 from .errors import ModelError
 from .history import AMPLE_ROWS_PER_COLUMN, History
-from .limits import LEAST_LIMIT
 from .methods import METHODS, Projection
-from .methods.projection import variance_explained
 from .model import Model
 from .options import MAX_WIDTH, Options
+from .outputs import predictor, screen_outputs
+from .request import check_request
 from .scaling import Scaler, enough_present
 from .screening import Screened, require_rows, screen
+from .structure import Structure, find_structure
 from .windows import run_ages
 
 
@@ -42,54 +41,76 @@ def fit(
     """
     options = options or Options()
     report = progress or (lambda fraction, stage: None)
-    _check_request(tags, options)
+    check_request(tags, options)
     matrix = as_values(values, len(tags))
 
     report(0.0, "Checking the data")
-    screened = screen(matrix, tags)
-    history = _history(screened.scaled, as_breaks(breaks, len(matrix)), options.lags or 0)
+    screened, outputs = _screen(matrix, tags, options)
+    history = _history(screened, outputs, as_breaks(breaks, len(matrix)), options)
 
     report(0.2, "Fitting the model")
-    _check_components(history, options)
-    projection = METHODS[options.method](history, options)
+    projection = METHODS[options.method].fit(history, options)
+    _check_components(history, projection, options)
+    scored = history
+    if projection.extra_lags:
+        scored = history.with_lags(history.lags + projection.extra_lags).with_noise_floor()
 
     if options.limits == "theory":
         calibration = Calibration(np.array(projection.theory_limits(options.alpha)))
     else:
         held_out = held_out_statistics(
             history,
+            scored,
             screened.scaled,
             replace(options, components=projection.components),
             lambda done: report(0.35 + 0.6 * done, "Calibrating the limits"),
         )
-        calibration = calibrate(held_out, history, projection, options)
+        calibration = calibrate(held_out, scored, projection, options)
 
     limits = dict(zip(projection.weights, calibration.limits.tolist(), strict=True))
+    structure = find_structure(history, projection)
+    if outputs:
+        screened.warnings.extend(outputs.warnings)
     model = Model(
         tags=screened.tags,
         limits=limits,
-        card=_card(options, screened, history, projection, limits, calibration.false_alarm_rate),
+        card=_card(options, screened, history, projection, structure, limits, calibration.false_alarm_rate),
         scaler=Scaler(screened.scaler.restore(history.centre), screened.scaler.scale),
-        detector=Detector(projection.weights, history.gaussian, options.alpha, options.smoothing),
+        detector=projection.detector(scored, options),
         smoother=calibration.smoother,
+        predictor=predictor(projection.regression, outputs)
+        if outputs and projection.regression is not None
+        else None,
+        layout=structure,
     )
     report(1.0, "Done")
     return model
 
 
-def _check_request(tags: Sequence[str], options: Options) -> None:
-    if options.method not in METHODS:
-        raise ModelError(f"method is {options.method!r}; use one of {', '.join(METHODS)}.")
-    if options.outputs:
-        raise ModelError(f"{options.method} treats all tags alike and takes no outputs; leave them out.")
-    if not len(tags) or not all(isinstance(tag, str) for tag in tags):
-        raise ModelError("There must be at least one tag, and each needs a name in text.")
-    if repeated := [tag for tag, count in Counter(tags).items() if count > 1]:
-        raise ModelError(f"The tag {repeated[0]!r} appears more than once; give each column its own name.")
+def _screen(matrix: Floats, tags: Sequence[str], options: Options) -> tuple[Screened, Screened | None]:
+    """The tags to score, and the outputs to predict."""
+    if METHODS[options.method].outputs == "predicted":
+        columns = [list(tags).index(tag) for tag in options.outputs]
+        screened = screen(
+            np.delete(matrix, columns, axis=1), [tag for tag in tags if tag not in options.outputs]
+        )
+        return screened, screen_outputs(matrix[:, columns], options.outputs)
+    screened = screen(matrix, tags)
+    for tag in options.outputs:
+        if reason := screened.dropped_tags.get(tag):
+            raise ModelError(
+                f"The output {tag!r} cannot be scored ({reason}); "
+                "leave it out, or use pls if it is rarely measured."
+            )
+    if len(options.outputs) == len(screened.tags):
+        raise ModelError("Every tag but the outputs is constant or mostly missing; train on another period.")
+    return screened, None
 
 
-def _history(scaled: Floats, breaks: Flags | None, lags: int) -> History:
+def _history(screened: Screened, outputs: Screened | None, breaks: Flags | None, options: Options) -> History:
+    scaled = screened.scaled
     count, tags = scaled.shape
+    lags = METHODS[options.method].lags(count, tags) if options.lags is None else options.lags
     if tags * (lags + 1) > MAX_WIDTH:
         raise ModelError(
             f"{tags} tags with {lags} lags make {tags * (lags + 1)} columns, and a model takes at most "
@@ -101,12 +122,14 @@ def _history(scaled: Floats, breaks: Flags | None, lags: int) -> History:
     rows = np.flatnonzero(usable & (ages >= lags))
     require_rows(len(rows), f"rows that follow {lags} others without a gap" if lags else "usable rows")
     samples, unseen = complete(scaled, np.flatnonzero(usable))
-    return History(samples, ages, rows, lags, unseen).with_noise_floor()
+    estimated = np.isnan(scaled.sum(axis=1))
+    history = History(samples, ages, rows, lags, unseen, tags=screened.tags, estimated=estimated)
+    return (replace(history, outputs=outputs.scaled) if outputs else history).with_noise_floor()
 
 
-def _check_components(history: History, options: Options) -> None:
-    variances, _ = history.spectrum
-    most = int(np.sum(variances > LEAST_LIMIT * variances[0]))
+def _check_components(history: History, projection: Projection, options: Options) -> None:
+    """A method gives fewer components than it was asked for when the data has no more."""
+    most = projection.components
     if options.limits == "calibrated":
         most = min(most, len(history) * (BLOCKS - 1) // BLOCKS - 1)
     if options.components and options.components > most:
@@ -121,6 +144,7 @@ def _card(
     screened: Screened,
     history: History,
     projection: Projection,
+    structure: Structure,
     limits: dict[str, float],
     false_alarm_rate: float | None,
 ) -> dict[str, Any]:
@@ -134,7 +158,9 @@ def _card(
     return {
         "method": options.method,
         "tags": list(screened.tags),
-        "components": int(projection.components),
+        "outputs": list(options.outputs),
+        "components": projection.components,
+        "expansion": options.expansion,
         "alpha": float(options.alpha),
         "limits": dict(limits),
         "limit_kind": options.limits,
@@ -144,5 +170,6 @@ def _card(
         "dropped_tags": screened.dropped_tags,
         "warnings": warnings,
         "held_out_false_alarm_rate": false_alarm_rate,
-        "variance_explained": variance_explained(history, projection.weights["t2"]),
+        "variance_explained": min(float(structure.variance_explained.sum()), 1.0),
+        **structure.details,
     }

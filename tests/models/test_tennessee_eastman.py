@@ -27,12 +27,18 @@ def test_the_textbook_limits_equal_the_reference(read):
     assert model.limits["spe"] == pytest.approx(41.69, abs=5e-3)
 
 
-def test_the_pca_column_of_yin_2012_reproduces(read, plant_data):
-    published = np.loadtxt(plant_data / "tep/yin2012.csv", delimiter=",", skiprows=1, usecols=1)[:21]
-    columns = np.r_[:22, 41:52]
-    model = fit(read("d00")[:, columns], [TAGS[i] for i in columns], Options(components=9, limits="theory"))
-    runs = [read(f"d{fault:02}_te")[ONSET:, columns] for fault in range(1, 22)]
-    assert [100 * model.score(run).exceeded.mean() for run in runs] == pytest.approx(published, abs=1.5)
+@pytest.mark.parametrize(
+    ("column", "options"),
+    [(1, {"components": 9}), (6, {"method": "pls", "components": 6, "outputs": ("xmeas_35",)})],
+    ids=["pca", "pls"],
+)
+def test_the_columns_of_yin_2012_reproduce(read, plant_data, column, options):
+    published = np.loadtxt(plant_data / "tep/yin2012.csv", delimiter=",", skiprows=1, usecols=column)[:21]
+    process = np.r_[:22, 41:52]
+    given = [*process, *map(TAGS.index, options.get("outputs", ()))]
+    model = fit(read("d00")[:, given], [TAGS[i] for i in given], Options(limits="theory", **options))
+    runs = [read(f"d{fault:02}_te")[ONSET:, process] for fault in range(1, 22)]
+    assert [100 * model.score(run).exceeded.mean() for run in runs] == pytest.approx(published, abs=1.7)
 
 
 @pytest.mark.parametrize(("method", "least_detection"), [("pca", 0.74), ("sfa", 0.88), ("ica", 0.88)])

@@ -73,6 +73,15 @@ def test_progress_rises_from_nothing_to_done():
         ({"smoothing": 3, "limits": "theory"}, "no textbook limit"),
         ({"outputs": ("tag0",)}, "takes no outputs"),
         ({"expansion": "cubic"}, "expansion"),
+        ({"expansion": "quadratic"}, "use sfa"),
+        ({"method": "pls"}, "name those in outputs"),
+        ({"method": "pls", "outputs": ("purity",)}, "'purity', which is not among"),
+        ({"method": "pls", "outputs": ("tag0", "tag0")}, "more than once"),
+        ({"method": "pls", "outputs": ("tag0",), "components": 8}, "at most 7"),
+        ({"method": "cca", "outputs": tuple(names(8))}, "Every tag"),
+        ({"method": "cca", "outputs": ("tag0",), "components": 2}, "at most 1"),
+        ({"method": "cva", "lags": 0}, "lags of 1 or more"),
+        ({"method": "kpca", "components": 190}, "support at most"),
     ],
 )
 def test_bad_options_are_refused(options, message):

@@ -1,18 +1,49 @@
 """The monitoring methods. Each is one function from the training history to named matrices."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 from ..history import History
 from ..options import Options
+from .cca import fit_cca
+from .cva import fit_cva, past_lags
+from .fa import fit_fa
 from .ica import fit_ica
+from .kpca import fit_kpca
 from .pca import fit_pca
+from .pls import fit_pls
 from .projection import Projection
 from .sfa import fit_sfa
 
-METHODS: dict[str, Callable[[History, Options], Projection]] = {
-    "pca": fit_pca,
-    "sfa": fit_sfa,
-    "ica": fit_ica,
+
+@dataclass(frozen=True)
+class Method:
+    """A fit function, and what it needs from training.
+
+    Attributes:
+        prefix: of its components' names.
+        outputs: whether it needs `outputs`, and if so, whether they are scored with the other tags.
+        expansions: the values of `expansion` that it takes.
+        lags: from the numbers of rows and tags, the lags that it has unless the options say.
+    """
+
+    fit: Callable[[History, Options], Projection]
+    prefix: str
+    outputs: Literal["scored", "predicted"] | None = None
+    expansions: tuple[str, ...] = ("linear",)
+    lags: Callable[[int, int], int] = lambda rows, tags: 0
+
+
+METHODS = {
+    "pca": Method(fit_pca, "PC"),
+    "sfa": Method(fit_sfa, "SF", expansions=("linear", "quadratic")),
+    "ica": Method(fit_ica, "IC"),
+    "pls": Method(fit_pls, "LV", outputs="predicted"),
+    "cca": Method(fit_cca, "CV", outputs="scored"),
+    "cva": Method(fit_cva, "State", lags=past_lags),
+    "fa": Method(fit_fa, "Factor"),
+    "kpca": Method(fit_kpca, "KPC"),
 }
 
-__all__ = ["METHODS", "Projection"]
+__all__ = ["METHODS", "Method", "Projection"]

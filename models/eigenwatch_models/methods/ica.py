@@ -7,9 +7,8 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import ModelError
 from ..history import History
-from ..limits import density_limit
 from ..options import Options
-from .projection import Projection, components_by_variance
+from .projection import Projection, components_by_variance, count_components, density_limits
 
 MAX_SOURCES = 64  # the leading principal directions that are unmixed; the others count as excluded sources
 MAX_ROWS = 10_000
@@ -24,12 +23,12 @@ def fit_ica(history: History, options: Options) -> Projection:
     `t2` is I², the sum of s² over the dominant sources, and `ie2` is that over the excluded ones. `spe` is
     the squared error of the window as rebuilt from the dominant sources.
     """
-    components = options.components or min(components_by_variance(history), MAX_SOURCES)
+    components = count_components(history, options, min(components_by_variance(history), MAX_SOURCES))
     if components > MAX_SOURCES:
-        raise ModelError(f"components is {components}; ica takes at most {MAX_SOURCES}.")
+        raise ModelError(f"components is {options.components}; ica takes at most {MAX_SOURCES}.")
     variances, _ = history.spectrum
     sources = min(max(int(np.sum(variances > history.noise_floor)), components), MAX_SOURCES)
-    windows = history.spread_windows(MAX_ROWS)
+    windows = history.windows(history.spread_rows(MAX_ROWS))
     unmixing = history.whitener.copy()
     rotation, converged = _independent_rotation(windows @ unmixing[:, :sources])
     unmixing[:, :sources] = unmixing[:, :sources] @ rotation
@@ -45,10 +44,7 @@ def fit_ica(history: History, options: Options) -> Projection:
     )
     return Projection(
         weights=weights,
-        theory_limits=lambda alpha: [
-            density_limit(np.sum((windows @ matrix) ** 2, axis=1), alpha) for matrix in weights.values()
-        ],
-        components=components,
+        theory_limits=density_limits(*(windows @ matrix for matrix in weights.values())),
         warnings=() if converged else (unsettled,),
     )
 

@@ -5,13 +5,13 @@ import numpy as np
 from ..history import History
 from ..limits import LEAST_LIMIT, hotelling_limit, jackson_mudholkar_limit
 from ..options import Options
-from .projection import Projection, components_by_variance
+from .projection import Projection, components_by_variance, count_components
 
 
 def fit_pca(history: History, options: Options) -> Projection:
     """T² = Σ tᵢ² / λᵢ over the leading principal scores t; SPE = Σ tᵢ² over the others."""
     variances, directions = history.spectrum
-    components = options.components or components_by_variance(history)
+    components = count_components(history, options, components_by_variance(history))
     deviations = np.sqrt(np.maximum(variances[:components], LEAST_LIMIT))
     return Projection(
         weights={"t2": directions[:, :components] / deviations, "spe": directions[:, components:]},
@@ -19,5 +19,4 @@ def fit_pca(history: History, options: Options) -> Projection:
             hotelling_limit(components, len(history), alpha),
             jackson_mudholkar_limit(variances[components:], alpha),
         ],
-        components=components,
     )
