@@ -67,7 +67,7 @@ def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
     # Mostly the first row shows which columns are numbers, and Arrow can read them at once.
     mark = _mark_of(first, header, reading)
     numeric = _numeric_columns(first, header, mark, reading) if mark else (False,) * len(first)
-    if (line := _LINE.match(text, start)) and line.end() == len(text):
+    if next(_LINE.finditer(text, start)).end() == len(text):
         return header, _single_row(first, numeric)
     data = pa.py_buffer(text.encode()).slice(len(text[:start].encode()))
     del text
