@@ -17,6 +17,14 @@ class TooLargeError(EigenwatchError):
     """The request is past a stated limit."""
 
 
+class UnauthorisedError(EigenwatchError):
+    """The caller is unknown."""
+
+
+class ForbiddenError(EigenwatchError):
+    """The caller may not do this."""
+
+
 class NotFoundError(EigenwatchError):
     """No such monitor, model, alarm or job."""
 

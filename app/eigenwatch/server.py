@@ -13,7 +13,10 @@ import uvicorn
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
+from eigenwatch import logs
+from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
+from eigenwatch.errors import InvalidError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import load_settings
@@ -25,6 +28,11 @@ DRAIN_SECONDS = 25  # within the 30 that orchestrators commonly allow
 
 def serve(host: str, port: int, workers: int) -> None:
     settings = load_settings()
+    if settings.admin_token is None and not is_loopback(host):
+        raise InvalidError(
+            f"Listening on '{host}' would let other machines in. Set EIGENWATCH_ADMIN_TOKEN to a long "
+            "random secret (`openssl rand -hex 32` makes one), or leave out --host."
+        )
     with closing(Database(settings.database_url.get_secret_value())) as database:
         migrate(database)
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -39,6 +47,7 @@ def serve(host: str, port: int, workers: int) -> None:
             host=host,
             port=port,
             workers=workers,
+            log_config=logs.configuration(settings.log_level),
             access_log=False,
             proxy_headers=False,
             server_header=False,

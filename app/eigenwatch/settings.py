@@ -1,5 +1,7 @@
 """The service's settings, read from EIGENWATCH_* variables."""
 
+from typing import Literal
+
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -12,6 +14,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="EIGENWATCH_", env_ignore_empty=True)
 
     database_url: SecretStr = SecretStr("sqlite:///eigenwatch.db")
+    admin_token: SecretStr | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     future_tolerance: float = Field(60, ge=0, le=1e9)  # seconds that a sample may be ahead of the clock
     max_body_bytes: int = Field(2048 * MEBIBYTE, gt=0)
 

@@ -1,12 +1,18 @@
 """Puts the HTTP application together."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from eigenwatch.api.access import Access
+from eigenwatch.api.admission import Admission
 from eigenwatch.api.problems import answer_errors
-from eigenwatch.api.routes import alarms, history, jobs, models, monitors, probes, samples
+from eigenwatch.api.requests import MAX_COMMAND_BYTES
+from eigenwatch.api.routes import alarms, history, insight, jobs, models, monitors, probes, samples, tokens
 from eigenwatch.api.timing import Timing
 from eigenwatch.monitoring.service import Service
 
@@ -27,8 +33,19 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     answer_errors(app)
+    # A request passes through these from the last to the first.
+    app.add_middleware(Admission, most_bytes=2 * service.settings.max_body_bytes + MAX_COMMAND_BYTES)
+    app.add_middleware(Access, tokens=service.tokens)
     app.add_middleware(Timing)
     # Routes are tried in order, so the busiest come first.
-    for resource in (samples, models, jobs, monitors, history, alarms, probes):
+    for resource in (samples, models, jobs, monitors, history, alarms, insight, tokens, probes):
         app.include_router(resource.router)
+    app.openapi = partial(_with_bearer_tokens, app.openapi)  # type: ignore[method-assign]
     return app
+
+
+def _with_bearer_tokens(document: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Tokens are checked outside the routes, so FastAPI does not know of them."""
+    described = document()
+    described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    return described | {"security": [{"token": []}, {}]}

@@ -30,7 +30,7 @@ async def service_of(request: Request) -> Service:
 
 
 async def _actor(request: Request) -> str:
-    return str(request.scope.get("user", "local"))
+    return str(request.user.name)
 
 
 TheService = Annotated[Service, Depends(service_of)]

@@ -5,7 +5,7 @@ from typing import Any
 from eigenwatch import clock
 from eigenwatch.errors import NotFoundError
 from eigenwatch.monitoring.control import activate_model, went_live
-from eigenwatch.monitoring.monitor import find_row, no_such_version
+from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
 from eigenwatch.monitoring.policy import Policy
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.training import Heritage
@@ -40,6 +40,12 @@ def heritage(store: Store, name: str) -> Heritage:
             return Heritage.of(store.monitor(db, name).watch)
         except NotFoundError:
             return Heritage()
+
+
+def structure(store: Store, name: str, version: int) -> dict[str, Any]:
+    with store.read() as db:
+        model, profile = load_model(db, find_row(db, name).id, name, version)
+    return model.structure() | {"training_scores": profile.training_scores}
 
 
 def export(store: Store, name: str, version: int) -> bytes:

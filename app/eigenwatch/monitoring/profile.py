@@ -49,6 +49,7 @@ class Profile(BaseModel):
     run_condition: RunCondition | None = None  # if training was given one, for the policy to take over
     settling_time: SettlingTime | None = None
     reports: dict[str, TagReport] = {}
+    training_scores: list[list[float]] = []  # a sample of rows on the first components, to plot
 
     @cached_property
     def tags(self) -> tuple[str, ...]:

@@ -92,4 +92,14 @@ def _scored(watch: Watch, rows: Rows, scores: Scores, *marks: tuple[Flags, np.ui
         if np.count_nonzero(marked):
             verdicts[marked] |= verdict
     versions = np.full(len(rows), watch.version, np.int32)
-    return Scored(rows.times, versions, verdicts, watch.statistics, scores.statistics, rows.tags, rows.values)
+    return Scored(
+        rows.times,
+        versions,
+        verdicts,
+        watch.statistics,
+        scores.statistics,
+        rows.tags,
+        rows.values,
+        watch.model.outputs,
+        scores.predictions,
+    )

@@ -11,6 +11,7 @@ from eigenwatch.monitoring.housekeeping import Housekeeping
 from eigenwatch.monitoring.ingest import Ingest
 from eigenwatch.monitoring.sources import Stored
 from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.tokens import Tokens
 from eigenwatch.monitoring.trainer import Trainer
 from eigenwatch.settings import Settings
 from eigenwatch.storage.database import Database
@@ -21,6 +22,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings.database_url.get_secret_value())
         self.store = Store(self.database)
+        self.tokens = Tokens(self.store, settings.admin_token)
         self.ingest = Ingest(self.store, round(settings.future_tolerance * clock.SECOND))
         self.trainer = Trainer(self.database)
         self.events = EventFeed(self.store)

@@ -1,5 +1,6 @@
 """Monitors as the use cases read and change them. The database is the only truth; this only caches."""
 
+import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -21,6 +22,8 @@ from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection, Database
 from eigenwatch.storage.events import Event
 from eigenwatch.storage.packing import pack
+
+log = logging.getLogger(__name__)
 
 CACHED_MONITORS = 20_000
 
@@ -63,6 +66,11 @@ class Store:
             m.name for m in transaction.monitors.values() if m.tally.loose >= chunks.MERGE_AT
         )
         if transaction.events:
+            for event in transaction.events:
+                log.info(
+                    event.type,
+                    extra={"monitor": event.monitor, "alarm_id": event.alarm_id, "actor": event.actor},
+                )
             for listener in self.on_events:
                 listener()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from eigenwatch import clock
@@ -71,7 +72,9 @@ class Training:
             "warnings": [*parsed.warnings, *prepared.notes, *model.card["warnings"]],
             "set_aside": [_with_times(period, prepared) for period in model.card.get("set_aside", [])],
         }
-        return package(replace(model, card=card), self.profile(parsed, prepared, card["dropped_tags"]))
+        profile = self.profile(parsed, prepared, card["dropped_tags"])
+        plotted = {"training_scores": _sample_scores(model, prepared)}
+        return package(replace(model, card=card), profile.model_copy(update=plotted))
 
     def read(self) -> tuple[Parsed, Prepared]:
         named = (*self.heritage.tags, *self.exclude, *self.options.outputs)
@@ -115,6 +118,17 @@ class Import:
         # A model from a notebook comes without reports.
         reports = {tag: TagReport() for tag in model.tags if tag not in profile.reports}
         return package(model, profile.model_copy(update={"reports": profile.reports | reports}))
+
+
+def _sample_scores(model: Model, prepared: Prepared) -> list[list[float]]:
+    """Of up to 500 rows, evenly spread over the first 50,000, on up to 4 components."""
+    rows = prepared.rows.take(slice(50_000))
+    scores = model.project(
+        select_columns(rows.values, rows.tags, model.tags), None, prepared.after_gap[:50_000]
+    )
+    sample = scores[:: -(-len(scores) // 500), :4]
+    plotted: list[list[float]] = sample[np.isfinite(sample).all(axis=1)].round(3).tolist()
+    return plotted
 
 
 def _with_times(period: dict[str, Any], prepared: Prepared) -> dict[str, Any]:

@@ -106,6 +106,16 @@ def extremes(db: Connection, monitor_id: int) -> list[int]:
     ]
 
 
+def leading_up_to(db: Connection, monitor_id: int, moment: int, rows: int) -> Times:
+    """The ids of the chunks with the last `rows` rows before `moment`."""
+    query = sa.select(chunks.c.id, chunks.c.rows).where(
+        chunks.c.monitor_id == monitor_id, chunks.c.last_at < moment
+    )
+    found = db.execute(query.order_by(chunks.c.last_at.desc()).limit(rows))
+    ids, sizes = np.array([tuple(row) for row in found], dtype=np.int64).reshape(-1, 2).T
+    return np.array(ids[np.cumsum(sizes) - sizes < rows])
+
+
 def small(db: Connection, monitor_id: int, most: int) -> Times:
     """The ids of the oldest small chunks."""
     query = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitor_id, chunks.c.rows < SMALL)

@@ -1,6 +1,7 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
 import logging
+import secrets
 import sqlite3
 import threading
 import time
@@ -11,12 +12,15 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection as Connection
+from sqlalchemy.dialects import postgresql, sqlite
 
 from eigenwatch.errors import InvalidError, UnavailableError
+from eigenwatch.storage import schema
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 30  # seconds to wait for a lock or a free connection
+_ROOM_NEEDED = 2**20  # bytes
 
 
 class Database:
@@ -25,6 +29,7 @@ class Database:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite's own wait for its one writer polls and sleeps; threads hand a lock over at once.
         self._writer = threading.Lock()
+        self._write_has_failed = False
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -47,14 +52,27 @@ class Database:
                     db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one fails when it turns to writing
                 yield db
                 db.commit()
+        except UnavailableError:
+            self._write_has_failed = True
+            raise
         finally:
             if self.is_sqlite:
                 self._writer.release()
 
     def check(self) -> None:
-        """Raise UnavailableError unless the database answers."""
+        """Raise UnavailableError unless the database answers and, after a failed write, has room again."""
         with self.read() as db:
-            db.execute(sa.select(1))
+            db.execute(sa.select(schema.counters))
+        if self._write_has_failed:
+            filler = secrets.token_hex(_ROOM_NEEDED // 2)
+            trial = {"id": filler[:32], "monitor": "", "state": "done", "progress": 1, "updated_at": 0}
+            for statement in (
+                schema.jobs.insert().values(stage=filler, **trial),
+                schema.jobs.delete().filter_by(id=trial["id"]),
+            ):
+                with self.write() as db:
+                    db.execute(statement)
+            self._write_has_failed = False
 
     def close(self) -> None:
         self.engine.dispose()
@@ -67,6 +85,12 @@ class Database:
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
             log.warning("database unavailable: %s", getattr(error, "orig", error))
             raise UnavailableError("The database is down, busy or full. Send the request again.") from error
+
+
+def insert_if_new(db: Connection, table: sa.Table, row: dict[str, Any]) -> bool:
+    """Insert the row unless one of its unique values is taken; say whether it was inserted."""
+    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(table).values(row)
+    return db.execute(insert.on_conflict_do_nothing().returning(*table.primary_key)).first() is not None
 
 
 def _create_engine(text: str) -> sa.Engine:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from eigenwatch import clock
-from eigenwatch.storage.database import Connection
+from eigenwatch.storage.database import Connection, insert_if_new
 from eigenwatch.storage.schema import models, monitors
 
 
@@ -56,9 +55,8 @@ def new_revision() -> int:
 
 def create(db: Connection, name: str, policy: dict[str, Any]) -> bool:
     """Add the monitor unless it exists; say whether it is new."""
-    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(monitors)
-    row = insert.values(name=name, revision=new_revision(), created_at=clock.now(), policy=policy)
-    return db.execute(row.on_conflict_do_nothing().returning(monitors.c.id)).first() is not None
+    row = {"name": name, "revision": new_revision(), "created_at": clock.now(), "policy": policy}
+    return insert_if_new(db, monitors, row)
 
 
 def lock(db: Connection, names: Collection[str]) -> dict[str, Revision]:

@@ -15,7 +15,7 @@ from eigenwatch.tables.table import Flags, Floats, Indices, Times
 EXCEEDED, IN_ALARM, LATE, AFTER_GAP, SUPPRESSED = (np.uint8(1 << bit) for bit in range(5))
 
 
-class Scored(Struct, frozen=True):
+class Scored(Struct, frozen=True, omit_defaults=True):
     """n rows of m tags and k statistics."""
 
     times: Times  # (n,)
@@ -25,6 +25,8 @@ class Scored(Struct, frozen=True):
     scores: Floats  # (n, k); NaN where unscorable
     tags: tuple[str, ...]
     values: Floats  # (n, m)
+    outputs: tuple[str, ...] = ()
+    predicted: Floats | None = None  # (n, len(outputs)), if there are any
 
     def __len__(self) -> int:
         return len(self.times)
@@ -33,13 +35,22 @@ class Scored(Struct, frozen=True):
     def unscorable(self) -> Flags:
         return np.isnan(self.scores[:, 0])  # every model's first statistic is t2
 
+    @property
+    def predictions(self) -> Floats:
+        return self.scores[:, :0] if self.predicted is None else self.predicted
+
     def has(self, verdict: np.uint8) -> Flags:
         return (self.verdicts & verdict).astype(np.bool_)
 
     def take(self, rows: Indices | Flags | slice) -> "Scored":
-        times, versions, verdicts = self.times[rows], self.versions[rows], self.verdicts[rows]
-        return Scored(
-            times, versions, verdicts, self.statistics, self.scores[rows], self.tags, self.values[rows]
+        return replace(
+            self,
+            times=self.times[rows],
+            versions=self.versions[rows],
+            verdicts=self.verdicts[rows],
+            scores=self.scores[rows],
+            values=self.values[rows],
+            predicted=None if self.predicted is None else self.predicted[rows],
         )
 
     def between(self, start: int, end: int) -> "Scored":
@@ -89,11 +100,16 @@ NO_ROWS = Scored(
 
 
 def concatenate(parts: Sequence[Scored]) -> Scored:
-    """The rows of all parts, in order, under the union of their tags and of their statistics."""
+    """The rows of all parts, in order, under the union of their columns."""
     parts = [part for part in parts if part is not NO_ROWS]
     if len(parts) <= 1:
         return parts[0] if parts else NO_ROWS
     statistics, tags = union([part.statistics for part in parts]), union([part.tags for part in parts])
+    outputs, predicted = union([part.outputs for part in parts]), None
+    if outputs:
+        predicted = np.concatenate(
+            [select_columns(part.predictions, part.outputs, outputs) for part in parts]
+        )
     return Scored(
         np.concatenate([part.times for part in parts]),
         np.concatenate([part.versions for part in parts]),
@@ -102,4 +118,6 @@ def concatenate(parts: Sequence[Scored]) -> Scored:
         np.concatenate([select_columns(part.scores, part.statistics, statistics) for part in parts]),
         tags,
         np.concatenate([select_columns(part.values, part.tags, tags) for part in parts]),
+        outputs,
+        predicted,
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 from fastapi import Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from eigenwatch import clock
 from eigenwatch.api.schemas.alarms import Alarm
@@ -16,6 +16,7 @@ from eigenwatch.monitoring.batches import Receipt
 from eigenwatch.monitoring.history import Span
 from eigenwatch.storage.scored import EXCEEDED, IN_ALARM, Scored
 from eigenwatch.tables import format_times
+from eigenwatch.tables.table import Floats
 
 MAX_HISTORY_ROWS = 1_000_000
 
@@ -28,7 +29,7 @@ class Counts(Reply):
     unscorable: int = Field(description="Entries of this reply with too few values to score.", examples=[1])
 
 
-class Verdicts(Reply):
+class Verdicts(BaseModel):
     timestamps: list[datetime] = Field(examples=[[f"2024-03-01T00:00:0{i}Z" for i in range(3)]])
     statistics: dict[str, list[float | None]] = Field(
         description="null where a row is unscorable.",
@@ -39,6 +40,9 @@ class Verdicts(Reply):
     )
     in_alarm: list[bool] = Field(examples=[[False, False, False]])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
+    predictions: dict[str, list[float | None]] | None = Field(
+        None, description="Only from a model that predicts its `outputs`.", examples=[None]
+    )
 
 
 class Scores(Verdicts):
@@ -107,12 +111,19 @@ def verdicts_of(rows: Scored) -> dict[str, Any]:
     exceeded: Any = rows.has(EXCEEDED)
     if (unscorable := rows.unscorable).any():
         exceeded = np.ma.masked_array(exceeded, unscorable).tolist()
-    return {
+    verdicts = {
         "timestamps": format_times(rows.times),
-        "statistics": dict(zip(rows.statistics, np.ascontiguousarray(rows.scores.T), strict=True)),
+        "statistics": _by_name(rows.statistics, rows.scores),
         "exceeded": exceeded,
         "in_alarm": rows.has(IN_ALARM),
     }
+    if rows.outputs:
+        verdicts["predictions"] = _by_name(rows.outputs, rows.predictions)
+    return verdicts
+
+
+def _by_name(names: tuple[str, ...], columns: Floats) -> dict[str, Floats]:
+    return dict(zip(names, np.ascontiguousarray(columns.T), strict=True))
 
 
 def scores_reply(receipt: Receipt) -> Response:

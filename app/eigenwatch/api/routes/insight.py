@@ -1,0 +1,65 @@
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+
+from eigenwatch.api.requests import MonitorName, TheService, new_router, read_upload
+from eigenwatch.api.schemas import insight
+from eigenwatch.api.schemas.common import VersionNumber
+from eigenwatch.api.schemas.samples import array_reply
+from eigenwatch.api.schemas.tables import TABLE_BODY
+from eigenwatch.monitoring import explanations, models
+from eigenwatch.monitoring.preparation import Selection
+from eigenwatch.monitoring.preview import Preview
+from eigenwatch.monitoring.training import Training
+from eigenwatch.storage.scored import AFTER_GAP
+from eigenwatch.tables import format_times
+from eigenwatch_models import Options
+
+router = new_router("insight")
+
+
+@router.get("/v1/monitors/{name}/contributions", response_model=insight.Contributions)
+def get_contributions(
+    service: TheService, name: MonitorName, query: Annotated[insight.ContributionsQuery, Query()]
+) -> Any:
+    """Which tags are behind the scores of a stored time range; `from` equal to `to` asks about one sample."""
+    return explanations.blame(service.store, name, query.span, query.version, query.count)
+
+
+@router.get("/v1/monitors/{name}/trend", response_model=insight.Trend)
+def get_trend(
+    service: TheService, name: MonitorName, query: Annotated[insight.TrendQuery, Query()]
+) -> Response:
+    """One tag's stored values beside those that the model expected."""
+    trend = explanations.trend(service.store, name, query.tag, query.span, query.version, query.points)
+    report = trend.watch.profile.reports.get(query.tag)
+    return array_reply(
+        {
+            "monitor": name,
+            "version": trend.watch.version,
+            "tag": query.tag,
+            "unit": report and report.unit,
+            "timestamps": format_times(trend.rows.times),
+            "values": trend.values,
+            "expected": trend.expected,
+            "after_gap": trend.rows.has(AFTER_GAP),
+        }
+    )
+
+
+@router.get("/v1/monitors/{name}/models/{version}/structure", response_model=insight.Structure)
+def get_structure(service: TheService, name: MonitorName, version: VersionNumber) -> Response:
+    """Loadings, variance explained and a score plot's points."""
+    return array_reply(models.structure(service.store, name, version))
+
+
+@router.post("/v1/preview", response_model=insight.Preview, openapi_extra=TABLE_BODY)
+async def preview_table(
+    request: Request, service: TheService, query: Annotated[insight.PreviewQuery, Query()]
+) -> Response:
+    """Read a table as training would, and store nothing."""
+    upload = await read_upload(request, query)
+    heritage = await asyncio.to_thread(models.heritage, service.store, query.monitor or "")
+    preview = Preview(Training(upload, Options(), (), Selection(query.period), heritage), query.points)
+    return array_reply(await asyncio.wrap_future(service.trainer.run(preview, dict)))

@@ -1,0 +1,76 @@
+"""Who may call: the admin token of the settings, and the named tokens that an admin has made."""
+
+import asyncio
+import hashlib
+import secrets
+import time
+from typing import NamedTuple
+
+from pydantic import SecretStr
+
+from eigenwatch import clock
+from eigenwatch.errors import ConflictError, NotFoundError
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage import tokens
+from eigenwatch.storage.tokens import Role, Token
+
+TRUSTED_FOR = 1.0  # seconds; so long may another worker go on accepting a revoked token
+
+
+class Caller(NamedTuple):
+    name: str
+    role: Role
+
+
+LOCAL, ADMIN = Caller("local", "admin"), Caller("admin", "admin")
+
+
+def _digest(secret: str) -> str:
+    """Tokens are long and random, so a fast hash is as good as a slow one."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Tokens:
+    def __init__(self, store: Store, admin_token: SecretStr | None) -> None:
+        self.required = admin_token is not None
+        self._store = store
+        self._admin = _digest(admin_token.get_secret_value().strip()) if admin_token else None
+        self._known: dict[str, Caller] = {}
+        self._read_at = 0.0
+        self._reading = asyncio.Lock()
+
+    async def identify(self, secret: str) -> Caller | None:
+        digest, asked_at = _digest(secret), time.monotonic()
+        if digest == self._admin:  # comparing digests tells a stopwatch nothing about the secret
+            return ADMIN
+        if digest not in self._known or asked_at - self._read_at > TRUSTED_FOR:
+            async with self._reading:  # one query serves all who asked before it began
+                if self._read_at < asked_at:
+                    began = time.monotonic()
+                    found = await asyncio.to_thread(self.every)
+                    self._known = {token.digest: Caller(token.name, token.role) for token in found}
+                    self._read_at = began
+        return self._known.get(digest)
+
+    def every(self) -> list[Token]:
+        with self._store.read() as db:
+            return tokens.every(db)
+
+    def create(self, name: str, role: Role, actor: str) -> tuple[Token, str]:
+        """The token and its secret, which cannot be seen again."""
+        secret = f"ew_{secrets.token_urlsafe(32)}"
+        token = Token(name, role, _digest(secret), clock.now())
+        with self._store.transaction(actor=actor) as transaction:
+            if name in (LOCAL.name, ADMIN.name) or not tokens.insert(transaction.db, token):
+                raise ConflictError(
+                    f"The name '{name}' is taken. Choose another, or revoke that token first."
+                )
+            transaction.record("token_created", None, name=name, role=role)
+        return token, secret
+
+    def revoke(self, name: str, actor: str) -> None:
+        with self._store.transaction(actor=actor) as transaction:
+            if not tokens.delete(transaction.db, name):
+                raise NotFoundError(f"There is no token named '{name}'. GET /v1/tokens lists them.")
+            transaction.record("token_revoked", None, name=name)
+        self._read_at = 0.0

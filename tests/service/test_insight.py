@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from eigenwatch.demo.plant import TAGS, Reactor
+from tests.harness import ok, refusal, stamp, table
+
+NAMES = list(TAGS)
+LIVE = Reactor(seed=2).run(400)
+
+
+def biased(server):
+    unit, values = server.trained(lags=2), LIVE.copy()
+    values[100:150, 0] += 20 * LIVE[:, 0].std()
+    values[300:350, 5] -= 20 * LIVE[:, 5].std()
+    for at in range(0, 400, 50):
+        unit.send(table(values[at : at + 50], start=at))
+    return unit, values
+
+
+def between(start, end):
+    return {"from": stamp(start), "to": stamp(end)}
+
+
+def test_contributions_can_be_asked_for_any_stored_time(service):
+    unit, values = biased(service)
+    for span, tag in [(between(50, 200), 0), (between(250, 399), 5), (between(320, 320), 5)]:
+        found = unit.get("contributions", count=100, **span)
+        assert (found["exceeded"], found["contributions"][0]["tag"]) == (True, NAMES[tag])
+        assert sum(each["share"] for each in found["contributions"]) == pytest.approx(1)
+    assert (found["rows"], found["contributions"][0]["value"]) == (1, values[320, 5])
+    assert found["contributions"][0]["expected"] == pytest.approx(LIVE[320, 5], abs=4 * LIVE[:, 5].std())
+    assert unit.get("contributions", **between(-50, -1))["contributions"] == []
+
+
+def test_a_trend_shows_a_tag_beside_what_it_should_have_read(server):
+    unit, values = biased(server)
+    trend = unit.get("trend", tag=NAMES[0], **between(90, 139))
+    assert trend["values"] == values[90:140, 0].tolist()
+    assert trend["expected"] == pytest.approx(LIVE[90:140, 0], abs=4 * LIVE[:, 0].std())
+    assert len(unit.get("trend", tag=NAMES[0], points=40)["values"]) <= 40
+    assert "TI-999" in refusal(server.http.get(f"{unit.path}/trend", params={"tag": "TI-999"}), 422)
+
+
+def test_a_preview_reports_the_tags_and_their_envelopes(server):
+    preview = ok(server.http.post("/v1/preview", json=table(LIVE), params={"points": 8}))
+    assert (preview["rows"], preview["timestamps"][1]) == (400, stamp(50))
+    assert preview["trends"][NAMES[3]]["max"] == np.max(LIVE[:, 3].reshape(8, 50), axis=1).tolist()
+    assert preview["tag_reports"][NAMES[3]]["min"] == LIVE[:, 3].min()
+
+
+def test_the_structure_of_a_pca_model_is_that_of_the_correlation_matrix(server):
+    unit = server.unit()
+    unit.train(table(LIVE), method="pca", components=3)
+    structure = unit.get("models/1/structure")
+    variances, directions = np.linalg.eigh(np.corrcoef(LIVE.T))
+    assert structure["variance_explained"] == pytest.approx(variances[:-4:-1] / len(NAMES), rel=1e-3)
+    loadings = np.abs(directions[:, :-4:-1]) * variances[:-4:-1] ** 0.5
+    np.testing.assert_allclose(np.abs(structure["loadings"]), loadings, atol=1e-3)
+    t2 = unit.backtest(table(LIVE))["statistics"]["t2"]
+    assert np.square(structure["training_scores"]).sum(axis=1) == pytest.approx(t2, abs=0.02)
+
+
+def test_pls_predicts_its_output_without_being_sent_it_also_for_a_retry(service):
+    unit, normal = service.unit(), Reactor(seed=1).run(1000)
+    unit.train(
+        table(np.column_stack([normal, 2 * normal[:, 1]]), tags=[*NAMES, "lab"]), method="pls", outputs="lab"
+    )
+    reply = unit.send(table(LIVE))
+    assert np.corrcoef(reply["predictions"]["lab"], LIVE[:, 1])[0, 1] > 0.9
+    assert unit.send(table(LIVE))["predictions"] == unit.get("scores")["predictions"] == reply["predictions"]
