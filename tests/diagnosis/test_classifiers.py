@@ -168,8 +168,9 @@ def test_kernel_fda_needs_no_matrix_of_rows_by_rows():
 @pytest.mark.parametrize("rows", [2, 5])
 def test_fewer_rows_than_tags_are_enough(method, rows):
     values, labels = load_wine(return_X_y=True)
-    few = np.concatenate([np.flatnonzero(labels == code)[:: 45 // rows][:rows] for code in range(3)])
-    assert accuracy(fit(values[few], labels[few], method), values, labels) > 0.8
+    random, members = np.random.default_rng(0), [np.flatnonzero(labels == code) for code in range(3)]
+    draws = [np.concatenate([random.permutation(own)[:rows] for own in members]) for _ in range(5)]
+    assert np.mean([accuracy(fit(values[few], labels[few], method), values, labels) for few in draws]) > 0.8
 
 
 @pytest.mark.parametrize("breaks", [None, np.zeros(400, bool)])

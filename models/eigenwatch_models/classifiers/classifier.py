@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from ..arrays import Flags, Floats, Indices, as_breaks, as_values
+from ..arrays import Flags, Floats, Indices, as_breaks, as_values, pieces
 from ..errors import ModelError
 from ..gaussian import Gaussian
 from ..windows import run_ages
@@ -83,16 +83,19 @@ class Classifier:
             breaks: (n,), true where a row follows a gap, so that what came before is forgotten.
         """
         readings = self._scaled(values)
-        count, lags = len(readings), self.judge.lags
+        count = len(readings)
         starts = as_breaks(breaks, count)
         starts = np.zeros(count, np.bool_) if starts is None else starts
         state = self._fresh_state if state is None else np.asarray(state, np.float64)
         if state.shape != self._fresh_state.shape:
             raise ModelError("The stream state comes from another classifier; pass None to start afresh.")
-        classifiable = classifiable_rows(readings)
-        if not count:
-            return Classification(np.empty((0, len(self.classes))), classifiable, classifiable, state.copy())
+        probabilities, known = np.empty((count, len(self.classes))), np.empty(count, np.bool_)
+        for rows in pieces(np.arange(count), len(self.tags) + len(self.classes)):
+            probabilities[rows], known[rows], state = self._classify(readings[rows], state, starts[rows])
+        return Classification(probabilities, known, classifiable_rows(readings), state.copy())
 
+    def _classify(self, readings: Floats, state: Floats, starts: Flags) -> tuple[Floats, Flags, Floats]:
+        count, lags, classifiable = len(readings), self.judge.lags, classifiable_rows(readings)
         age, belief, sums, earlier = np.split(state, self._state_cuts)
         readings = np.concatenate([earlier.reshape(lags, len(self.tags)), readings])
         ages = run_ages(int(age[0]) + count, np.append(np.zeros(int(age[0]), np.bool_), starts))[-count:]
@@ -110,7 +113,7 @@ class Classifier:
             signs = signs_alone(self.judge.errors(past, likeliest))
         known = classifiable & self.familiarity.known(signs, likeliest)
         state = np.concatenate([[min(ages[-1] + 1, lags)], belief, sums, readings[count:].ravel()])
-        return Classification(softmax(evidence / self.softening, axis=1), known, classifiable, state)
+        return softmax(evidence / self.softening, axis=1), known, state
 
     def project(self, values: ArrayLike) -> Floats:
         """(n, r): the rows along Fisher's r ≤ c − 1 directions, the best first. NaN if unclassifiable."""
