@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
 pip_install = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-install lint format lock
+.PHONY: help demo test test-install scorecard lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -20,6 +20,9 @@ test: $(VENV)/.installed-dev ## Run the tests
 
 test-install: $(VENV)/.installed-dev ## Install from a wheel, from git and as the Dockerfile does; run each
 	$(BIN)/python -m pytest -n 2 tests/packaging/installs.py
+
+scorecard: $(VENV)/.installed-bench ## Measure every method on public plant data; ARGS=--help for options
+	@$(BIN)/python -m benchmarks.scorecard $(ARGS)
 
 lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -44,6 +47,11 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Eigenwatch in $(VENV); the first time takes a minute."
 	@$(BIN)/python $(pip_install) --constraint constraints.txt --editable .
 	@touch $@
+
+$(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Eigenwatch and what the benchmarks need in $(VENV)."
+	@$(BIN)/python $(pip_install) --constraint constraints.txt --editable '.[bench]'
+	@touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Eigenwatch and its development tools in $(VENV)."
