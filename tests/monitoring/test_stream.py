@@ -109,7 +109,7 @@ def test_how_a_stream_is_cut_makes_no_difference(options, happenings, cuts, on_d
 
     np.testing.assert_allclose(cut.scores, whole.scores, rtol=1e-9)
     np.testing.assert_array_equal(cut.verdicts, whole.verdicts)
-    for (alarm, events), (twin, twin_events) in zip(alarms, twins, strict=True):
+    for (alarm, events, _), (twin, twin_events, _) in zip(alarms, twins, strict=True):
         assert twin_events == events
         for fact in ("kind", "started_at", "raised_at", "cleared_at", "message"):
             assert getattr(twin, fact) == getattr(alarm, fact)

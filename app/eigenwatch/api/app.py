@@ -12,7 +12,18 @@ from eigenwatch.api.access import Access
 from eigenwatch.api.admission import Admission
 from eigenwatch.api.problems import answer_errors
 from eigenwatch.api.requests import MAX_COMMAND_BYTES
-from eigenwatch.api.routes import alarms, history, insight, jobs, models, monitors, probes, samples, tokens
+from eigenwatch.api.routes import (
+    alarms,
+    diagnosis,
+    history,
+    insight,
+    jobs,
+    models,
+    monitors,
+    probes,
+    samples,
+    tokens,
+)
 from eigenwatch.api.timing import Timing
 from eigenwatch.monitoring.service import Service
 
@@ -38,7 +49,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Access, tokens=service.tokens)
     app.add_middleware(Timing)
     # Routes are tried in order, so the busiest come first.
-    for resource in (samples, models, jobs, monitors, history, alarms, insight, tokens, probes):
+    for resource in (samples, models, jobs, monitors, history, alarms, diagnosis, insight, tokens, probes):
         app.include_router(resource.router)
     app.openapi = partial(_with_bearer_tokens, app.openapi)  # type: ignore[method-assign]
     return app

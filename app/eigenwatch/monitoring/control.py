@@ -11,6 +11,7 @@ from eigenwatch.columns import listed
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring import feed, upkeep
 from eigenwatch.monitoring.batches import chunks_of
+from eigenwatch.monitoring.diagnosis.versions import activate_classifier
 from eigenwatch.monitoring.lifecycle import Finding
 from eigenwatch.monitoring.monitor import Monitor, with_version
 from eigenwatch.monitoring.policy import Comparison, Policy
@@ -126,6 +127,7 @@ def delete(store: Store, name: str, actor: str) -> None:
 
 _SETTINGS: dict[str, Callable[[Transaction, str, Any], None]] = {
     "active_version": activate_model,
+    "active_classifier": activate_classifier,
     "policy": _change_policy,
     "out_of_service": _set_out_of_service,
 }

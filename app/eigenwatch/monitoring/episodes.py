@@ -7,9 +7,12 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from eigenwatch.columns import select_columns
 from eigenwatch.monitoring.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.diagnosis.opinion import Diagnosis, Opinion, reconsider
 from eigenwatch.monitoring.evidence import EVIDENCE_ROWS, Evidence, contributions, weigh
 from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.rows import Rows
 from eigenwatch.monitoring.watch import Watch
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
 from eigenwatch_models import Scores
@@ -23,11 +26,12 @@ class Episode(Struct, frozen=True):
     peak: dict[str, float] = {}
     evidence: Evidence | None = None
     rows_wanted: int = EVIDENCE_ROWS
+    opinion: Opinion | None = None
 
     def across_models(self) -> "Episode | None":
-        """An alarm outlives its model, with the culprits that model found; a streak does not."""
+        """An alarm outlives its model, with its diagnosis and the culprits found; a streak does not."""
         return (
-            Episode(self.started_at, Delays(in_alarm=True), self.peak, None, 0)
+            Episode(self.started_at, Delays(in_alarm=True), self.peak, None, 0, self.opinion)
             if self.delays.in_alarm
             else None
         )
@@ -36,7 +40,7 @@ class Episode(Struct, frozen=True):
 class Run(NamedTuple):
     """n consecutive rows, as the model saw and scored them."""
 
-    times: Times
+    rows: Rows  # with every tag that came
     values: Floats  # (n, m), the model's tags
     after_gap: Flags
     suppressed: Flags
@@ -65,8 +69,9 @@ def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[F
 
     findings, left_open = [], None
     for span, episode in zip(spans, _extend(watch, run, spans), strict=True):
+        episode, diagnoses = _diagnose(watch, run, span, episode)
         if span.raised is not None or span.episode.delays.in_alarm:
-            findings += _report(watch, run, span, episode)
+            findings += _report(watch, run, span, episode, diagnoses)
         if span.cleared is None:
             left_open = replace(episode, delays=delays)
     return in_alarm, findings, left_open
@@ -80,7 +85,7 @@ def _spans(before: Episode | None, run: Run, in_alarm: Flags, streak: Times) -> 
         first = np.searchsorted(counted, row, "right") - streak[row]
         if first < 0 and before is not None:
             return before, 0
-        return Episode(int(run.times[counted[first]])), int(counted[first])
+        return Episode(int(run.rows.times[counted[first]])), int(counted[first])
 
     was_in_alarm = before is not None and before.delays.in_alarm
     switches = iter(np.flatnonzero(np.diff(in_alarm, prepend=was_in_alarm)).tolist())
@@ -119,7 +124,28 @@ def _extend(watch: Watch, run: Run, spans: list[_Span]) -> Iterator[Episode]:
         yield episode
 
 
-def _report(watch: Watch, run: Run, span: _Span, episode: Episode) -> list[Finding]:
+def _diagnose(watch: Watch, run: Run, span: _Span, episode: Episode) -> tuple[Episode, list[Diagnosis]]:
+    if watch.faults is None:
+        return episode, []
+    tags, rows = watch.faults.classifier.tags, span.rows
+    values = select_columns(run.rows.values[rows], run.rows.tags, tags)
+    if watch.policy.tags_out_of_service:
+        values = np.where([tag in watch.policy.tags_out_of_service for tag in tags], np.nan, values)
+    raised = -1 if span.episode.delays.in_alarm else len(values)
+    opinion, diagnoses = reconsider(
+        watch.faults,
+        episode.opinion or Opinion(),
+        values,
+        run.after_gap[rows],
+        run.scores.exceeded[rows],
+        raised if span.raised is None else span.raised - rows.start,
+    )
+    return replace(episode, opinion=opinion), diagnoses
+
+
+def _report(
+    watch: Watch, run: Run, span: _Span, episode: Episode, diagnoses: list[Diagnosis]
+) -> list[Finding]:
     details: dict[str, Any] = {}
     if span.raised is not None or episode.peak != span.episode.peak:
         details["peak"] = episode.peak
@@ -128,9 +154,11 @@ def _report(watch: Watch, run: Run, span: _Span, episode: Episode) -> list[Findi
         details["message"] = "Abnormal operation" + (
             f"; look at {blamed[0]['tag']} first." if blamed else "."
         )
-    if not details and span.cleared is None:
+    if not (details or diagnoses) and span.cleared is None:
         return []
     raised_at, cleared_at = (
-        None if row is None else int(run.times[row]) for row in (span.raised, span.cleared)
+        None if row is None else int(run.rows.times[row]) for row in (span.raised, span.cleared)
     )
-    return [Finding("process", episode.started_at, raised_at, cleared_at, details)]
+    return [
+        Finding("process", episode.started_at, raised_at, cleared_at, details, diagnoses=tuple(diagnoses))
+    ]

@@ -21,8 +21,9 @@ class Finding:
     started_at: int | None = None
     raised_at: int | None = None
     cleared_at: int | None = None
-    details: dict[str, Any] = field(default_factory=dict)  # message, peak, contributions, diagnosis
+    details: dict[str, Any] = field(default_factory=dict)  # message, peak, contributions
     widened: bool = False  # more has gone wrong than the operator has seen
+    diagnoses: tuple[dict[str, Any], ...] = ()  # in the order in which they were issued
 
 
 class Change(NamedTuple):
@@ -30,9 +31,18 @@ class Change(NamedTuple):
 
     alarm: Alarm
     events: tuple[str, ...] = ()
+    diagnoses: tuple[dict[str, Any], ...] = ()  # one for each `diagnosed` event
 
     def then(self, *events: str, **fields: Any) -> "Change":
-        return Change(replace(self.alarm, **fields), self.events + events)
+        return Change(replace(self.alarm, **fields), self.events + events, self.diagnoses)
+
+    def described(self) -> list[tuple[str, dict[str, Any]]]:
+        """Each event's type and `detail`."""
+        diagnoses = iter(self.diagnoses)
+        return [
+            (event, describe(event, self.alarm) | (next(diagnoses) if event == "diagnosed" else {}))
+            for event in self.events
+        ]
 
 
 _UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": None, "acknowledged_by": None}
@@ -59,11 +69,21 @@ def follow(
 
 def _update(change: Change, finding: Finding) -> Change:
     change = change.then(**finding.details)
+    for diagnosis in finding.diagnoses:
+        change = _diagnose(change, diagnosis)
     if finding.widened:
         change = change.then("widened", **_UNACKNOWLEDGED)
     if finding.cleared_at is not None:
         change = change.then("cleared", state="cleared", cleared_at=finding.cleared_at)
     return change
+
+
+def _diagnose(change: Change, diagnosis: dict[str, Any]) -> Change:
+    """More evidence for the same fault is no event."""
+    before = change.alarm.diagnosis
+    if not before or (before["fault"], before["known"]) != (diagnosis["fault"], diagnosis["known"]):
+        change = change.then("diagnosed")._replace(diagnoses=(*change.diagnoses, diagnosis))
+    return change.then(diagnosis=diagnosis)
 
 
 def acknowledge(alarm: Alarm, now: int, who: str, comment: str | None) -> Change:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from eigenwatch import clock
 from eigenwatch.errors import NotFoundError
+from eigenwatch.monitoring.diagnosis.faults import KnownFaults
 from eigenwatch.monitoring.lifecycle import Finding
 from eigenwatch.monitoring.policy import Policy
 from eigenwatch.monitoring.profile import Profile
@@ -73,6 +74,14 @@ def load_model(db: Connection, monitor_id: int, name: str, version: int) -> tupl
     return model, Profile.model_validate(model.metadata)
 
 
+def load_faults(db: Connection, monitor_id: int, name: str, version: int | None) -> KnownFaults | None:
+    if version is None:
+        return None
+    if (file := versions.classifiers.file(db, monitor_id, version)) is None:
+        raise no_such_version(name, "classifier", version)
+    return KnownFaults.read(version, file)
+
+
 def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monitor:
     """The monitor as if that version were active."""
     if version is None or version == monitor.watch.version:
@@ -88,12 +97,16 @@ def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
         model, profile = earlier.watch.model, earlier.watch.profile
     else:
         model, profile = load_model(db, row.id, row.name, row.active_version)
+    faults = earlier.watch.faults if earlier and earlier.id == row.id else None
+    if not faults or faults.version != row.active_classifier:
+        faults = load_faults(db, row.id, row.name, row.active_classifier)
     watch = Watch(
         row.active_version,
         model,
         profile,
         Policy.model_validate(row.policy, strict=False),
         row.out_of_service is not None,
+        faults,
     )
     stream = monitors.stream(db, row.id)
     state = unpack(stream, StreamState) if stream else StreamState()

@@ -37,7 +37,7 @@ def score_live(
 
     checked = sensors.check(watch, state.sensors, rows.times, in_service(watch, rows), suppressed)
     scores = watch.model.score(checked.values, state.memory, restarts)
-    run = episodes.Run(rows.times, checked.values, restarts, suppressed, state.memory, scores)
+    run = episodes.Run(rows, checked.values, restarts, suppressed, state.memory, scores)
     in_alarm, findings, episode = episodes.track(watch, state.episode, run)
 
     state = replace(

@@ -128,10 +128,8 @@ class Transaction:
             alarm = replace(alarm, id=alarms.insert(self.db, alarm))
         else:
             alarms.update(self.db, alarm)
-        for type in change.events:
-            self.events.append(
-                Event(type, alarm.monitor, self.actor, lifecycle.describe(type, alarm), alarm.id)
-            )
+        for type, detail in change.described():
+            self.events.append(Event(type, alarm.monitor, self.actor, detail, alarm.id))
         return alarm
 
     def apply(self, monitor: Monitor, outcome: Outcome, packed: list[chunks.Packed]) -> list[Alarm]:
@@ -158,7 +156,9 @@ class Transaction:
             active=partial(alarms.find_active, self.db, monitor.id),
         )
         saved = [self.save_alarm(change) for change in changes]
-        return [alarm for alarm, change in zip(saved, changes, strict=True) if change.events]
+        return [
+            alarm for alarm, change in zip(saved, changes, strict=True) if {*change.events} - {"diagnosed"}
+        ]
 
     def flush(self) -> None:
         monitors.update(self.with_chunks(), [_stream_columns(self.monitors[name]) for name in self._changed])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenwatch.columns import Names, union
+from eigenwatch.monitoring.diagnosis.faults import KnownFaults
 from eigenwatch.monitoring.policy import Policy
 from eigenwatch.monitoring.profile import Profile
 from eigenwatch.monitoring.running import RunRule
@@ -30,6 +31,7 @@ class Watch:
     profile: Profile
     policy: Policy
     out_of_service: bool = False
+    faults: KnownFaults | None = None  # the active classifier
 
     @cached_property
     def statistics(self) -> Names:

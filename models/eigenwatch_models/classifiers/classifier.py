@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 
 from ..arrays import Flags, Floats, Indices, as_breaks, as_values, pieces
 from ..errors import ModelError
@@ -113,7 +113,7 @@ class Classifier:
             signs = signs_alone(self.judge.errors(past, likeliest))
         known = classifiable & self.familiarity.known(signs, likeliest)
         state = np.concatenate([[min(ages[-1] + 1, lags)], belief, sums, readings[count:].ravel()])
-        return softmax(evidence / self.softening, axis=1), known, state
+        return scipy.special.softmax(evidence / self.softening, axis=1), known, state
 
     def project(self, values: ArrayLike) -> Floats:
         """(n, r): the rows along Fisher's r ≤ c − 1 directions, the best first. NaN if unclassifiable."""

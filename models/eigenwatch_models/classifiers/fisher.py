@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy
 
 from ..arrays import Floats
 from ..kernel_map import KernelMap, fit_kernel_map
@@ -51,7 +51,7 @@ def fit_fisher(rows: Rows, sharpness: float | None = None) -> Fisher:
         ridge = np.trace(within + between) / width * (FLOOR + (width / len(features)) ** 3)
     else:
         within = steadied(within, len(features) - len(means))
-    _, axes = eigh(between, within + (ridge or FLOOR) * np.eye(width))
+    _, axes = scipy.linalg.eigh(between, within + (ridge or FLOOR) * np.eye(width))
     directions = axes[:, ::-1][:, : len(means) - 1]
     origin = features.mean(axis=0)
     return Fisher(kernel, origin, directions, (means - origin) @ directions)

@@ -1,7 +1,7 @@
 """Evidence over time: a fault lasts, so each row adds to what the rows before it said."""
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from ..arrays import Flags, Floats
 
@@ -30,11 +30,11 @@ def accumulate(evidence: Floats, belief: Floats, breaks: Flags) -> Floats:
 def fading_sums(values: Floats, half_life: float, before: Floats, breaks: Flags | None = None) -> Floats:
     """sum(t) = decay × sum(t−1) + values(t), (n, k), from the sums `before`, (k,), and from 0 at a break."""
     decay = 0.5 ** (1 / half_life)
-    runs = np.split(values, [] if breaks is None else np.flatnonzero(breaks))
-    starts = [before, *[np.zeros_like(before)] * (len(runs) - 1)]
-    return np.concatenate(
-        [
-            lfilter([1.0], [1.0, -decay], run, axis=0, zi=decay * start[None])[0] if len(run) else run
-            for run, start in zip(runs, starts, strict=True)
-        ]
+    kept = np.full(len(values), decay) if breaks is None else np.where(breaks, 0.0, decay)
+    added = values.copy()
+    added[0] += kept[0] * before
+    # The recurrence is a linear system with two diagonals.
+    sums: Floats = scipy.linalg.solve_banded(
+        (1, 0), [np.ones(len(kept)), -np.roll(kept, -1)], added, check_finite=False
     )
+    return sums

@@ -1,7 +1,7 @@
 """Means and covariances of classes."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from ..arrays import Floats, Indices
 
@@ -46,7 +46,7 @@ def held_out_covariance(deviations: Floats, folds: Indices) -> Floats:
         axes = np.linalg.eigh(whole - part).eigenvectors
         variances += (axes * (part @ axes)).sum(axis=0) / len(deviations)
     axes = np.linalg.eigh(whole).eigenvectors
-    covariance: Floats = (axes * isotonic_regression(np.maximum(variances, 0.0)).x) @ axes.T
+    covariance: Floats = (axes * scipy.optimize.isotonic_regression(np.maximum(variances, 0.0)).x) @ axes.T
     return covariance
 
 

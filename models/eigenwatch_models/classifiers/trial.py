@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from ..arrays import Indices
 from ..gaussian import Gaussian
@@ -63,7 +63,7 @@ class Trial:
 
     def loss(self, softening: float) -> float:
         """Half of Brier's score: like the share of errors, but it also sees near misses and empty guesses."""
-        misses = softmax(self._evidence[self._tried] / softening, axis=1)
+        misses = scipy.special.softmax(self._evidence[self._tried] / softening, axis=1)
         misses[np.arange(len(misses)), self._table.rows.codes[self._tried]] -= 1
         return float((misses**2).sum() / len(misses) / 2)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr, softmax
+import scipy
 
 from ..arrays import Floats, Indices
 from ..classifiers.labelled import Rows, some
@@ -124,13 +124,15 @@ def _posteriors(moments: Moments, subset: Subset) -> Floats:
     white = _whiteners(moments, subset)
     errors = white @ moments.witnesses[:, subset].T - white @ moments.means[:, subset, None]
     heights = np.log(moments.rows.priors) + np.log(np.diagonal(white, axis1=1, axis2=2)).sum(axis=1)
-    posteriors: Floats = softmax(heights[:, None] - np.einsum("ckn,ckn->cn", errors, errors) / 2, axis=0)
+    posteriors: Floats = scipy.special.softmax(
+        heights[:, None] - np.einsum("ckn,ckn->cn", errors, errors) / 2, axis=0
+    )
     return posteriors
 
 
 def shannon_entropy(moments: Moments, subset: Subset) -> float:
     """The mean of −Σ P log₂ P over the rows, in bits."""
-    return float(entr(_posteriors(moments, subset)).sum(axis=0).mean() / np.log(2))
+    return float(scipy.special.entr(_posteriors(moments, subset)).sum(axis=0).mean() / np.log(2))
 
 
 def quadratic_entropy(moments: Moments, subset: Subset) -> float:

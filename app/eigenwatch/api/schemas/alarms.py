@@ -15,6 +15,20 @@ class Contribution(Reply):
     reason: str | None = Field(None, description="In a sensor alarm, what is wrong with the tag.")
 
 
+class Candidate(Reply):
+    fault: str = Field(examples=["fouling"])
+    confidence: float = Field(description="From 0 to 1.", examples=[0.97])
+
+
+class Diagnosis(Candidate):
+    """The likeliest known fault, or "unknown" where the rows resemble none."""
+
+    known: bool
+    candidates: list[Candidate] = Field(description="The nearest known faults, first the likeliest.")
+    classifier: int = Field(description="Its version.", examples=[1])
+    rows: int = Field(description="The exceeding rows that it rests on.", examples=[40])
+
+
 class Alarm(Reply):
     """An episode: raised after the on-delay, cleared after the off-delay."""
 
@@ -37,7 +51,7 @@ class Alarm(Reply):
     label: str | None = Field(description="The fault that an operator found behind it.")
     peak: dict[str, float] = Field(examples=[{"t2": 54.0, "spe": 210.7}])
     contributions: list[Contribution] = Field(description="The tags most to blame, first the worst.")
-    diagnosis: dict[str, Any] | None
+    diagnosis: Diagnosis | None = Field(description="Of a process alarm, if a classifier was active.")
 
 
 class AlarmsBetween(Between):

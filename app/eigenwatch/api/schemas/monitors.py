@@ -11,6 +11,7 @@ class Monitor(Reply):
     name: str = Field(examples=["reactor"])
     status: Status
     active_version: int = Field(examples=[1])
+    active_classifier: int | None = Field(description="The one that diagnoses its alarms.", examples=[1])
     method: str = Field(examples=["pca"])
     period: float | None = Field(description="Seconds between samples in training.", examples=[180])
     samples: int = Field(description="The number of rows stored.", examples=[960])
@@ -35,6 +36,7 @@ class Monitor(Reply):
                 "name": row.name,
                 "status": overview.status,
                 "active_version": row.active_version,
+                "active_classifier": row.active_classifier,
                 "samples": tally.stored,
                 "last_sample_at": tally.newest,
                 "statistics": tally.recent.latest,
@@ -58,5 +60,6 @@ class MonitorPatch(Command):
     """Only what is given changes, also within `policy`."""
 
     active_version: int = Field(1, strict=True, ge=1, le=MAX_VERSION, examples=[2])
+    active_classifier: int | None = Field(None, strict=True, ge=1, le=MAX_VERSION, description="null: none.")
     policy: Policy = Field(Policy(), examples=[{"on_delay": 3}])
     out_of_service: Text | None = Field(None, description="A reason silences all its alarms; null ends that.")

@@ -1,0 +1,124 @@
+"""Where labelled rows come from: an upload, or the alarms that operators have labelled."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenwatch.columns import Names, listed, select_columns
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring import history
+from eigenwatch.monitoring.gaps import follows_gap
+from eigenwatch.monitoring.history import Scored, Span
+from eigenwatch.monitoring.profile import usual_step
+from eigenwatch.monitoring.upload import Upload
+from eigenwatch.storage import alarms, scored
+from eigenwatch.storage.alarms import Alarm, AlarmFilter
+from eigenwatch.storage.database import Connection, Database
+from eigenwatch.tables import Dialect
+from eigenwatch.tables.table import Flags, Floats, Indices, Times
+
+MOST_ALARMS = 500  # the newest
+ROWS_PER_ALARM = 1_000  # the first: that is when a diagnosis is wanted
+
+
+class Examples(NamedTuple):
+    """n labelled rows, in time order where they have times."""
+
+    tags: Names
+    values: Floats
+    labels: list[str]
+    after_gap: Flags | None
+    step: int | None
+    dialect: Dialect
+    ignored: dict[str, str]
+    warnings: list[str]
+
+    def without(self, exclude: Names) -> "Examples":
+        if unknown := [tag for tag in exclude if tag not in self.tags and tag not in self.ignored]:
+            raise InvalidError(
+                f"`exclude` names {listed(unknown)}, but the table's tags are {listed(self.tags)}."
+            )
+        used = tuple(tag for tag in self.tags if tag not in exclude)
+        if not used:
+            raise InvalidError("No tag is left beside the label and the excluded tags.")
+        ignored = self.ignored | dict.fromkeys(exclude, "excluded")
+        return self._replace(tags=used, values=select_columns(self.values, self.tags, used), ignored=ignored)
+
+
+def in_time_order(times: Times, step: int | None = None) -> tuple[Indices, Flags]:
+    """The order in which to take the rows, and which of them then follow a gap.
+
+    Times that repeat belong to separate recordings laid end to end, which sorting would shuffle together.
+    """
+    order = np.argsort(times, kind="stable")
+    if not np.diff(times[order]).all():
+        order = np.arange(len(times))
+    steps = np.diff(times[order], prepend=times[order[0]])
+    return order, (steps < 0) | follows_gap(steps, step or usual_step(times[order]))
+
+
+@dataclass(frozen=True)
+class LabelledUpload:
+    upload: Upload
+    label: str
+
+    def read(self, dialect: Dialect, known_tags: Names) -> Examples:
+        parsed = self.upload.read(dialect, known_tags=known_tags, label=self.label)
+        table, order, after_gap, step = parsed.table, np.arange(len(parsed.table)), None, None
+        assert parsed.labels is not None
+        if table.times is not None:
+            order, after_gap = in_time_order(table.times)
+            step = usual_step(table.times[order])
+        labels = parsed.labels[order].tolist()
+        return Examples(
+            table.tags,
+            table.values[order],
+            labels,
+            after_gap,
+            step,
+            parsed.dialect,
+            parsed.ignored,
+            parsed.warnings,
+        )
+
+
+@dataclass(frozen=True)
+class LabelledAlarms:
+    """Reads on a connection of its own, and so also in another process."""
+
+    database_url: str = field(repr=False)
+    monitor: str
+
+    def read(self, dialect: Dialect, known_tags: Names) -> Examples:
+        wanted = AlarmFilter(monitor=self.monitor, kind="process", labelled=True)
+        with closing(Database(self.database_url)) as database, database.read() as db:
+            episodes = [
+                (alarm, _rows_of(db, alarm)) for alarm in alarms.page(db, wanted, None, MOST_ALARMS)[::-1]
+            ]
+        labels = [str(alarm.label) for alarm, rows in episodes for _ in range(len(rows))]
+        if len(faults := sorted(set(labels))) < 2:
+            found = f"only one fault, '{faults[0]}'" if faults else "no fault"
+            raise InvalidError(
+                f"The monitor's labelled process alarms with stored samples name {found}. "
+                "Label alarms of at least two faults, with PUT /v1/alarms/{id}/label."
+            )
+        rows = scored.concatenate([own for _, own in episodes if len(own)])
+        first = np.concatenate([np.arange(len(own)) == 0 for _, own in episodes])
+        lost = [str(alarm.id) for alarm, own in episodes if not len(own)]
+        warnings = (
+            [f"Alarms whose samples are no longer stored are left out: {listed(lost)}."] if lost else []
+        )
+        after_gap = first | rows.has(scored.AFTER_GAP)
+        return Examples(
+            rows.tags, rows.values, labels, after_gap, usual_step(rows.times), dialect, {}, warnings
+        )
+
+
+def _rows_of(db: Connection, alarm: Alarm) -> Scored:
+    """From its first exceeding row to its last; the calm rows of the off-delay are no part of the fault."""
+    span = Span(alarm.started_at) if alarm.cleared_at is None else Span(alarm.started_at, alarm.cleared_at)
+    rows, _ = history.page(db, alarm.monitor_id, span, ROWS_PER_ALARM, "values")
+    rows = rows.take(~rows.has(scored.LATE | scored.SUPPRESSED))
+    return rows.take(slice(np.flatnonzero(rows.has(scored.EXCEEDED)).max(initial=-1) + 1))
