@@ -20,7 +20,7 @@ from eigenwatch.storage.database import Database
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(settings.database_url.get_secret_value())
+        self.database = Database(settings.database_url.get_secret_value(), settings.database_timeout)
         self.store = Store(self.database)
         self.tokens = Tokens(self.store, settings.admin_token)
         self.ingest = Ingest(self.store, round(settings.future_tolerance * clock.SECOND))

@@ -15,17 +15,20 @@ from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
 from eigenwatch.errors import InvalidError, UnavailableError
-from eigenwatch.storage import schema
+from eigenwatch.storage import postgres, schema
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 30  # seconds to wait for a lock or a free connection
+PATIENCE = 30  # seconds to wait for a lock, a free connection or an answer
 _ROOM_NEEDED = 2**20  # bytes
+# An InternalError is how PostgreSQL says that it has turned read-only, or has ended an idle transaction.
+_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.engine = _create_engine(url)
+    def __init__(self, url: str, patience: float = PATIENCE) -> None:
+        self.engine = _create_engine(url, patience)
+        self._patience = patience
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite's own wait for its one writer polls and sleeps; threads hand a lock over at once.
         self._writer = threading.Lock()
@@ -39,12 +42,14 @@ class Database:
                 db.exec_driver_sql("BEGIN")
             else:
                 db.execution_options(isolation_level="REPEATABLE READ")
+                # A reader holds no locks, and may compute for long between its queries.
+                db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             yield db
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or rolled back if it raises."""
-        if self.is_sqlite and not self._writer.acquire(timeout=PATIENCE):
+        if self.is_sqlite and not self._writer.acquire(timeout=self._patience):
             raise UnavailableError("The database is busy. Send the request again.")
         try:
             with self._connect() as db:
@@ -82,7 +87,7 @@ class Database:
         try:
             with self.engine.connect() as db:
                 yield db
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except _OUTAGES as error:
             log.warning("database unavailable: %s", getattr(error, "orig", error))
             raise UnavailableError("The database is down, busy or full. Send the request again.") from error
 
@@ -93,7 +98,7 @@ def insert_if_new(db: Connection, table: sa.Table, row: dict[str, Any]) -> bool:
     return db.execute(insert.on_conflict_do_nothing().returning(*table.primary_key)).first() is not None
 
 
-def _create_engine(text: str) -> sa.Engine:
+def _create_engine(text: str, patience: float) -> sa.Engine:
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
@@ -102,15 +107,14 @@ def _create_engine(text: str) -> sa.Engine:
         "hide_parameters": True,
         "pool_size": 5,
         "max_overflow": 10,
-        "pool_timeout": PATIENCE,
+        "pool_timeout": patience,
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
     }
     if url.get_backend_name() in ("postgresql", "postgres"):
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
-        return sa.create_engine(url, pool_pre_ping=True, **options)
+        return postgres.create_engine(url, patience, **options)
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        engine = sa.create_engine(url, connect_args={"timeout": PATIENCE, "isolation_level": None}, **options)
+        engine = sa.create_engine(url, connect_args={"timeout": patience, "isolation_level": None}, **options)
         sa.event.listen(engine, "connect", _configure_sqlite)
         return engine
     raise InvalidError(
