@@ -17,6 +17,7 @@ Options = Mapping[str, Any]  # query parameters; None leaves the choice to the s
 _TIMEOUT = httpx.Timeout(600, connect=5)  # a large table takes minutes, a live host answers at once
 _POLL_SECONDS = 0.1
 _PAGE_SIZE = 100
+_ASYNC = {"Prefer": "respond-async"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Upload:
     chunks: Iterable[bytes]
     size: int
     content_type: str
+
+
+_NO_TABLE = Upload((), 0, "text/csv")
 
 
 class Client:
@@ -62,22 +66,30 @@ class Client:
         on_progress: Callable[[str, float], None] | None = None,
     ) -> Json:
         """Return the new model's card. `on_progress` hears the stage and the share done meanwhile."""
-        job = self._upload(monitor, "models", table, options, {"Prefer": "respond-async"})
-        while job["state"] == "running":
-            if on_progress:
-                on_progress(job["stage"], job["progress"])
-            time.sleep(_POLL_SECONDS)
-            job = self._call("GET", f"/v1/jobs/{job['id']}")
-        if job["state"] == "failed":
-            raise EigenwatchError(job["error"])
-        card: Json = job["result"]
-        return card
+        return self._outcome(self._upload(_path(monitor, "models"), table, options, _ASYNC), on_progress)
+
+    def train_classifier(
+        self,
+        monitor: str,
+        table: Upload | None,
+        options: Options,
+        on_progress: Callable[[str, float], None] | None = None,
+    ) -> Json:
+        """As `train`. There is no table where `options` name another source."""
+        job = self._upload(_path(monitor, "classifiers"), table or _NO_TABLE, options, _ASYNC)
+        return self._outcome(job, on_progress)
+
+    def classify(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
+        return self._upload(_path(monitor, "classify"), table, options)
+
+    def select_sensors(self, table: Upload, options: Options) -> Json:
+        return self._upload("/v1/sensor-selection", table, options)
 
     def send_samples(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
-        return self._upload(monitor, "samples", table, options)
+        return self._upload(_path(monitor, "samples"), table, options)
 
     def backtest(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
-        return self._upload(monitor, "backtest", table, options)
+        return self._upload(_path(monitor, "backtest"), table, options)
 
     def alarms(self, filters: Options, limit: int) -> Json:
         """The newest `limit` alarms as one list, however many pages that takes."""
@@ -91,19 +103,27 @@ class Client:
             if cursor is None or len(items) >= limit:
                 return {"items": items, "next": cursor}
 
+    def _outcome(self, job: Json, on_progress: Callable[[str, float], None] | None) -> Json:
+        while job["state"] == "running":
+            if on_progress:
+                on_progress(job["stage"], job["progress"])
+            time.sleep(_POLL_SECONDS)
+            job = self._call("GET", f"/v1/jobs/{job['id']}")
+        if job["state"] == "failed":
+            raise EigenwatchError(job["error"])
+        card: Json = job["result"]
+        return card
+
     def _upload(
         self,
-        monitor: str,
-        resource: str,
+        path: str,
         table: Upload,
         options: Options | None,
         headers: Mapping[str, str] | None = None,
     ) -> Json:
-        if not monitor.strip(".") or "/" in monitor:  # these would address another resource
-            raise InvalidError(f"{monitor!r} cannot name a monitor; use a name such as 'reactor-1'.")
         return self._call(
             "POST",
-            f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}",
+            path,
             options,
             content=table.chunks,
             headers={
@@ -139,6 +159,12 @@ class Client:
             f"{self._url} answered {response.status_code} {response.reason_phrase}, "
             "but not as Eigenwatch does. Check the address and any proxy in between."
         )
+
+
+def _path(monitor: str, resource: str) -> str:
+    if not monitor.strip(".") or "/" in monitor:  # these would address another resource
+        raise InvalidError(f"{monitor!r} cannot name a monitor; use a name such as 'reactor-1'.")
+    return f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}"
 
 
 def _parse_url(url: str) -> httpx.URL:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import detection
+from . import detection, diagnosis
 from .section import publish
 
 ROOT = Path(__file__).parents[2]
-SECTIONS = {"detection": detection.measure}  # each takes the data folder and returns a Section
+# Each takes the data folder and returns a Section.
+SECTIONS = {"detection": detection.measure, "diagnosis": diagnosis.measure}
 
 
 def main() -> None:

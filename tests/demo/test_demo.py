@@ -18,6 +18,7 @@ def test_the_demo_explains_a_fault_keeps_streaming_and_leaves_nothing_behind(tmp
     users_settings = {"EIGENWATCH_DATABASE_URL": "sqlite:///plant.db", "EIGENWATCH_ADMIN_TOKEN": "x" * 40}
     with running_demo(demo_on(free_port(0)), tmp_path, **users_settings) as demo:
         assert demo.first_culprit() in FAULTS["fouling"].culprits
+        assert demo.read_until(r"Diagnosis: (\S+)")[1] == "fouling"
 
         with httpx.Client(base_url=demo.url(), trust_env=False) as api:
             (alarm,) = api.get("/v1/alarms").json()["items"]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 from fastapi.responses import StreamingResponse
 
 from eigenwatch.api.schemas import alarms as schemas
+from eigenwatch.cells import as_text
 from eigenwatch.storage.alarms import Alarm
 
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+@-])')
 _NESTED = {"peak", "contributions", "diagnosis"}
 _COLUMNS = [name for name in schemas.Alarm.model_fields if name not in _NESTED]
 _HEADER = [*_COLUMNS, "top_tag", "peak_t2", "peak_spe", "diagnosis"]
@@ -38,16 +37,8 @@ def _cells(alarm: Alarm) -> list[Any]:
     flat = schemas.Alarm.model_validate(alarm).model_dump(mode="json", exclude=_NESTED).values()
     fault = (alarm.diagnosis or {}).get("fault")
     return [
-        _as_text(cell) for cell in (*flat, alarm.top_tag, alarm.peak.get("t2"), alarm.peak.get("spe"), fault)
+        as_text(cell) for cell in (*flat, alarm.top_tag, alarm.peak.get("t2"), alarm.peak.get("spe"), fault)
     ]
-
-
-def _as_text(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from taking text for a formula.
-
-    Where the list separator is a semicolon, a cell also begins after each one, whatever the quotes say.
-    """
-    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
 
 
 def _lines(rows: Iterable[list[Any]]) -> str:

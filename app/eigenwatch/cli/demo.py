@@ -40,7 +40,7 @@ def _interrupt_once(*_: object) -> NoReturn:
 
 
 def _narrate(port: int | None) -> None:
-    from eigenwatch.cli import reports
+    from eigenwatch.cli import diagnosis_reports, reports
     from eigenwatch.cli.terminal import say
     from eigenwatch.client import Client
     from eigenwatch.demo import feed
@@ -57,6 +57,11 @@ def _narrate(port: int | None) -> None:
         say("Training on two hours of normal operation of a simulated reactor.", "bold")
         reactor = feed.ReactorFeed()
         reports.print_card(feed.MONITOR, client.train(feed.MONITOR, reactor.history()))
+        say()
+        say("Learning the faults that the plant has seen before.", "bold")
+        card = client.train_classifier(feed.MONITOR, reactor.past_faults(), {"label": feed.LABEL})
+        diagnosis_reports.print_classifier(card)
+        announced = None
 
         for phase in feed.phases():
             say()
@@ -68,3 +73,8 @@ def _narrate(port: int | None) -> None:
             for batch in reactor.stream(phase):
                 for alarm in client.send_samples(feed.MONITOR, batch)["alarms"]:
                     reports.print_alarm_change(alarm, units=TAGS)
+                for alarm in client.alarms({"kind": "process", "state": "active"}, limit=1)["items"]:
+                    diagnosis = alarm["diagnosis"]
+                    if diagnosis and announced != (alarm["id"], diagnosis["fault"]):
+                        announced = alarm["id"], diagnosis["fault"]
+                        diagnosis_reports.print_diagnosis(diagnosis)

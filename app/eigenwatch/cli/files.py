@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from eigenwatch.cells import as_text
 from eigenwatch.cli.terminal import OnProgress
 from eigenwatch.client import Json, Upload
 from eigenwatch.errors import InvalidError, UnsupportedFormatError
@@ -59,7 +60,19 @@ def write_scores(scores: Json, path: Path) -> None:
         columns[f"{name}_limit"] = [scores["limits"][name]] * len(values)
     for name in ("exceeded", "in_alarm"):
         columns[name] = [None if verdict is None else int(verdict) for verdict in scores[name]]
+    _write_columns(columns, path)
 
+
+def write_verdicts(verdicts: Json, path: Path) -> None:
+    """One line per row of a classified table."""
+    columns = {"timestamp": verdicts["timestamps"]} if verdicts["timestamps"] else {}
+    columns["label"] = [as_text(label) for label in verdicts["labels"]]
+    columns["confidence"] = verdicts["confidence"]
+    columns["known"] = [int(known) for known in verdicts["known"]]
+    _write_columns(columns, path)
+
+
+def _write_columns(columns: Json, path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(columns)

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,3 +22,10 @@ Timezone = Annotated[
 DateOrder = Annotated[str | None, typer.Option(help="How to read 01/02/03: dmy, mdy or ymd.")]
 DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark in numbers: point or comma.")]
 TimeColumn = Annotated[str | None, typer.Option(help="The column that holds the time.")]
+
+
+def reading(
+    timezone: str | None, date_order: str | None, decimal: str | None, time_column: str | None
+) -> dict[str, Any]:
+    """How to read a file, as query parameters."""
+    return {"timezone": timezone, "date_order": date_order, "decimal": decimal, "time_column": time_column}

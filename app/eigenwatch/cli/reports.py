@@ -17,9 +17,7 @@ def print_card(monitor: str, card: Json) -> None:
     say(f"  Trained on  {card['rows']:,} rows of {len(card['tags']):,} tags")
     say(f"  Components  {card['components']}")
     say(f"  Limits      {', '.join(f'{name} {_number(limit)}' for name, limit in card['limits'].items())}")
-    for tag, reason in card["dropped_tags"].items():
-        say(f"  Dropped     {tag}: {reason}")
-    _print_warnings(card["warnings"])
+    print_cautions(card)
 
 
 def print_scores(scores: Json, *, stored: bool) -> None:
@@ -39,7 +37,7 @@ def print_scores(scores: Json, *, stored: bool) -> None:
         say("No alarm was raised or cleared.")
     if len(alarms) > _ALARMS_PER_FILE:
         say(f"These are the first of {len(alarms):,} alarms; --json gives them all.", "dim")
-    _print_warnings(scores["warnings"])
+    print_cautions(scores)
 
 
 def print_alarms(alarms: Sequence[Json]) -> None:
@@ -85,18 +83,22 @@ def _row(alarm: Json) -> tuple[str, ...]:
     if alarm["comment"]:
         state += f": {alarm['comment']}"
     culprits = alarm["contributions"][:_TAGS_PER_ALARM]
+    blame = ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits) or alarm["message"]
+    diagnosis = f"; diagnosis: {alarm['diagnosis']['fault']}" if alarm["diagnosis"] else ""
     return (
         str(alarm["id"] or "-"),  # a backtest's alarms are not stored, so they have none
         alarm["monitor"],
         alarm["kind"],
         _time(alarm["raised_at"]),
         state,
-        ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits) or alarm["message"],
+        blame + diagnosis,
     )
 
 
-def _print_warnings(warnings: Sequence[str]) -> None:
-    for warning in warnings:
+def print_cautions(reply: Json) -> None:
+    for tag, reason in reply.get("dropped_tags", {}).items():
+        say(f"  Dropped     {tag}: {reason}")
+    for warning in reply["warnings"]:
         say(f"Warning: {warning}", "yellow")
 
 

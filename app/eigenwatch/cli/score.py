@@ -41,13 +41,7 @@ def score(
     if output:
         files.check_output(output, source=file)  # now, since stored samples cannot be taken back
 
-    query = {
-        "version": version,
-        "timezone": timezone,
-        "date_order": date_order,
-        "decimal": decimal,
-        "time_column": time_column,
-    }
+    query = {"version": version} | options.reading(timezone, date_order, decimal, time_column)
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         send = client.backtest if backtest else client.send_samples
         scores = send(monitor, files.upload(file, on_progress), query)

@@ -61,11 +61,7 @@ def train(
         "period": period,
         "outputs": outputs,
         "exclude": exclude,
-        "timezone": timezone,
-        "date_order": date_order,
-        "decimal": decimal,
-        "time_column": time_column,
-    }
+    } | options.reading(timezone, date_order, decimal, time_column)
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         card = client.train(monitor, files.upload(file, on_progress), query, on_progress)
     if as_json:

@@ -6,16 +6,20 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from eigenwatch.client import Upload
 from eigenwatch.demo.plant import FAULTS, TAGS, Reactor
 
 MONITOR = "reactor"
+LABEL = "fault"
 
 _SECOND = timedelta(seconds=1)
 _HISTORY_SECONDS = 7200
 _LEAD_IN_SECONDS = 600
 _PHASE_SECONDS = 120
+_RECORDING_SECONDS = 180
+_SEEN_BEFORE = tuple(fault for fault in FAULTS if fault != "leak")  # the leak shows what a new fault does
 # The stream starts this far in the past, just into the first fault, so that nobody waits for an alarm.
 _BACKLOG_SECONDS = _LEAD_IN_SECONDS + 30
 
@@ -49,6 +53,15 @@ class ReactorFeed:
     def history(self) -> Upload:
         return self._run(_HISTORY_SECONDS)
 
+    def past_faults(self) -> Upload:
+        """A recording of each fault that the plant has seen before, named in the column `LABEL`."""
+        rows = [
+            [*values, fault]
+            for seed, fault in enumerate(_SEEN_BEFORE, start=1)
+            for values in Reactor(seed).run(_RECORDING_SECONDS, fault).round(4).tolist()
+        ]
+        return _table([*TAGS, LABEL], self.clock - timedelta(days=30), rows)
+
     def stream(self, phase: Phase) -> Iterator[Upload]:
         """Yield the phase's samples as they fall due; those that are overdue go as one batch."""
         end = self.clock + phase.seconds * _SECOND
@@ -60,11 +73,12 @@ class ReactorFeed:
                 time.sleep(0.1)
 
     def _run(self, rows: int, fault: str | None = None) -> Upload:
-        matrix = {
-            "tags": list(TAGS),
-            "timestamps": [(self.clock + row * _SECOND).isoformat() for row in range(rows)],
-            "rows": self._reactor.run(rows, fault).round(4).tolist(),
-        }
+        table = _table(list(TAGS), self.clock, self._reactor.run(rows, fault).round(4).tolist())
         self.clock += rows * _SECOND
-        body = json.dumps(matrix).encode()
-        return Upload([body], len(body), "application/json")
+        return table
+
+
+def _table(columns: list[str], start: datetime, rows: list[list[Any]]) -> Upload:
+    timestamps = [(start + row * _SECOND).isoformat() for row in range(len(rows))]
+    body = json.dumps({"tags": columns, "timestamps": timestamps, "rows": rows}).encode()
+    return Upload([body], len(body), "application/json")

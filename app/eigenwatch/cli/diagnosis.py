@@ -1,0 +1,119 @@
+"""`eigenwatch train-classifier`, `classify` and `select-sensors`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenwatch.cli import options
+from eigenwatch.errors import InvalidError
+
+commands = typer.Typer()
+
+_LABEL = "The column that names each row's class."
+Exclude = Annotated[list[str] | None, typer.Option(help="A tag to leave out. Repeat for more.")]
+
+
+@commands.command()
+def train_classifier(
+    monitor: options.Monitor,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A table of known faults.")] = None,
+    label: Annotated[str | None, typer.Option(help=_LABEL)] = None,
+    from_alarms: Annotated[
+        bool, typer.Option("--from-alarms", help="Learn from the monitor's labelled alarms, not a file.")
+    ] = False,
+    method: Annotated[str | None, typer.Option(help="The method: auto, fda or kernel_fda.")] = None,
+    activate: Annotated[bool, typer.Option(help="Diagnose the monitor's alarms with it from now on.")] = True,
+    exclude: Exclude = None,
+    timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
+    decimal: options.DecimalMark = None,
+    time_column: options.TimeColumn = None,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Learn known faults, so that alarms name them."""
+    from eigenwatch.cli import diagnosis_reports, files, terminal
+    from eigenwatch.client import Client
+
+    if {file is None, label is None} != {from_alarms}:
+        raise InvalidError("Give either a FILE with --label COLUMN, or --from-alarms.")
+    query = {
+        "label": label,
+        "source": "alarms" if from_alarms else None,
+        "method": method,
+        "activate": activate,
+        "exclude": exclude,
+    } | options.reading(timezone, date_order, decimal, time_column)
+    with Client(url, token) as client, terminal.progress_bar() as on_progress:
+        table = files.upload(file, on_progress) if file else None
+        card = client.train_classifier(monitor, table, query, on_progress)
+    if as_json:
+        terminal.print_json(card)
+    else:
+        diagnosis_reports.print_classifier(card)
+
+
+@commands.command()
+def classify(
+    monitor: options.Monitor,
+    file: options.File,
+    version: Annotated[int | None, typer.Option(help="The classifier, if not the live one.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write every row's verdict to this CSV file.")
+    ] = None,
+    timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
+    decimal: options.DecimalMark = None,
+    time_column: options.TimeColumn = None,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Name the likeliest known fault in each row of a file."""
+    from eigenwatch.cli import diagnosis_reports, files, terminal
+    from eigenwatch.client import Client
+
+    if output:
+        files.check_output(output, source=file)
+    query = {"version": version} | options.reading(timezone, date_order, decimal, time_column)
+    with Client(url, token) as client, terminal.progress_bar() as on_progress:
+        verdicts = client.classify(monitor, files.upload(file, on_progress), query)
+    if output:
+        files.write_verdicts(verdicts, output)
+    if as_json:
+        terminal.print_json(verdicts)
+    else:
+        diagnosis_reports.print_verdicts(verdicts)
+
+
+@commands.command()
+def select_sensors(
+    file: options.File,
+    label: Annotated[str, typer.Option(help=_LABEL)],
+    criterion: Annotated[
+        str | None, typer.Option(help="Such as j2, bhattacharyya or shannon_entropy.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(help="How many tags to choose; 10 by default.")] = None,
+    exclude: Exclude = None,
+    timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
+    decimal: options.DecimalMark = None,
+    time_column: options.TimeColumn = None,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the tags that best tell a file's classes apart."""
+    from eigenwatch.cli import diagnosis_reports, files, terminal
+    from eigenwatch.client import Client
+
+    query = {"label": label, "criterion": criterion, "count": count, "exclude": exclude}
+    reading = options.reading(timezone, date_order, decimal, time_column)
+    with Client(url, token) as client, terminal.progress_bar() as on_progress:
+        selection = client.select_sensors(files.upload(file, on_progress), query | reading)
+    if as_json:
+        terminal.print_json(selection)
+    else:
+        diagnosis_reports.print_selection(selection)
