@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
 pip_install = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-install scorecard lint format lock
+.PHONY: help demo test test-install scorecard bench lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +23,9 @@ test-install: $(VENV)/.installed-dev ## Install from a wheel, from git and as th
 
 scorecard: $(VENV)/.installed-bench ## Measure every method on public plant data; ARGS=--help for options
 	@$(BIN)/python -m benchmarks.scorecard $(ARGS)
+
+bench: $(VENV)/.installed-bench ## Race MLServer; or WHAT=fleet, library, queries or training; ARGS=--help
+	@$(BIN)/python -m benchmarks.speed.$(or $(WHAT),throughput) $(ARGS)
 
 lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Samples a second through HTTP: Eigenwatch, which stores everything, against MLServer, which stores nothing."""
+"""Samples a second through HTTP: Eigenwatch storing everything, against MLServer storing nothing."""
 
 import argparse
 from statistics import median
