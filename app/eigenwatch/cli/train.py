@@ -16,7 +16,7 @@ def train(
     activate: Annotated[
         bool, typer.Option("--activate", help="Replace the live model. A first model always goes live.")
     ] = False,
-    method: Annotated[str | None, typer.Option(help="The method, such as pca, sfa or ica.")] = None,
+    method: Annotated[str | None, typer.Option(help="The method, such as auto, pca, sfa or ica.")] = None,
     components: Annotated[int | None, typer.Option(help="The number of components.")] = None,
     alpha: Annotated[
         float | None, typer.Option(help="The share of normal samples allowed over the limits.")
@@ -34,6 +34,16 @@ def train(
         list[str] | None, typer.Option(help="A quality tag to predict. Repeat for more.")
     ] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A tag to leave out. Repeat for more.")] = None,
+    include: Annotated[
+        list[str] | None, typer.Option(help="Learn only from this START/END. Repeat for more.")
+    ] = None,
+    omit: Annotated[list[str] | None, typer.Option(help="A START/END to leave out. Repeat for more.")] = None,
+    run_condition: Annotated[
+        str | None, typer.Option(help="What holds while the unit runs: 'FI-101 > 5'.")
+    ] = None,
+    settling_time: Annotated[
+        float | None, typer.Option(help="Seconds from a start-up to normal operation.")
+    ] = None,
     timezone: options.Timezone = None,
     date_order: options.DateOrder = None,
     decimal: options.DecimalMark = None,
@@ -61,6 +71,10 @@ def train(
         "period": period,
         "outputs": outputs,
         "exclude": exclude,
+        "include": include,
+        "omit": omit,
+        "run_condition": run_condition,
+        "settling_time": settling_time,
     } | options.reading(timezone, date_order, decimal, time_column)
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         card = client.train(monitor, files.upload(file, on_progress), query, on_progress)
