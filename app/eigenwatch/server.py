@@ -11,7 +11,6 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
-from threadpoolctl import threadpool_limits
 
 from eigenwatch import logs
 from eigenwatch.api.access import is_loopback
@@ -22,6 +21,7 @@ from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import load_settings
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.migrate import migrate
+from eigenwatch.tuning import tune_process
 
 DRAIN_SECONDS = 25  # within the 30 that orchestrators commonly allow
 
@@ -58,7 +58,7 @@ def serve(host: str, port: int, workers: int) -> None:
 
 
 def worker() -> FastAPI:
-    threadpool_limits(1, "blas")  # on matrices this small, waking threads costs more than they save
+    tune_process()
     service = Service(load_settings())
     _before_shutdown(service.events.release_pollers)
     return create_app(service)

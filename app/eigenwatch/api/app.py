@@ -40,6 +40,7 @@ def create_app(service: Service) -> FastAPI:
         static_url="/docs/static",
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         lifespan=lambda _: service.running(),
     )
     app.state.service = service
@@ -48,7 +49,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Admission, most_bytes=2 * service.settings.max_body_bytes + MAX_COMMAND_BYTES)
     app.add_middleware(Access, tokens=service.tokens)
     app.add_middleware(Timing)
-    # Routes are tried in order, so the busiest come first.
+    app.router.routes.insert(0, samples.DIRECT_ROUTE)  # routes are tried in order
     for resource in (samples, models, jobs, monitors, history, alarms, diagnosis, insight, tokens, probes):
         app.include_router(resource.router)
     app.openapi = partial(_with_bearer_tokens, app.openapi)  # type: ignore[method-assign]

@@ -60,8 +60,8 @@ class _Span(NamedTuple):
 def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[Finding], Episode | None]:
     """Which rows are in alarm, what that means for the alarms, and the episode left open."""
     exceeded = run.scores.exceeded
-    if before is None and not exceeded.any():
-        return exceeded, [], None
+    if before is None and _only_strays(run.scores, watch.policy.on_delay):
+        return np.zeros_like(exceeded), [], None
     calm = np.all(run.scores.statistics <= watch.clearing_levels, axis=1)
     verdicts = Verdicts(run.scores.scorable, exceeded, calm, run.after_gap, run.suppressed)
     in_alarm, streak, delays = apply_delays(verdicts, watch.policy, before.delays if before else Delays())
@@ -75,6 +75,14 @@ def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[F
         if span.cleared is None:
             left_open = replace(episode, delays=delays)
     return in_alarm, findings, left_open
+
+
+def _only_strays(scores: Scores, on_delay: int) -> bool:
+    """The usual case: no streak of exceedances is long enough to alarm, or goes on at the end."""
+    if not np.count_nonzero(scores.exceeded):
+        return True
+    marks = scores.exceeded[scores.scorable].tobytes()
+    return not marks[-1] and b"\1" * on_delay not in marks
 
 
 def _spans(before: Episode | None, run: Run, in_alarm: Flags, streak: Times) -> Iterator[_Span]:

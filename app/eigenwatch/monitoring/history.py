@@ -51,7 +51,7 @@ def thinned(db: Connection, monitor_id: int, span: Span, points: int) -> Scored:
     extents = chunks.extents(db, monitor_id, *span)
     inside = (extents.first >= span.start) & (extents.last <= span.end)
     # A chunk's own peaks will do if they are finer than the points asked for.
-    by_peaks = inside & (extents.rows[inside].sum() > 2 * points * chunks.ROWS_PER_PEAK)
+    by_peaks = inside & (extents.rows[inside].sum() > points * chunks.ROWS_PER_PEAK)
     parts = [
         *chunks.read(db, extents.ids[by_peaks], "peaks"),
         *chunks.read(db, extents.ids[~by_peaks], "scores"),

@@ -1,11 +1,17 @@
-"""Takes batches in: one thread scores all that are waiting, commits them together, and then answers."""
+"""Takes batches in. One thread commits all that are waiting together, and only then are they answered.
+
+So that scoring can go on while that thread waits for the disk, a batch is planned beforehand on the monitor
+as last seen. Under the monitor's lock, the plan is made again if the monitor has changed.
+"""
 
 import asyncio
 import queue
 import threading
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
 
 from eigenwatch import clock
 from eigenwatch.errors import EigenwatchError, UnavailableError
@@ -16,7 +22,7 @@ from eigenwatch.storage import idempotency
 
 MOST_WAITING = 2000  # batches; past this, a quick refusal serves a client better than a longer queue
 MOST_PER_COMMIT = 200
-LARGE_BODY = 2**21  # bytes; a larger one is scored before the lock is taken, so that others need not wait
+LARGE_BODY = 2**20  # bytes; planning a larger one would hold up the caller's thread
 
 Done = Callable[[Receipt | Exception], None]
 
@@ -27,24 +33,39 @@ class _Waiting(NamedTuple):
     plan: Plan | None = None
 
 
+def _no_database() -> NoReturn:
+    raise UnavailableError
+
+
 class Ingest:
     def __init__(self, store: Store, future_tolerance: int) -> None:
         self._store = store
         self._tolerance = future_tolerance
         self._queue: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
-        self._room = threading.BoundedSemaphore(MOST_WAITING)
+        self._unanswered: Counter[str] = Counter()  # by monitor
+        self._room = MOST_WAITING
+        self._counting = threading.Lock()
         self._planners = ThreadPoolExecutor(2, "planner")
         self._committer = threading.Thread(target=self._run, name="committer", daemon=True)
         self._committer.start()
 
     def submit(self, batch: Batch, done: Done) -> None:
-        """`done` is called on another thread: with the receipt once it is committed, or with the failure."""
-        if not self._room.acquire(blocking=False):
-            raise UnavailableError("Too many batches are waiting. Send this one again, or send larger ones.")
+        """`done` is called on another thread: with the receipt once it is committed, or with the failure.
+
+        A monitor's batches keep their order, if none is larger than LARGE_BODY.
+        """
+        with self._counting:
+            if not self._room:
+                raise UnavailableError(
+                    "Too many batches are waiting. Send this one again, or send larger ones."
+                )
+            self._room -= 1
+            self._unanswered[batch.monitor] += 1
+            is_next = self._unanswered[batch.monitor] == 1
         if len(batch.upload.body) > LARGE_BODY:
-            self._planners.submit(self._plan_ahead, _Waiting(batch, done))
+            self._planners.submit(self._plan_large, _Waiting(batch, done))
         else:
-            self._queue.put(_Waiting(batch, done))
+            self._queue.put(_Waiting(batch, done, self._plan_small(batch) if is_next else None))
 
     async def take(self, batch: Batch) -> Receipt:
         loop = asyncio.get_running_loop()
@@ -68,7 +89,13 @@ class Ingest:
         self._queue.put(None)
         self._committer.join()
 
-    def _plan_ahead(self, waiting: _Waiting) -> None:
+    def _plan_small(self, batch: Batch) -> Plan | None:
+        if monitor := self._store.last_seen(batch.monitor):
+            with suppress(Exception):  # only a failure under the lock counts
+                return plan(_no_database, monitor, batch, self._tolerance)
+        return None
+
+    def _plan_large(self, waiting: _Waiting) -> None:
         try:
             with self._store.read() as db:
                 monitor = self._store.monitor(db, waiting.batch.monitor)
@@ -86,6 +113,7 @@ class Ingest:
                 self._commit(group)
             if len(group) < len(taken):
                 return
+            del taken, group  # a large batch must not stay in memory until the next comes
 
     def _commit(self, group: list[_Waiting]) -> None:
         results: list[Receipt | Exception]
@@ -116,5 +144,10 @@ class Ingest:
         return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
 
     def _answer(self, waiting: _Waiting, result: Receipt | Exception) -> None:
-        self._room.release()
+        name = waiting.batch.monitor
+        with self._counting:
+            self._room += 1
+            self._unanswered[name] -= 1
+            if not self._unanswered[name]:
+                del self._unanswered[name]
         waiting.done(result)

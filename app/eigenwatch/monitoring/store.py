@@ -37,10 +37,14 @@ class Store:
         self._cache: LRUCache[str, Monitor] = LRUCache(CACHED_MONITORS)
         self._cache_lock = threading.Lock()
 
+    def last_seen(self, name: str) -> Monitor | None:
+        """The monitor as this process last committed it. Another may have changed it since."""
+        with self._cache_lock:
+            return self._cache.get(name)
+
     def monitor(self, db: Connection, name: str, known: monitors.Revision | None = None) -> Monitor:
         """The monitor as `db` sees it. With its revision `known`, a cached one costs no query."""
-        with self._cache_lock:
-            cached = self._cache.get(name)
+        cached = self.last_seen(name)
         if cached and known == (cached.id, cached.revision):
             return cached
         row = find_row(db, name)

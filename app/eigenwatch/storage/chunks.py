@@ -6,29 +6,24 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
-from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.packing import pack, unpack
+from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks
 from eigenwatch.storage.scored import Scored
-from eigenwatch.tables.table import Floats, Times
+from eigenwatch.tables.table import Times
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
 MERGE_AT = 1024  # rows in a monitor's small chunks
 MOST_ROWS, MOST_VALUES = 8192, 1_000_000  # in one chunk
-ROWS_PER_PEAK = 32
+ROWS_PER_PEAK = 64
 
 Part = Literal["peaks", "scores", "values"]  # how much to read: each is more than the one before
 Packed = dict[str, Any]  # a chunk, ready to insert
 
 _INSERT = chunks.insert()
-
-
-class _Readings(Struct):
-    tags: tuple[str, ...]
-    values: Floats
 
 
 class Extents(NamedTuple):
@@ -60,9 +55,9 @@ def _pack(monitor_id: int, rows: Scored) -> Packed:
         "first_at": int(rows.times[0]),
         "last_at": int(rows.times[-1]),
         "rows": len(rows),
-        "peaks": pack(scores.thinned(len(rows) // ROWS_PER_PEAK)) if len(rows) >= SMALL else None,
+        "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if len(rows) >= SMALL else None,
         "scores": pack(scores),
-        "readings": pack(_Readings(rows.tags, rows.values)),
+        "readings": pack_readings(rows.tags, rows.values),
     }
 
 
@@ -93,8 +88,8 @@ def read(db: Connection, ids: Times, part: Part = "values") -> Iterator[Scored]:
         for stored in db.execute(sa.select(*columns).where(chunks.c.id.in_(some)).order_by(chunks.c.id)):
             rows = unpack(stored[0], Scored)
             if part == "values":
-                readings = unpack(stored[1], _Readings)
-                rows = replace(rows, tags=readings.tags, values=readings.values)
+                tags, values = unpack_readings(stored[1])
+                rows = replace(rows, tags=tags, values=values)
             yield rows
 
 

@@ -20,6 +20,8 @@ from eigenwatch.storage import postgres, schema
 log = logging.getLogger(__name__)
 
 PATIENCE = 30  # seconds to wait for a lock, a free connection or an answer
+PATIENCE = 30  # seconds to wait for a lock or a free connection
+_PAGE_BYTES = 16_384  # a chunk spans many pages, and each costs a system call
 _ROOM_NEEDED = 2**20  # bytes
 # An InternalError is how PostgreSQL says that it has turned read-only, or has ended an idle transaction.
 _OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
@@ -106,6 +108,7 @@ def _create_engine(text: str, patience: float) -> sa.Engine:
     options: dict[str, Any] = {
         "hide_parameters": True,
         "pool_size": 5,
+        "pool_use_lifo": True,  # the connection last used has the warm cache
         "max_overflow": 10,
         "pool_timeout": patience,
         "json_serializer": lambda value: orjson.dumps(value).decode(),
@@ -123,6 +126,7 @@ def _create_engine(text: str, patience: float) -> sa.Engine:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute(f"PRAGMA page_size={_PAGE_BYTES}")
     deadline = time.monotonic() + PATIENCE
     while True:
         try:
@@ -135,3 +139,10 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute(
+        "PRAGMA secure_delete=OFF"
+    )  # some builds would overwrite every merged chunk with zeros
+    connection.execute(
+        "PRAGMA cache_size=-16384"
+    )  # KiB; room for a commit's pages, so that each is written once
+    connection.execute(f"PRAGMA journal_size_limit={2**26}")  # the log shrinks again after a bulk load

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 
-def _from_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:
-    return array.dtype.str, array.shape, array.tobytes()
+def _from_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], memoryview]:
+    return array.dtype.str, array.shape, array.ravel().data
 
 
 def _to_array(_: type, packed: Any) -> NDArray[Any]:

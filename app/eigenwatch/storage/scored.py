@@ -68,20 +68,19 @@ class Scored(Struct, frozen=True, omit_defaults=True):
         stretches = max(1, points // len(self.statistics))
         elapsed = self.times - self.times[0]
         stretch = elapsed // (elapsed[-1] // stretches + 1)
-        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        kept = np.unique([_peaks(column, starts) for column in self.scores.T])[:points]
+        return self.peaks(np.flatnonzero(np.diff(stretch, prepend=-1))).take(slice(points))
+
+    def peaks(self, starts: Indices) -> "Scored":
+        """In each stretch of rows, those where a statistic is highest; the first, if none has a score."""
+        lengths, kept = np.append(starts[1:], len(self)) - starts, np.zeros(len(self), np.bool_)
+        for heights in np.fmax(self.scores.T, -1.0, order="C"):
+            highest = (heights == np.maximum.reduceat(heights, starts).repeat(lengths)).nonzero()[0]
+            kept[highest[highest.searchsorted(starts)]] = True
+        at = kept.nonzero()[0]
+        rows = self.take(at)
         # A gap among the rows left out must still show before the next row kept.
-        after_gap = np.diff(np.cumsum(self.has(AFTER_GAP))[kept], prepend=0) > 0
-        rows = self.take(kept)
-        return replace(rows, verdicts=rows.verdicts | after_gap * AFTER_GAP)
-
-
-def _peaks(scores: Floats, starts: Indices) -> Indices:
-    """The row of the highest score in each stretch; the first row of one with no score."""
-    heights = np.fmax(scores, -1.0)
-    highest = np.repeat(np.maximum.reduceat(heights, starts), np.diff(starts, append=len(heights)))
-    candidates = np.flatnonzero(heights == highest)
-    return candidates[np.searchsorted(candidates, starts)]
+        rows.verdicts[at.searchsorted(self.has(AFTER_GAP)[: at[-1]].nonzero()[0])] |= AFTER_GAP
+        return rows
 
 
 def _empty(dtype: Any, *columns: int) -> NDArray[Any]:

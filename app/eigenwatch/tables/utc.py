@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from eigenwatch.tables.table import Times
 
@@ -15,13 +16,17 @@ DAY = 86_400 * SECOND
 EARLIEST = (datetime(1900, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND - 1
 
-_AS_RFC_3339 = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+
+
+def as_datetimes(times: Times | Sequence[int]) -> NDArray[np.datetime64]:
+    """What orjson, given JSON_OPTIONS, writes as `format_times` does."""
+    return np.ascontiguousarray(times, dtype=np.int64).view("datetime64[us]")
 
 
 def format_times(times: Times | Sequence[int]) -> list[str]:
     """RFC 3339 in UTC, with six decimals where a time has a fraction of a second."""
-    instants = np.ascontiguousarray(times, dtype=np.int64).view("datetime64[us]")
-    texts: list[str] = orjson.loads(orjson.dumps(instants, option=_AS_RFC_3339))
+    texts: list[str] = orjson.loads(orjson.dumps(as_datetimes(times), option=JSON_OPTIONS))
     return texts
 
 

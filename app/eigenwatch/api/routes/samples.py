@@ -1,7 +1,9 @@
 import asyncio
+import re
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from starlette.routing import Route
 
 from eigenwatch.api.requests import (
     MonitorName,
@@ -17,10 +19,13 @@ from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY, Tab
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.backtest import backtest
 from eigenwatch.monitoring.batches import Batch
+from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.upload import NO_OPTIONS
 
 router = new_router("samples")
 
+_SAMPLES = "/v1/monitors/{name}/samples"
+_IS_NAME = re.compile(NAME_PATTERN).fullmatch
 MAX_KEY_LENGTH = 255
 LONG_REPLY = 20_000  # rows; a longer one is written off the event loop
 _IDEMPOTENCY_KEY = {
@@ -31,9 +36,8 @@ _IDEMPOTENCY_KEY = {
 }
 
 
-# The hottest route reads its own options: FastAPI's dependencies would cost more than scoring a sample.
 @router.post(
-    "/v1/monitors/{name}/samples",
+    _SAMPLES,
     response_model=Scores,
     openapi_extra=TABLE_BODY | {"parameters": [*query_parameters(TableQuery), _IDEMPOTENCY_KEY]},
 )
@@ -48,6 +52,17 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
     if len(receipt.outcome.answer) > LONG_REPLY:
         return await asyncio.to_thread(scores_reply, receipt)
     return scores_reply(receipt)
+
+
+async def _post_samples_directly(request: Request) -> Response:
+    if not _IS_NAME(name := request.path_params["name"]):
+        raise no_such_monitor(name[:100])
+    return await post_samples(request, name)
+
+
+# FastAPI's handling of parameters costs more than scoring a sample. So the hottest route reads its own, and
+# is reached by this plain route; the declaration above is for the OpenAPI document.
+DIRECT_ROUTE = Route(_SAMPLES, _post_samples_directly, methods=["POST"])
 
 
 @router.post("/v1/monitors/{name}/backtest", response_model=Scores, openapi_extra=TABLE_BODY_OR_HISTORY)

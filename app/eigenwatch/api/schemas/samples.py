@@ -15,8 +15,8 @@ from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.batches import Receipt
 from eigenwatch.monitoring.history import Span
 from eigenwatch.storage.scored import EXCEEDED, IN_ALARM, Scored
-from eigenwatch.tables import format_times
 from eigenwatch.tables.table import Floats
+from eigenwatch.tables.utc import JSON_OPTIONS, as_datetimes
 
 MAX_HISTORY_ROWS = 1_000_000
 
@@ -103,8 +103,8 @@ class SamplesQuery(HistoryQuery):
 
 
 def array_reply(content: dict[str, Any]) -> Response:
-    """JSON in which NumPy arrays are lists and NaN is null."""
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+    """JSON in which NumPy arrays are lists, their times RFC 3339, and NaN null."""
+    return Response(orjson.dumps(content, option=JSON_OPTIONS), media_type="application/json")
 
 
 def verdicts_of(rows: Scored) -> dict[str, Any]:
@@ -112,7 +112,7 @@ def verdicts_of(rows: Scored) -> dict[str, Any]:
     if (unscorable := rows.unscorable).any():
         exceeded = np.ma.masked_array(exceeded, unscorable).tolist()
     verdicts = {
-        "timestamps": format_times(rows.times),
+        "timestamps": as_datetimes(rows.times),
         "statistics": _by_name(rows.statistics, rows.scores),
         "exceeded": exceeded,
         "in_alarm": rows.has(IN_ALARM),
