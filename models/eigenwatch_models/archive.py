@@ -29,6 +29,7 @@ MANIFEST = "model.json"
 MAX_UNPACKED_BYTES = 256 * 2**20  # the widest model takes about 150 MB
 MAX_MANIFEST_BYTES = 16 * 2**20
 MAX_STATISTICS = 8
+SMOOTHER_ARRAYS = ("start", "ceiling", "cap")
 # Bounds on what training can produce, within which no score overflows.
 MAX_UNIT, MAX_WEIGHT = 1e150, 1e12
 
@@ -60,7 +61,7 @@ def _arrays(model: "Model") -> dict[str, Floats]:
     arrays["covariance"] = detector.gaussian.covariance
     arrays |= {f"weights_{name}": weights for name, weights in detector.weights.items()}
     if model.smoother:
-        arrays |= {"smoother_start": model.smoother.start, "smoother_ceiling": model.smoother.ceiling}
+        arrays |= {f"smoother_{name}": getattr(model.smoother, name) for name in SMOOTHER_ARRAYS}
     if model.predictor:
         arrays |= {
             "output_coefficients": model.predictor.coefficients,
@@ -157,10 +158,11 @@ def _read_fields(file: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, A
     loadings = _read_array(file, "loadings", (fitted_width, card["components"]), 1.0)
     smoother = None
     if half_life:
-        names = ("smoother_start", "smoother_ceiling")
-        start, ceiling = (_read_array(file, name, (len(limits),), MAX_UNIT) for name in names)
-        _require(bool(np.all((start >= 0) & (start <= ceiling))), "bad smoother")
-        smoother = Smoother(half_life, start, ceiling)
+        start, ceiling, cap = (
+            _read_array(file, f"smoother_{name}", (len(limits),), MAX_WEIGHT) for name in SMOOTHER_ARRAYS
+        )
+        _require(bool(np.all((start >= 0) & (ceiling > 0) & (cap > 0))), "bad smoother")
+        smoother = Smoother(half_life, start, ceiling, cap)
     return {
         "tags": tuple(tags),
         "limits": dict(limits),

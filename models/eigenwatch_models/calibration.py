@@ -6,22 +6,51 @@ So whole blocks of time are held out in turn, and the limits come from how those
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
-from .arrays import Floats, Indices, pieces
+from .arrays import Flags, Floats, Indices, pieces
 from .completion import complete
 from .history import MIN_VARIANCE, History
-from .limits import moment_limit
 from .methods import METHODS, Projection
 from .options import Options
+from .planning import Plan
 from .scaling import enough_present
-from .smoothing import Smoother
+from .smoothing import Smoother, variance_ratio
 from .windows import windows_at
 
-BLOCKS = 5
-TAIL_ROWS = 30  # a quantile with fewer rows beyond it is extrapolated, not counted
-CEILING = 2.0  # the most that a smoother remembers of one row, in unsmoothed limits
+TAIL_ROWS = 30  # a quantile with fewer independent rows beyond it is extrapolated, not counted
+SPIKE_SHARE = 0.25  # of alpha: how many rows are over the smoother's ceiling
+HEADROOM = 0.5  # how far an average may pass its limit, as a share of the way from its start to the limit
+LONGEST_ROW = 2.0  # the cap on averaged coordinates, in usual squared lengths of a row
+DEVIATION_PER_MAD = 1.4826
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Rows as scored by models that have not seen their blocks.
+
+    Attributes:
+        statistics: (n, k), not smoothed.
+        breaks: (n,), true in the first row of a run.
+        coordinates: (n, m), of `t2`, if smoothing averages them.
+    """
+
+    statistics: Floats
+    breaks: Flags
+    coordinates: Floats | None
+
+    def smoothed(self, smoother: Smoother) -> Floats:
+        extra = 0 if self.coordinates is None else self.coordinates.shape[1]
+        level = np.zeros(self.statistics.shape[1] + extra)
+        smoothed = np.empty_like(self.statistics)
+        for rows in pieces(np.arange(len(smoothed)), len(level)):
+            coordinates = None if self.coordinates is None else self.coordinates[rows]
+            smoothed[rows], level = smoother.smooth(
+                self.statistics[rows], level, self.breaks[rows], coordinates
+            )
+        return smoothed
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +60,22 @@ class Calibration:
     false_alarm_rate: float | None = None
 
 
-def held_out_statistics(
-    history: History, scored: History, scaled: Floats, options: Options, progress: Callable[[float], object]
-) -> Floats:
-    """(len(scored), k): each row scored by a model that has not seen its block.
+def score_held_out(
+    plan: Plan, scored: History, scaled: Floats, progress: Callable[[float], object]
+) -> HeldOut:
+    """`scored` is the plan's history with any extra lags that the method needs.
 
-    `history` is what the method learns from, and `scored` the same with any extra lags that it needs.
     `scaled` holds the samples with their gaps, so that they are scored as live samples would be.
     """
+    history, options = plan.history, plan.options
+    method = METHODS[options.method]
+    judged = np.union1d(scored.rows, plan.spikes)
     parts = []
-    for done, block in enumerate(np.array_split(scored.rows, BLOCKS)):
-        progress(done / BLOCKS)
-        rest = _hold_out(history, scaled, block)
-        projection = METHODS[options.method].fit(rest, options)
+    coordinates = np.empty((len(judged), scaled.shape[1])) if method.averages and options.smoothing else None
+    for done, block in enumerate(np.array_split(judged, plan.blocks)):
+        progress(done / plan.blocks)
+        rest = _hold_out(history, scaled, block, plan.margin)
+        projection = method.fit(rest, options)
         if scored is history:
             detector = projection.detector(rest, options)
         else:
@@ -51,14 +83,16 @@ def held_out_statistics(
             detector = projection.detector(longer, options)
         centre = np.tile(rest.centre, scored.lags + 1)
         for rows in pieces(block, scored.width):
-            _, statistics = detector.complete(windows_at(scaled, rows, scored.lags) - centre)
-            parts.append(statistics)
-    return np.concatenate(parts)
+            windows, statistics = detector.complete(windows_at(scaled, rows, scored.lags) - centre)
+            parts.append(statistics * plan.handicap)
+            if coordinates is not None and projection.axes is not None:
+                coordinates[np.searchsorted(judged, rows)] = detector.coordinates(windows) @ projection.axes.T
+    return HeldOut(np.concatenate(parts), scored.ages[judged] == scored.lags, coordinates)
 
 
-def _hold_out(history: History, scaled: Floats, block: Indices) -> History:
-    rest = history.without(block)
-    if len(rest) > 2 * scaled.shape[1]:
+def _hold_out(history: History, scaled: Floats, block: Indices, margin: int) -> History:
+    rest = history.without(block, margin)
+    if len(rest) > 2 * scaled.shape[1] or not history.unseen.any():
         return rest
     # With so few rows, cells that were estimated with the block's help would give the block away.
     usable = enough_present(scaled)
@@ -67,51 +101,88 @@ def _hold_out(history: History, scaled: Floats, block: Indices) -> History:
     return replace(rest, samples=samples, unseen=unseen)
 
 
-def calibrate(held_out: Floats, history: History, projection: Projection, options: Options) -> Calibration:
-    """Limits that a share `alpha` of the held-out rows exceed in any statistic, and never below theory."""
-    share = _share_each(held_out, options.alpha)
-    theory = np.maximum(projection.theory_limits(share), MIN_VARIANCE)
-    result = Calibration(np.maximum(_upper_quantiles(held_out, share), theory))
+def calibrate(held_out: HeldOut, projection: Projection, options: Options) -> Calibration:
+    """Limits that a share `alpha` of the held-out rows exceed in any statistic."""
+    statistics, smoother = held_out.statistics, None
+    shares = _shares(statistics, projection, options.alpha)
+    theory = np.array([projection.theory_limits(share)[index] for index, share in enumerate(shares)])
+    floor = np.maximum(theory, MIN_VARIANCE)
     if options.smoothing:
-        ceiling = CEILING * result.limits
-        smoother = Smoother(options.smoothing, np.minimum(held_out, ceiling).mean(axis=0), ceiling)
-        held_out, _ = smoother.smooth(held_out, smoother.start, history.ages[history.rows] == history.lags)
-        share = _share_each(held_out, options.alpha)
-        floor = np.maximum(_moment_limits(np.minimum(held_out, ceiling), share), MIN_VARIANCE)
-        result = Calibration(np.maximum(_upper_quantiles(held_out, share), floor), smoother)
-    return replace(result, false_alarm_rate=float((held_out > result.limits).any(axis=1).mean()))
+        smoother, limits = _calibrate_smoothed(held_out, floor, projection, options.smoothing, options.alpha)
+        statistics = held_out.smoothed(smoother)
+    else:
+        limits = np.maximum(_each(_limit, np.cbrt(statistics), shares, 0.0) ** 3, floor)
+    return Calibration(limits, smoother, float((statistics > limits).any(axis=1).mean()))
 
 
-def _share_each(statistics: Floats, alpha: float) -> float:
-    """The rate for each statistic that gives `alpha` for all: alpha / k, or more if they rise together."""
-    countable = max(alpha, _countable_share(statistics))
-    together = (statistics > np.quantile(statistics, 1 - countable, axis=0)).any(axis=1).mean()
-    return alpha / float(np.clip(together / countable, 1, statistics.shape[1]))
-
-
-def _upper_quantiles(statistics: Floats, share: float) -> Floats:
-    """The values, (k,), that `share` of the rows exceed. Beyond the data, the tail is exponential."""
-    countable = max(share, _countable_share(statistics))
-    threshold: Floats = np.quantile(statistics, 1 - countable, axis=0)
-    excess = np.sort(statistics, axis=0)[-round(countable * len(statistics)) :] - threshold
-    # An exponential tail all but never reaches ten times its median: such a row is an upset.
-    length: Floats = np.minimum(excess, 10 * np.median(excess, axis=0)).mean(axis=0)
-    return threshold + length * float(np.log(countable / share))
-
-
-def _moment_limits(smoothed: Floats, share: float) -> Floats:
-    """Limits, (k,), from the mean and variance, which stand in for theory once statistics are smoothed.
-
-    Smoothed rows are few in effect, so both moments are taken one standard error high.
-    """
-    blocks = np.array_split(smoothed, BLOCKS)
-    means = np.array([block.mean(axis=0) for block in blocks])
-    squares = np.array([np.mean((block - smoothed.mean(axis=0)) ** 2, axis=0) for block in blocks])
-    mean, variance = (
-        each.mean(axis=0) + each.std(axis=0, ddof=1) / np.sqrt(BLOCKS) for each in (means, squares)
+def _calibrate_smoothed(
+    held_out: HeldOut, theory: Floats, projection: Projection, half_life: float, alpha: float
+) -> tuple[Smoother, Floats]:
+    rows = held_out.statistics
+    # Spikes may be of any size, so their tail is taken to follow a power law.
+    rare = np.exp(
+        _each(_upper_quantile, np.log(rows + MIN_VARIANCE), np.full(len(theory), SPIKE_SHARE * alpha), 0.0)
     )
-    return np.array([moment_limit(*moments, share) for moments in zip(mean, variance, strict=True)])
+    ceiling = np.cbrt(np.maximum(rare, theory))
+    start = np.minimum(np.cbrt(rows), ceiling).mean(axis=0)
+    averaged = np.arange(len(theory)) < (held_out.coordinates is not None)
+    longest = np.cbrt(LONGEST_ROW * np.maximum(np.median(rows, axis=0), theory))
+    smoother = Smoother(half_life, start, ceiling, np.where(averaged, longest, ceiling))
+
+    smoothed = held_out.smoothed(smoother)
+    roots = _each(_limit, np.cbrt(smoothed), _shares(smoothed, projection, alpha), half_life)
+    # Theory is for single rows, which vary more, or for averaged coordinates, which were whitened as such.
+    narrowed = start + (np.cbrt(theory) - start) * np.sqrt(variance_ratio(half_life))
+    roots = np.maximum(roots, np.where(averaged, np.cbrt(theory), narrowed))
+    cap = np.where(
+        averaged, np.maximum(longest, np.cbrt(LONGEST_ROW) * roots), roots + HEADROOM * np.abs(roots - start)
+    )
+    return replace(smoother, cap=cap), roots**3
 
 
-def _countable_share(statistics: Floats) -> float:
-    return min(TAIL_ROWS / len(statistics), 0.25)
+def _shares(statistics: Floats, projection: Projection, alpha: float) -> Floats:
+    """The rates, (k,), that give `alpha` for all: each statistic's part, or more if they rise together."""
+    count = statistics.shape[1]
+    parts = np.array(projection.alpha_shares or [1 / count] * count)
+    countable = max(alpha, _countable_share(len(statistics))) * parts / parts.max()
+    thresholds = [
+        np.quantile(column, 1 - share) for column, share in zip(statistics.T, countable, strict=True)
+    ]
+    together = (statistics > thresholds).any(axis=1).mean()
+    rates: Floats = alpha * countable / np.clip(together, countable.max(), countable.sum())
+    return rates
+
+
+def _each(
+    limit: Callable[[Floats, float, float], float], statistics: Floats, shares: Floats, half_life: float
+) -> Floats:
+    return np.array(
+        [limit(column, share, half_life) for column, share in zip(statistics.T, shares, strict=True)]
+    )
+
+
+def _upper_quantile(values: Floats, share: float, half_life: float) -> float:
+    """The value that `share` of the rows exceed. Beyond the data, the tail is exponential."""
+    countable = max(share, _countable_share(len(values) / (1 + half_life / 2)))
+    threshold = np.quantile(values, 1 - countable)
+    excess = np.sort(values)[-max(round(countable * len(values)), 1) :] - threshold
+    # An exponential tail all but never reaches ten times its median: such a row is an upset.
+    length = np.minimum(excess, 10 * np.median(excess)).mean()
+    return float(threshold + length * np.log(countable / share))
+
+
+def _limit(roots: Floats, share: float, half_life: float) -> float:
+    """The quantile of a statistic's cube roots, checked against the spread of their bulk.
+
+    It is no lower than a normal tail would give, since the tail of a few rows can be short by luck. And an
+    average is close to normal, so there a tail that is longer than exponential belongs to upsets.
+    """
+    middle = np.median(roots)
+    spread = DEVIATION_PER_MAD * np.median(np.abs(roots - middle))
+    low = middle - spread * NormalDist().inv_cdf(share)
+    high = middle - spread * np.log(share) if half_life else np.inf
+    return float(np.clip(_upper_quantile(roots, share, half_life), low, high))
+
+
+def _countable_share(independent_rows: float) -> float:
+    return min(TAIL_ROWS / independent_rows, 0.25)

@@ -8,11 +8,10 @@ import numpy as np
 
 from .arrays import Floats
 from .gaussian import Gap, Gaussian, blocks
-from .smoothing import variance_ratio
+from .smoothing import TINY, variance_ratio
 
 # A statistic that has lost nearly all its evidence is not blown up from what little remains.
 MAX_CORRECTION = 10.0
-TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)

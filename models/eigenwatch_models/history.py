@@ -31,6 +31,8 @@ class History:
         outputs: (all rows, q), the scaled outputs that are to be predicted; NaN where missing.
         estimated: (all rows,), true where a sample has estimated cells.
         held_out: how many rows calibration has taken away; a method sizes its model as if it had them.
+        allowance: (d, d), covariance that new windows may have beyond these; it replaces the noise floor.
+        averages: the history of the samples' moving average, for a method that watches it.
     """
 
     samples: Floats
@@ -43,6 +45,8 @@ class History:
     outputs: Floats = field(default_factory=lambda: np.empty((0, 0)))
     estimated: Flags | None = None
     held_out: int = 0
+    allowance: Floats | None = None
+    averages: "History | None" = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,9 +58,7 @@ class History:
     @cached_property
     def centre(self) -> Floats:
         """(m,), the mean of the rows to learn from."""
-        weights = np.zeros(len(self.samples))
-        weights[self.rows] = 1 / len(self)
-        return weights @ self.samples
+        return self._sums[-1, : len(self.unseen)] / len(self)
 
     def windows(self, rows: Indices) -> Floats:
         windows = windows_at(self.samples, rows, self.lags)
@@ -70,10 +72,20 @@ class History:
         """Rows from all through the history, for a method that cannot afford every one."""
         return self.rows[np.linspace(0, len(self) - 1, min(at_most, len(self))).round().astype(np.intp)]
 
-    def without(self, block: Indices) -> Self:
-        """The same history with a stretch of its rows held out."""
-        rows = self.rows[(self.rows < block[0]) | (self.rows > block[-1])]
-        return replace(self, rows=rows, held_out=self.held_out + len(self) - len(rows))
+    def without(self, block: Indices, margin: int = 0) -> Self:
+        """The same history with a stretch of its rows held out, and `margin` more on each side."""
+        first = max(int(np.searchsorted(self.rows, block[0])) - margin, 0)
+        stop = int(np.searchsorted(self.rows, block[-1], "right")) + margin
+        gone = self.rows[first:stop]
+        rest = replace(
+            self,
+            rows=np.concatenate([self.rows[:first], self.rows[stop:]]),
+            held_out=self.held_out + len(gone),
+            averages=self.averages.without(block, margin) if self.averages else None,
+        )
+        # Filling its cache by subtraction makes all the blocks together cost one pass over the rows.
+        vars(rest)["_sums"] = self._sums - self._sum_over(gone)
+        return rest
 
     def with_lags(self, lags: int) -> Self:
         """The same history in longer windows, less the rows that have too short a past."""
@@ -84,9 +96,10 @@ class History:
     @cached_property
     def covariance(self) -> Floats:
         """(d, d), of the windows."""
-        return self._mean_square(
-            (self.windows(rows) for rows in pieces(self.rows, self.width)), len(self) - 1
-        )
+        centre = np.tile(self.centre, self.lags + 1)
+        cross = np.outer(centre, self._sums[-1] - len(self) / 2 * centre)
+        covariance: Floats = (self._sums[:-1] - (cross + cross.T)) / (len(self) - 1)
+        return covariance + self._unseen_in_windows
 
     @cached_property
     def steps(self) -> Indices:
@@ -118,6 +131,8 @@ class History:
 
     @cached_property
     def gaussian(self) -> Gaussian:
+        if self.allowance is not None:
+            return Gaussian(self.covariance + self.allowance)
         variances, directions = self.spectrum
         root = directions * np.sqrt(np.maximum(variances, self.noise_floor))
         return Gaussian(root @ root.T)
@@ -145,4 +160,21 @@ class History:
         total = np.zeros((self.width, self.width))
         for part in parts:
             total += part.T @ part
-        return total / count + estimates * np.kron(np.eye(self.lags + 1), self.unseen)
+        return total / count + estimates * self._unseen_in_windows
+
+    @property
+    def _unseen_in_windows(self) -> Floats:
+        return np.asarray(np.kron(np.eye(self.lags + 1), self.unseen), dtype=np.float64)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return self._sum_over(self.rows)
+
+    def _sum_over(self, rows: Indices) -> Floats:
+        """(d + 1, d): Σ uᵀu over the uncentred windows u, with Σ u as the last row."""
+        sums = np.zeros((self.width + 1, self.width))
+        for piece in pieces(rows, self.width):
+            windows = windows_at(self.samples, piece, self.lags)
+            sums[:-1] += windows.T @ windows
+            sums[-1] += windows.sum(axis=0)
+        return sums

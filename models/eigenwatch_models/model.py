@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from . import archive
 from .arrays import Flags, Floats, as_breaks, as_rows, as_values
 from .contributions import Explanation, contributions
-from .detector import TINY, Detector
+from .detector import Detector
 from .errors import ModelError
 from .methods import METHODS
 from .outputs import Predictor
 from .scaling import Scaler, enough_present
-from .smoothing import Smoother
+from .smoothing import TINY, Smoother
 from .structure import Structure
 from .windows import stream_windows
 
@@ -107,7 +107,8 @@ class Model:
 
         if self.smoother:
             level = state[self._past_size :]
-            statistics, level[:] = self.smoother.smooth(statistics, level, breaks)
+            coordinates = self.detector.coordinates(windows) if self._averaged else None
+            statistics, level[:] = self.smoother.smooth(statistics, level, breaks, coordinates)
         exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)
         return Scores(
             statistics, scorable, exceeded, state, self.predictor(windows) if self.predictor else None
@@ -190,9 +191,13 @@ class Model:
 
     @cached_property
     def _fresh_state(self) -> Floats:
-        return np.concatenate(
-            [np.full(self._past_size, np.nan), self.smoother.start if self.smoother else []]
-        )
+        levels = len(self.limits) + self._averaged if self.smoother else 0
+        return np.concatenate([np.full(self._past_size, np.nan), np.zeros(levels)])
+
+    @cached_property
+    def _averaged(self) -> int:
+        """How many coordinates the smoother averages."""
+        return int(self.card["components"]) if METHODS[self.card["method"]].averages else 0
 
     @cached_property
     def _limits(self) -> Floats:

@@ -18,7 +18,7 @@ class Options:
     """How to train. What is left as None is chosen from the data or switched off.
 
     Attributes:
-        method: a name in `METHODS`.
+        method: a name in `METHODS`. With textbook limits, "auto" chooses the textbook method, "pca".
         components: how many directions `t2` watches.
         alpha: the share of normal samples that may exceed.
         limits: "calibrated" on held-out blocks of time, or "theory" for the textbook formulas.
@@ -28,7 +28,7 @@ class Options:
         expansion: "linear", or "quadratic" to add products of the tags, for a method that takes it.
     """
 
-    method: str = "pca"
+    method: str = "auto"
     components: int | None = None
     alpha: float = 0.01
     limits: str = "calibrated"

@@ -1,10 +1,16 @@
-"""An exponentially weighted moving average of the statistics, with a bounded memory of upsets."""
+"""Exponentially weighted moving averages of the statistics, with a bounded memory of upsets."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from .arrays import Flags, Floats
+
+# Both in half-lives.
+FORGOTTEN = 64  # what is older is lost in rounding
+LONGEST_PIECE = 800  # 2 to this power leaves room for the values, short of overflow
+TINY = 1e-30
 
 
 def decay(half_life: float | None) -> float:
@@ -19,36 +25,77 @@ def variance_ratio(half_life: float | None) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
-    """level(t) = decay × level(t−1) + (1 − decay) × min(statistic(t), ceiling).
+    """Averages each statistic's cube root, which is close to normal and gives a spike little weight.
 
-    What exceeds `ceiling`, (k,), counts in its own row only. So a huge fault scores huge, yet is forgotten
-    within a few half-lives of its end. `start`, (k,), is the level after a break.
+    Attributes:
+        start: (k,), the average after a break. Like the next two, it is a cube root.
+        ceiling: (k,), the most that is remembered of one row. The excess counts in its own row only, so a
+            huge fault scores huge at once.
+        cap: (k,), the highest that the average goes, so that it falls under the limit soon after a fault.
     """
 
     half_life: float
     start: Floats
     ceiling: Floats
+    cap: Floats
 
-    def smooth(self, statistics: Floats, level: Floats, breaks: Flags | None) -> tuple[Floats, Floats]:
-        """The smoothed statistics, (n, k), and the last level. Rows of NaN leave the level as it is."""
-        skipped = np.isnan(statistics[:, :1])
-        keep = np.where(skipped, 1.0, decay(self.half_life))
-        remembered = np.where(skipped, 0.0, np.minimum(statistics, self.ceiling))
-        excess = (1 - keep) * (statistics - remembered)
-        added = (1 - keep) * remembered
-        if breaks is not None:
-            added[breaks] += keep[breaks] * self.start
-            keep[breaks] = 0.0
-        added[0] += keep[0] * level
-        levels = _recurrence(keep, added)
-        return levels + excess, levels[-1]
+    def smooth(
+        self, statistics: Floats, level: Floats, breaks: Flags | None, coordinates: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """The smoothed statistics, (n, k), and the last level, which is all zeros at a fresh start.
+
+        Given the `coordinates` of `t2`, (n, c), it is the squared length of their average instead: noise
+        cancels and a lasting shift does not. Each row is first shortened to the cap, and the level is
+        (k + c,). Rows of NaN leave the level as it is.
+        """
+        count = len(self.start)
+        roots = np.cbrt(statistics)
+        remembered = np.minimum(roots, self.ceiling)
+        levels = np.empty((len(statistics), len(level)))
+        np.subtract(remembered, self.start, out=levels[:, :count])
+        if coordinates is not None:
+            length = np.minimum(roots[:, 0], self.cap[0]) ** 3
+            stretch = np.sqrt(length / (np.vecdot(coordinates, coordinates) + TINY))
+            np.multiply(coordinates, stretch[:, None], out=levels[:, count:])
+        average(levels, self.half_life, level, np.isnan(roots[:, 0]), breaks, self.cap - self.start)
+        smoothed = (levels[:, :count] + self.start + (roots - remembered)) ** 3
+        if coordinates is not None:
+            shift = levels[:, count:]
+            smoothed[:, 0] = np.vecdot(shift, shift) * np.maximum(
+                statistics[:, 0] / self.ceiling[0] ** 3, 1.0
+            )
+        return smoothed, levels[-1]
 
 
-def _recurrence(keep: Floats, added: Floats) -> Floats:
-    """Solve y(t) = keep(t) y(t−1) + added(t) in place, in log₂ n passes that each double the reach."""
-    reach = 1
-    while reach < len(added):
-        added[reach:] += keep[reach:] * added[:-reach]
-        keep[reach:] = keep[reach:] * keep[:-reach]
-        reach *= 2
-    return added
+def average(
+    values: Floats,
+    half_life: float,
+    level: Floats,
+    skipped: Flags,
+    breaks: Flags | None = None,
+    cap: Floats | None = None,
+) -> None:
+    """Replace `values`, (n, c), by y(t) = min(cap, d y(t−1) + (1 − d) x(t)), where d is the decay.
+
+    y starts from `level`, and from 0 after a break; `cap` is for the leading columns. Times d⁻ᵗ, the
+    recurrence is a running sum and the cap a running minimum, so there is no loop over rows.
+    """
+    step = min(1 / half_life, FORGOTTEN)
+    ticks = (~skipped).astype(np.int64)
+    if breaks is not None:
+        ticks[breaks] = ceil(FORGOTTEN / step)
+    clock = ticks.cumsum()
+    values[skipped] = 0.0
+    first, began = 0, 0
+    while first < len(values):
+        stop = int(clock.searchsorted(began + int(LONGEST_PIECE / step), "right"))
+        growth = np.exp2((clock[first:stop, None] - began) * step)
+        sums = values[first:stop]
+        sums *= (1 - 0.5**step) * growth
+        sums[0] += level
+        np.add.accumulate(sums, out=sums)
+        if cap is not None:
+            capped = sums[:, : len(cap)]
+            capped += np.minimum.accumulate(np.minimum(cap * growth - capped, 0.0))
+        sums /= growth
+        first, began, level = stop, clock[stop - 1], sums[-1]

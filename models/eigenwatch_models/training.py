@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Flags, Floats, as_breaks, as_values
-from .calibration import BLOCKS, Calibration, calibrate, held_out_statistics
+from .calibration import Calibration, calibrate, score_held_out
 from .completion import complete
 from .errors import ModelError
 from .history import AMPLE_ROWS_PER_COLUMN, History
@@ -16,6 +16,7 @@ from .methods import METHODS, Projection
 from .model import Model
 from .options import MAX_WIDTH, Options
 from .outputs import predictor, screen_outputs
+from .planning import Plan
 from .request import check_request
 from .scaling import Scaler, enough_present
 from .screening import Screened, require_rows, screen
@@ -40,6 +41,8 @@ def fit(
         progress: called now and then with the fraction done and the name of the stage.
     """
     options = options or Options()
+    if options.method == "auto" and options.limits == "theory":
+        options = replace(options, method="pca")
     report = progress or (lambda fraction, stage: None)
     check_request(tags, options)
     matrix = as_values(values, len(tags))
@@ -47,10 +50,12 @@ def fit(
     report(0.0, "Checking the data")
     screened, outputs = _screen(matrix, tags, options)
     history = _history(screened, outputs, as_breaks(breaks, len(matrix)), options)
+    plan = METHODS[options.method].plan(history, screened.scaled, options)
+    history, options = plan.history, plan.options
 
     report(0.2, "Fitting the model")
     projection = METHODS[options.method].fit(history, options)
-    _check_components(history, projection, options)
+    _check_components(plan, projection)
     scored = history
     if projection.extra_lags:
         scored = history.with_lags(history.lags + projection.extra_lags).with_noise_floor()
@@ -58,14 +63,13 @@ def fit(
     if options.limits == "theory":
         calibration = Calibration(np.array(projection.theory_limits(options.alpha)))
     else:
-        held_out = held_out_statistics(
-            history,
+        held_out = score_held_out(
+            replace(plan, options=replace(options, components=projection.components)),
             scored,
             screened.scaled,
-            replace(options, components=projection.components),
             lambda done: report(0.35 + 0.6 * done, "Calibrating the limits"),
         )
-        calibration = calibrate(held_out, scored, projection, options)
+        calibration = calibrate(held_out, projection, options)
 
     limits = dict(zip(projection.weights, calibration.limits.tolist(), strict=True))
     structure = find_structure(history, projection)
@@ -74,7 +78,7 @@ def fit(
     model = Model(
         tags=screened.tags,
         limits=limits,
-        card=_card(options, screened, history, projection, structure, limits, calibration.false_alarm_rate),
+        card=_card(plan, screened, projection, structure, limits, calibration.false_alarm_rate),
         scaler=Scaler(screened.scaler.restore(history.centre), screened.scaler.scale),
         detector=projection.detector(scored, options),
         smoother=calibration.smoother,
@@ -127,11 +131,11 @@ def _history(screened: Screened, outputs: Screened | None, breaks: Flags | None,
     return (replace(history, outputs=outputs.scaled) if outputs else history).with_noise_floor()
 
 
-def _check_components(history: History, projection: Projection, options: Options) -> None:
+def _check_components(plan: Plan, projection: Projection) -> None:
     """A method gives fewer components than it was asked for when the data has no more."""
-    most = projection.components
+    most, options = projection.components, plan.options
     if options.limits == "calibrated":
-        most = min(most, len(history) * (BLOCKS - 1) // BLOCKS - 1)
+        most = min(most, len(plan.history) * (plan.blocks - 1) // plan.blocks - 1)
     if options.components and options.components > most:
         raise ModelError(
             f"components is {options.components}, but these tags and rows support at most {most}; "
@@ -140,15 +144,21 @@ def _check_components(history: History, projection: Projection, options: Options
 
 
 def _card(
-    options: Options,
+    plan: Plan,
     screened: Screened,
-    history: History,
     projection: Projection,
     structure: Structure,
     limits: dict[str, float],
     false_alarm_rate: float | None,
 ) -> dict[str, Any]:
-    warnings = [*screened.warnings, *projection.warnings]
+    history, options = plan.history, plan.options
+    summary = list(plan.summary)
+    if false_alarm_rate is not None:
+        summary.append(
+            f"The limits were set on {plan.blocks} blocks of rows, each held out in turn; "
+            f"{false_alarm_rate:.2%} of those rows exceed them."
+        )
+    warnings = [*screened.warnings, *plan.warnings, *projection.warnings]
     if left_out := int(np.sum(~enough_present(screened.scaled))):
         warnings.append(f"Rows left out because most of their tags are missing: {left_out}.")
     if len(history) < (ample := AMPLE_ROWS_PER_COLUMN * history.width):
@@ -169,6 +179,8 @@ def _card(
         "rows": len(history),
         "dropped_tags": screened.dropped_tags,
         "warnings": warnings,
+        "summary": summary,
+        "set_aside": [{"start": start, "stop": stop} for start, stop in plan.set_aside],
         "held_out_false_alarm_rate": false_alarm_rate,
         "variance_explained": min(float(structure.variance_explained.sum()), 1.0),
         **structure.details,

@@ -16,9 +16,11 @@ DEVIATION = TRAINING.std(axis=0)
 VARIANTS = {"plain": {}, "theory": {"limits": "theory"}, "dynamic": {"lags": 2, "smoothing": 2}}
 
 
-@pytest.fixture(
-    scope="module", params=[(kind, variant) for kind in KINDS for variant in VARIANTS], ids="-".join
-)
+# With textbook limits auto is pca.
+CASES = [(kind, variant) for kind in KINDS for variant in VARIANTS if (kind, variant) != ("auto", "theory")]
+
+
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
 def options(request):
     kind, variant = request.param
     return options_for(kind, **VARIANTS[variant])

@@ -1,35 +1,60 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from eigenwatch_models import Options, fit
-from eigenwatch_models.smoothing import Smoother
+from eigenwatch_models.smoothing import Smoother, average
 from tests.models.plants import names, simulate
 
 
 def test_smoothing_equals_scipys_filter_and_skips_unscorable_rows():
-    statistics = np.random.default_rng(0).chisquare(3, size=(300, 2))
-    statistics[[0, 40, 41]] = np.nan
+    coordinates = np.random.default_rng(0).normal(size=(2000, 3))
+    coordinates[[0, 40, 41]] = np.nan
+    statistics = np.column_stack([np.sum(coordinates**2, axis=1), coordinates[:, 0] ** 2])
     scored = ~np.isnan(statistics[:, 0])
-    smoother = Smoother(half_life=1, start=np.zeros(2), ceiling=np.full(2, 100.0))
-    smoothed, level = smoother.smooth(statistics, smoother.start, None)
-    expected = lfilter([0.5], [1, -0.5], statistics[scored], axis=0)
-    assert_allclose(smoothed[scored], expected)
-    assert_allclose(level, expected[-1])
+    smoother = Smoother(half_life=1, start=np.zeros(2), ceiling=np.full(2, 9.0), cap=np.full(2, 9.0))
+
+    smoothed, level = smoother.smooth(statistics, np.zeros(2), None)
+    roots = lfilter([0.5], [1, -0.5], np.cbrt(statistics[scored]), axis=0)
+    assert_allclose(smoothed[scored], roots**3)
+    assert_allclose(level, roots[-1])
     assert np.isnan(smoothed[~scored]).all()
+
+    smoothed, _ = smoother.smooth(statistics, np.zeros(5), None, coordinates)
+    averages = lfilter([0.5], [1, -0.5], coordinates[scored], axis=0)
+    assert_allclose(smoothed[scored], np.column_stack([np.sum(averages**2, axis=1), roots[:, 1] ** 3]))
+    assert np.isnan(smoothed[~scored]).all()
+
+
+@pytest.mark.parametrize("half_life", [0.001, 0.7, 6, 10_000])
+def test_a_capped_average_with_breaks_equals_a_plain_loop(half_life):
+    rng = np.random.default_rng(1)
+    values = 3 * rng.normal(size=(1500, 2))
+    skipped, breaks = rng.random((2, 1500)) < 0.05
+    keep, level, expected = 0.5 ** (1 / half_life), np.array([-1.0, 2.0]), []
+    for row, skip, restart in zip(values, skipped, breaks, strict=True):
+        level = 0 * level if restart else level
+        level = level if skip else np.minimum(keep * level + (1 - keep) * row, [0.001, np.inf])
+        expected.append(level)
+    average(values, half_life, np.array([-1.0, 2.0]), skipped, breaks, cap=np.array([0.001]))
+    assert_allclose(values, expected, atol=1e-12)
 
 
 def test_smoothing_sees_a_small_lasting_bias_more_often():
     training, biased = simulate(3000), simulate(2000, seed=1)
     biased[:, 0] += 0.9
-    plain, smoothed = (fit(training, names(8), Options(smoothing=half_life)) for half_life in (None, 10))
+    plain, smoothed = (
+        fit(training, names(8), Options("pca", smoothing=half_life)) for half_life in (None, 10)
+    )
     assert smoothed.score(biased).exceeded.mean() > 3 * plain.score(biased).exceeded.mean()
 
 
-def test_a_long_huge_fault_is_forgotten_within_six_half_lives():
-    model = fit(simulate(3000), names(8), Options(smoothing=5))
+@pytest.mark.parametrize("method", ["pca", "auto"])
+def test_a_long_huge_fault_is_forgotten_within_two_half_lives(method):
+    model = fit(simulate(3000), names(8), Options(method, smoothing=5))
     stream = simulate(600, seed=1)
     stream[:500, 0] += 1e4
     exceeded = model.score(stream).exceeded
     assert exceeded[:500].all()
-    assert exceeded[530:].mean() < 0.1
+    assert not exceeded[510:520].any()

@@ -61,7 +61,7 @@ def test_progress_rises_from_nothing_to_done():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "magic"}, "use one of pca"),
+        ({"method": "magic"}, "use one of auto, pca"),
         ({"alpha": 0}, "alpha"),
         ({"alpha": float("nan")}, "alpha"),
         ({"components": 0}, "components"),

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from ..arrays import Floats
 from ..history import History
 from ..options import Options
+from ..planning import Plan, plan_auto
+from .auto import fit_auto
 from .cca import fit_cca
 from .cva import fit_cva, past_lags
 from .fa import fit_fa
@@ -26,6 +29,8 @@ class Method:
         outputs: whether it needs `outputs`, and if so, whether they are scored with the other tags.
         expansions: the values of `expansion` that it takes.
         lags: from the numbers of rows and tags, the lags that it has unless the options say.
+        plan: what it decides for itself, given the history, the samples with their gaps, and the options.
+        averages: whether smoothing averages the coordinates of `t2`; its projection then has `axes`.
     """
 
     fit: Callable[[History, Options], Projection]
@@ -33,9 +38,12 @@ class Method:
     outputs: Literal["scored", "predicted"] | None = None
     expansions: tuple[str, ...] = ("linear",)
     lags: Callable[[int, int], int] = lambda rows, tags: 0
+    plan: Callable[[History, Floats, Options], Plan] = lambda history, scaled, options: Plan(history, options)
+    averages: bool = False
 
 
 METHODS = {
+    "auto": Method(fit_auto, "Direction", plan=plan_auto, averages=True),
     "pca": Method(fit_pca, "PC"),
     "sfa": Method(fit_sfa, "SF", expansions=("linear", "quadratic")),
     "ica": Method(fit_ica, "IC"),

@@ -30,6 +30,9 @@ class Projection:
         extra_lags: 1 if the weights also reach the sample before the window, to take a step.
         regression: (d + 1, q), of the scaled outputs on the window and a constant.
         loadings: (d, components), if they are not simply the covariances of cells and components.
+        axes: (m, components), if smoothing is to average the coordinates of `t2` before they are squared:
+            the direction of each among the tags, by which those of two fits are lined up.
+        alpha_shares: how the statistics divide `alpha`, if not evenly.
         details: plain JSON for the card and for plots.
     """
 
@@ -39,6 +42,8 @@ class Projection:
     extra_lags: int = 0
     regression: Floats | None = None
     loadings: Floats | None = None
+    axes: Floats | None = None
+    alpha_shares: tuple[float, ...] | None = None
     details: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 

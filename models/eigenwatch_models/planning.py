@@ -1,0 +1,199 @@
+"""What `auto` decides before it fits: time order, rows to set aside, lags, smoothing and allowances."""
+
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import allowances
+from .arrays import Flags, Floats, Indices, pieces
+from .history import History
+from .options import MIN_ROWS, Options
+from .smoothing import average, variance_ratio
+from .upsets import Upsets, find_upsets
+
+LAGS = 2  # enough for a lag, an oscillation or a PI controller
+ROWS_PER_COLUMN = 3
+MAX_LAGGED_WIDTH = 1_000
+HALF_LIFE = 6.0
+ORDER_BY_CHANCE = 1e-4  # how often independent rows are taken to have a time order
+BLOCKS, FEWEST_BLOCKS = 20, 5
+FULL_EFFORT_WIDTH = 500  # a block costs the cube of the width, so wider models get fewer
+LONGEST_MARGIN = 1 / 6  # of the rows
+JUMPY = 0.05  # noise, as a share of the variance, that is worth a mention
+NAMED_TAGS = 8
+SLOW = (
+    "The tags move so slowly that these rows hold fewer independent cases than there are tags, and false "
+    "alarms may exceed alpha; train on a longer period."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """How to fit and calibrate. A named method takes the history and the options as they are.
+
+    Attributes:
+        blocks: how many stretches of time calibration holds out in turn.
+        margin: how many rows on each side of a held-out block go with it.
+        spikes: rows that are not learnt from, but count when limits are set.
+        set_aside: half-open ranges of rows that count for neither.
+        summary: the choices, in sentences.
+        handicap: a factor for held-out statistics, whose models have fewer rows than the final one.
+    """
+
+    history: History
+    options: Options
+    blocks: int = FEWEST_BLOCKS
+    margin: int = 0
+    spikes: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    set_aside: list[tuple[int, int]] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    handicap: float = 1.0
+
+
+def plan_auto(history: History, scaled: Floats, options: Options) -> Plan:
+    """`history` has the lags of the options, if any; `scaled` holds its samples with their gaps."""
+    everything = history.with_lags(0)
+    correlations = _autocorrelations(everything, scaled)
+    in_time_order = bool(correlations.any())
+    upsets = find_upsets(everything, in_time_order=in_time_order)
+    calm = replace(everything, rows=everything.rows[~(upsets.in_period | upsets.spike)])
+
+    lags = options.lags
+    if lags is None:
+        lags = _affordable_lags(calm) if in_time_order else 0
+    if options.smoothing is None and in_time_order:
+        options = replace(options, smoothing=HALF_LIFE)
+
+    noise = allowances.reading_noise(calm, scaled)
+    drift = wander = np.zeros(calm.width)
+    if in_time_order:
+        drift, wander = allowances.drift(calm, noise), allowances.wander(calm)
+    level = noise + np.minimum(drift + wander, allowances.MAX_ALLOWANCE)
+    # Noise is new in every sample, and an offset is common to the whole window.
+    window = np.kron(np.eye(lags + 1), np.diag(noise)) + np.kron(
+        np.ones((lags + 1, lags + 1)), np.diag(drift)
+    )
+    learnt = replace(
+        calm,
+        lags=lags,
+        rows=_clear_of(everything, upsets.in_period | upsets.spike, lags),
+        allowance=window,
+        averages=replace(_averages(calm, options.smoothing), allowance=np.diag(level)),
+    )
+
+    memory = float(np.clip(np.median(correlations), 0.0, 0.999_999))
+    blocks = int(np.clip(BLOCKS * (FULL_EFFORT_WIDTH / learnt.width) ** 3, FEWEST_BLOCKS, BLOCKS))
+    rows = everything.rows.tolist()
+    return Plan(
+        learnt,
+        options,
+        blocks=blocks,
+        margin=int(min(memory / (1 - memory), LONGEST_MARGIN * len(learnt))),
+        spikes=np.setdiff1d(_clear_of(everything, upsets.in_period, lags), learnt.rows),
+        set_aside=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.periods],
+        summary=[
+            *_describe_dynamics(in_time_order, lags, options.smoothing),
+            *_describe_upsets(upsets),
+            *_describe_tags(
+                np.array(history.tags),
+                noise > JUMPY * np.diag(calm.covariance) + calm.noise_floor,
+                drift > np.diag(calm.covariance),
+            ),
+        ],
+        warnings=[SLOW] if len(learnt) * (1 - memory) < calm.width * memory else [],
+        handicap=_handicap(learnt, blocks),
+    )
+
+
+def _autocorrelations(history: History, scaled: Floats) -> Floats:
+    """(m,), of each tag's successive readings; all 0 if chance explains every one of them."""
+    products, squares, pairs = np.zeros((3, history.width))
+    for steps in pieces(history.steps, history.width):
+        now, before = scaled[steps], scaled[steps - 1]
+        product = now * before
+        products += np.nansum(product, axis=0)
+        squares += np.nansum(now**2 + before**2, axis=0) / 2
+        pairs += np.sum(~np.isnan(product), axis=0)
+    correlations: Floats = products / np.maximum(squares, history.noise_floor)
+    chance = -NormalDist().inv_cdf(ORDER_BY_CHANCE / (2 * history.width))
+    return correlations if np.any(np.abs(correlations) * np.sqrt(pairs) > chance) else 0 * correlations
+
+
+def _affordable_lags(history: History) -> int:
+    for lags in range(LAGS, 0, -1):
+        longer = history.with_lags(lags)
+        if longer.width <= MAX_LAGGED_WIDTH and len(longer) >= max(ROWS_PER_COLUMN * longer.width, MIN_ROWS):
+            return lags
+    return 0
+
+
+def _clear_of(history: History, unwanted: Flags, lags: int) -> Indices:
+    """The rows whose windows hold none of the `unwanted` rows; all of them if that leaves too few."""
+    touched = np.zeros(len(history.samples))
+    touched[history.rows[unwanted]] = 1
+    rows = history.with_lags(lags).rows
+    clear = rows[np.convolve(touched, np.ones(lags + 1))[rows] == 0]
+    return clear if len(clear) >= max(MIN_ROWS, len(rows) // 2) else rows
+
+
+def _averages(history: History, half_life: float | None) -> History:
+    """The history of the samples' moving average, which passes over the rows that are not learnt from."""
+    if not half_life:
+        return history
+    samples = history.samples - history.centre
+    skipped = np.ones(len(samples), dtype=np.bool_)
+    skipped[history.rows] = False
+    average(samples, half_life, np.zeros(history.width), skipped)
+    return replace(history, samples=samples, unseen=history.unseen * variance_ratio(half_life))
+
+
+def _handicap(history: History, blocks: int) -> float:
+    """Whitening d cells, p of them past, from n rows inflates new scores by (n + p) / (n − d)."""
+    if len(history) < ROWS_PER_COLUMN * history.width:
+        return 1.0  # the noise floor bounds the inflation
+    past = history.width - len(history.unseen)
+    final, held_out = (
+        (n + past) / (n - history.width) for n in (len(history), len(history) * (1 - 1 / blocks))
+    )
+    return final / held_out
+
+
+def _describe_dynamics(in_time_order: bool, lags: int, half_life: float | None) -> list[str]:
+    return [
+        "Each row resembles the one before it, so the rows are taken as a record in time."
+        if in_time_order
+        else "No row tells anything about the next, so the rows are taken as separate cases.",
+        f"spe measures how far a sample is from its prediction by the {lags} before it."
+        if lags
+        else "spe measures how far a sample is from the usual relations between the tags.",
+        f"t2 measures how far the recent average is from normal. Smoothing halves in {half_life:g} samples."
+        if half_life
+        else "t2 measures how far a sample is from normal along the main directions. Nothing is smoothed.",
+    ]
+
+
+def _describe_upsets(upsets: Upsets) -> list[str]:
+    sentences = []
+    if upsets.periods:
+        sentences.append(
+            f"Periods set aside as upsets, being unlike all the rest: {len(upsets.periods)}, "
+            f"with {upsets.in_period.sum()} rows. Their like will raise an alarm."
+        )
+    if spikes := upsets.spike.sum():
+        sentences.append(f"Rows with spikes, which are not learnt from but count for the limits: {spikes}.")
+    return sentences
+
+
+def _describe_tags(tags: NDArray[np.str_], jumping: Flags, drifting: Flags) -> list[str]:
+    sentences = []
+    for chosen, meaning in (
+        (jumping, "move in jumps, so their fine relations to the others are not trusted"),
+        (drifting, "drift, so they are judged mostly by their changes, and only a large offset counts"),
+    ):
+        if named := sorted(tags[chosen].tolist()):
+            more = f" and {len(named) - NAMED_TAGS} more" if len(named) > NAMED_TAGS else ""
+            sentences.append(f"These tags {meaning}: {', '.join(named[:NAMED_TAGS])}{more}.")
+    return sentences

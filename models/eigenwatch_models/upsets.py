@@ -1,0 +1,88 @@
+"""Finds the rows of a training table that are unlike everything else in it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .arrays import Flags, Floats, Indices, pieces
+from .history import History
+
+BLOCKS = 10
+ROUNDS = 2  # a large upset hides a smaller one until it is set aside
+SPAN = 9  # rows in the running median, which passes over spikes
+RARE = 4.0  # standard deviations of the log distance
+UPSET_FACTOR, SPIKE_FACTOR = 3.0, 10.0  # times the usual squared distance
+LONGEST_UPSET = 0.15  # of the rows; what lasts longer is a way of running
+MOST_SET_ASIDE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Upsets:
+    """Positions in the history's rows.
+
+    Attributes:
+        periods: half-open stretches that the unit left normal operation for, and came back from.
+        in_period: (n,), true in those stretches.
+        spike: (n,), true in other rows that are far out.
+    """
+
+    periods: list[tuple[int, int]]
+    in_period: Flags
+    spike: Flags
+
+
+def find_upsets(history: History, *, in_time_order: bool) -> Upsets:
+    """`history` has no lags."""
+    learnt = history
+    for _ in range(ROUNDS):
+        upsets = _judge(_held_out_distances(learnt, history.rows), in_time_order)
+        calm = ~(upsets.in_period | upsets.spike)
+        if calm.all():
+            break
+        learnt = replace(history, rows=history.rows[calm])
+    return upsets
+
+
+def _held_out_distances(learnt: History, rows: Indices) -> Floats:
+    """The log of each row's squared Mahalanobis distance from the rows that are well apart in time."""
+    parts = []
+    for block in np.array_split(rows, BLOCKS):
+        rest = learnt.without(block, margin=len(block) // 2)  # or an upset across two blocks excuses itself
+        precision = np.linalg.inv(rest.covariance + rest.noise_floor * np.eye(rest.width))
+        for piece in pieces(block, rest.width):
+            samples = rest.windows(piece)
+            parts.append(np.vecdot(samples @ precision, samples))
+    distances: Floats = np.log(np.concatenate(parts) + learnt.noise_floor)
+    return distances
+
+
+def _judge(distances: Floats, in_time_order: bool) -> Upsets:
+    from scipy.ndimage import median_filter
+
+    count = len(distances)
+    # A row matters to the fit when it alone adds half to the variance along it. Rare states recur, so do not.
+    spike = distances > max(_far(distances, SPIKE_FACTOR), np.log(count / 2))
+    in_period = np.zeros(count, dtype=np.bool_)
+    periods = []
+    if in_time_order:
+        lasting = median_filter(distances, SPAN)
+        far = _far(lasting, UPSET_FACTOR)
+        # A period reaches out to where the distance is halfway back to usual.
+        raised = lasting > (np.median(lasting) + far) / 2
+        stretches = np.flatnonzero(np.diff(raised, prepend=False, append=False)).reshape(-1, 2).tolist()
+        peaks = [(lasting[start:stop].max(), start, stop) for start, stop in stretches]
+        room = MOST_SET_ASIDE * count
+        for _, start, stop in sorted((peak for peak in peaks if peak[0] > far), reverse=True):
+            spike[start:stop] = False
+            # What lasts to the end is how the unit runs now, for all that the table can tell.
+            if stop - start <= min(LONGEST_UPSET * count, room) and stop < count:
+                periods.append((start, stop))
+                in_period[start:stop] = True
+                room -= stop - start
+    return Upsets(sorted(periods), in_period, spike)
+
+
+def _far(distances: Floats, factor: float) -> float:
+    """Both rare and large. The spread is that of the lower half, which upsets leave alone."""
+    low, usual = np.quantile(distances, [0.16, 0.5])
+    return float(usual + max(RARE * (usual - low), np.log(factor)))
