@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 from sklearn.datasets import load_iris, load_wine, make_circles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -201,6 +202,17 @@ def test_auto_tells_apart_faults_that_differ_only_in_how_they_move():
     labels = np.repeat(["slow", "quick"], 600)
     trained = fit(np.concatenate([wander(0, 0.9), wander(1, 0.3)]), labels)
     assert accuracy(trained, np.concatenate([wander(2, 0.9), wander(3, 0.3)]), labels) > 0.95
+
+
+def test_memory_does_not_hold_on_to_a_fault_after_a_step_to_another():
+    def drifting(seed, labels):
+        noise = np.random.default_rng(seed).standard_normal((len(labels), 4))
+        return lfilter([1], [1, -0.95], noise, axis=0) + 12 * labels[:, None]
+
+    labels, later = np.repeat([0, 1, 2], 400), np.repeat([0, 1, 2, 1, 0, 2], 40)
+    trained = fit(drifting(0, labels), labels, breaks=np.zeros(1200, bool))
+    assert trained.card["uses_past"]
+    assert accuracy(trained, drifting(1, later), later) > 0.98
 
 
 def test_the_card_counts_every_row_once_and_plots_each_class(classifier):

@@ -16,11 +16,9 @@ from . import saving
 from .familiarity import Familiarity, fresh_sums, signs_alone, signs_in_a_run
 from .judge import Judge, Past
 from .labelled import LEAST_PRESENT
-from .memory import accumulate
 from .missing import estimate_missing
 
 MAX_DEVIATION = 1e4  # standard deviations: far past any class, far short of overflow
-LEAST_PROBABILITY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,19 +98,16 @@ class Classifier:
         readings = np.concatenate([earlier.reshape(lags, len(self.tags)), readings])
         ages = run_ages(int(age[0]) + count, np.append(np.zeros(int(age[0]), np.bool_), starts))[-count:]
         past = Past(*estimate_missing(self._gaussian, readings), ages)
-        evidence = np.where(classifiable[:, None], self.judge.evidence(past), 0.0)
-
+        evidence = self.judge.log_odds(past, classifiable, belief)
+        likeliest = evidence.argmax(axis=1)
+        errors = self.judge.errors(past, likeliest)
         if self.judge.has_memory:
-            beliefs = accumulate(evidence, belief, starts)
-            likeliest = beliefs.argmax(axis=1)
             turns = starts | (np.diff(likeliest, prepend=belief.argmax()) != 0)
-            signs, sums = signs_in_a_run(self.judge.errors(past, likeliest), classifiable, sums, turns)
-            evidence, belief = np.log(np.maximum(beliefs, LEAST_PROBABILITY)), beliefs[-1]
+            signs, sums = signs_in_a_run(errors, classifiable, sums, turns)
         else:
-            likeliest = evidence.argmax(axis=1)
-            signs = signs_alone(self.judge.errors(past, likeliest))
+            signs = signs_alone(errors)
         known = classifiable & self.familiarity.known(signs, likeliest)
-        state = np.concatenate([[min(ages[-1] + 1, lags)], belief, sums, readings[count:].ravel()])
+        state = np.concatenate([[min(ages[-1], lags) + 1], evidence[-1], sums, readings[count:].ravel()])
         return scipy.special.softmax(evidence / self.softening, axis=1), known, state
 
     def project(self, values: ArrayLike) -> Floats:
@@ -140,8 +135,8 @@ class Classifier:
 
     @cached_property
     def _fresh_state(self) -> Floats:
-        """The rows since a break, the last probabilities, the sums behind `known`, and the lags."""
-        even = np.full(len(self.classes), 1 / len(self.classes))
+        """The rows since a break, the last log odds, the sums behind `known`, and the lags."""
+        even = np.full(len(self.classes), -np.log(len(self.classes)))
         tags = len(self.tags)
         return np.concatenate([[0.0], even, fresh_sums(tags), np.zeros(self.judge.lags * tags)])
 

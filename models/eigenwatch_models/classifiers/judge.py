@@ -1,4 +1,4 @@
-"""What a row says for each class, before any memory of earlier verdicts."""
+"""What the rows say for each class, by whichever recipe was chosen."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices, pieces
+from ..arrays import Flags, Floats, Indices, pieces
 from ..windows import windows_at
 from .fisher import Fisher, fit_fisher
 from .labelled import Rows
+from .memory import accumulate
 from .network import Network, fit_network
 from .predictor import Predictor, fit_predictor
 
@@ -56,40 +57,47 @@ class Judge:
     def lags(self) -> int:
         return self.predictors[-1].lags
 
-    def evidence(self, past: Past) -> Floats:
-        """(n, c): the log odds of each class, up to a constant per row."""
+    def log_odds(self, past: Past, counted: Flags, belief: Floats) -> Floats:
+        """(n, c), up to a constant per row. `belief`, (c,), is the last row of the batch before.
+
+        A row that is not `counted` leaves the belief as it is.
+        """
         samples = past.samples[self.lags :]
         if self.network:
             return self.network.log_odds(samples, self.fisher)
         if self.kind == "fisher":
             return self.fisher.log_likelihoods(samples) + self.log_priors
-        likelihoods = np.zeros((len(samples), len(self.log_priors)))
+        alone, summed = np.zeros((2, len(samples), len(self.log_priors)))
         voices = np.zeros((len(samples), 1))
-        for rows, said, _ in self._hear(self.predictors, past):
-            likelihoods[rows] += said
-            voices[rows] += 1
-        # How long each fault was recorded for says nothing about which one is going on now.
-        return likelihoods / voices if self.has_memory else likelihoods + self.log_priors
+        for predictor in self.predictors:
+            for rows, said, _ in self._hear(predictor, past, counted):
+                (summed if predictor.lags else alone)[rows] += said
+                voices[rows] += predictor.lags > 0
+        if not self.has_memory:
+            return alone + self.log_priors
+        # No priors: how long each fault was recorded for says nothing about which one is going on now.
+        going_on = np.divide(summed, voices, out=alone.copy(), where=voices > 0)
+        return accumulate(going_on, alone, belief, past.ages == 0, samples.shape[1])
 
     def errors(self, past: Past, codes: Indices) -> Floats:
         """(n, m): each row's errors of prediction, if it were of the class that `codes` gives it."""
         errors = np.empty((len(codes), past.samples.shape[1]))
-        # Longer memories would explain away too much of an unknown fault.
-        for rows, _, by_class in self._hear(self.predictors[:2], past):
-            errors[rows] = by_class[np.arange(len(rows)), codes[rows]]
+        wanted = np.ones(len(codes), np.bool_)
+        # One lag where there is a past. More would explain away too much of an unknown fault.
+        for predictor in reversed(self.predictors[:2]):
+            for rows, _, by_class in self._hear(predictor, past, wanted):
+                errors[rows] = by_class[np.arange(len(rows)), codes[rows]]
+            wanted = past.ages < predictor.lags
         return errors
 
     def _hear(
-        self, predictors: tuple[Predictor, ...], past: Past
+        self, predictor: Predictor, past: Past, wanted: Flags
     ) -> Iterator[tuple[Indices, Floats, Floats]]:
-        """Some rows, with a predictor's log likelihoods and errors for them."""
-        for predictor in predictors:
-            lags = predictor.lags
-            # Where there are others, the predictor without lags only stands in for a row with no past.
-            heard = past.ages >= lags if lags or not self.lags else past.ages == 0
-            for rows in pieces(np.flatnonzero(heard), predictor.offsets.size + len(predictor.weights)):
-                samples, doubt = (windows_at(cells, rows + self.lags, lags) for cells in past[:2])
-                yield rows, *predictor.weigh(samples, doubt)
+        """Those of the rows that have enough of a past, with their log likelihoods and errors."""
+        heard = np.flatnonzero(wanted & (past.ages >= predictor.lags))
+        for rows in pieces(heard, predictor.offsets.size + len(predictor.weights)):
+            samples, doubt = (windows_at(cells, rows + self.lags, predictor.lags) for cells in past[:2])
+            yield rows, *predictor.weigh(samples, doubt)
 
 
 def fit_judge(rows: Rows, recipe: Recipe) -> Judge:

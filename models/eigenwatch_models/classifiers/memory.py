@@ -6,25 +6,33 @@ import scipy
 from ..arrays import Flags, Floats
 
 SWITCH = 1e-4  # the chance, at each row, that the class is drawn anew
-# Errors of prediction are not quite independent, so a row counts for less than its likelihood claims.
-ROW_WEIGHT = 1 / 3
+# Every tag adds errors of estimation that repeat from row to row. With so many tags, a row counts for half
+# of what its likelihood claims.
+HALVING_TAGS = 26
+LEAST_PROBABILITY = 1e-300
 
 
-def accumulate(evidence: Floats, belief: Floats, breaks: Flags) -> Floats:
-    """The forward pass of a hidden Markov model: each row's probabilities, (n, c), given all so far.
+def accumulate(going_on: Floats, setting_in: Floats, belief: Floats, breaks: Flags, tags: int) -> Floats:
+    """The forward pass of a hidden Markov model: each row's log probabilities, (n, c), given all so far.
 
-    `belief`, (c,), holds those of the row before. No array operation can replace the loop, since every
-    step is normalised; it costs a tenth of what the likelihoods do.
+    A class may take over gradually, so that the row still follows from its past, or by a step, so that it
+    does not. No array operation can replace the loop, since every step is normalised.
+
+    Args:
+        going_on: (n, c), log likelihoods given the rows before.
+        setting_in: (n, c), log likelihoods of each row alone.
+        belief: (c,), the log probabilities of the row before.
     """
-    classes = evidence.shape[1]
-    beliefs: Floats = np.exp(ROW_WEIGHT * (evidence - evidence.max(axis=1, keepdims=True)))
-    drawn_anew = SWITCH / (1 - SWITCH) / classes
-    for row, fresh in zip(beliefs, breaks.tolist(), strict=True):
-        if not fresh:
-            row *= belief + drawn_anew
+    likelihoods = np.stack([going_on, setting_in]) / (1 + tags / HALVING_TAGS)
+    beliefs, stepped = np.exp(likelihoods - likelihoods.max(axis=(0, 2), keepdims=True))
+    drawn_anew = SWITCH / going_on.shape[1] * (beliefs + stepped)
+    belief = np.exp(belief)
+    for row, anew, fresh in zip(beliefs, drawn_anew, breaks.tolist(), strict=True):
+        row[:] = anew if fresh else row * belief + anew
         row /= row.sum()
         belief = row
-    return beliefs
+    log_beliefs: Floats = np.log(np.maximum(beliefs, LEAST_PROBABILITY))
+    return log_beliefs
 
 
 def fading_sums(values: Floats, half_life: float, before: Floats, breaks: Flags | None = None) -> Floats:

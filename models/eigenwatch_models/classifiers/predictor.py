@@ -25,7 +25,7 @@ class Predictor:
     Attributes:
         weights: (m × (lags + 1), c, m).
         offsets: (c, m).
-        log_volumes: (c,), half the log determinant of each class's error covariance, plus a constant.
+        log_volumes: (c,), half the log determinant of each class's error covariance.
     """
 
     weights: Floats
@@ -40,7 +40,7 @@ class Predictor:
         """The log likelihoods, (n, c), and the errors, (n, c, m).
 
         `doubt` holds the standard error of each cell of `windows` that had to be estimated. Such cells make
-        the errors' covariance I + GᵀG, and Woodbury's identity takes their part out.
+        the errors' covariance I + GᵀG, and their part is taken out.
         """
         classes, tags = self.offsets.shape
         errors = (windows @ self.weights.reshape(len(self.weights), -1)).reshape(-1, classes, tags)
@@ -50,12 +50,21 @@ class Predictor:
         for rows in _alike(doubt):
             cells = np.flatnonzero(doubt[rows[0]])
             reach = self.weights[cells].transpose(1, 0, 2) * doubt[rows[0], cells, None]  # G, (c, cells, m)
-            core = np.eye(len(cells)) + reach @ reach.mT
-            excused = reach.mT @ np.linalg.solve(core, reach @ errors[rows].transpose(1, 2, 0))
-            left = errors[rows] - excused.transpose(2, 0, 1)
+            left, widening = _allow_for(reach, errors[rows].transpose(1, 2, 0))
+            left = left.transpose(2, 0, 1)
             squares[rows], errors[rows] = np.maximum(np.vecdot(errors[rows], left), 0.0), left
-            log_volumes[rows] += np.linalg.slogdet(core).logabsdet / 2
+            log_volumes[rows] += widening / 2
         return -log_volumes - (TAIL + tags) / 2 * np.log1p(squares / TAIL), errors
+
+
+def _allow_for(reach: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """(I + GᵀG)⁻¹ e and ln |I + GᵀG|. For few cells, Woodbury's identity makes the system smaller."""
+    cells, tags = reach.shape[1:]
+    if cells < tags:
+        core = np.eye(cells) + reach @ reach.mT
+        return errors - reach.mT @ np.linalg.solve(core, reach @ errors), np.linalg.slogdet(core).logabsdet
+    core = np.eye(tags) + reach.mT @ reach
+    return np.asarray(np.linalg.solve(core, errors), np.float64), np.linalg.slogdet(core).logabsdet
 
 
 def _alike(doubt: Floats) -> list[Indices]:
@@ -82,7 +91,7 @@ def fit_predictor(rows: Rows, lags: int) -> Predictor:
         variances, axes = np.linalg.eigh(covariance)
         weights.append(shared @ np.vstack([np.eye(tags), -slopes]) @ axes / np.sqrt(variances))
         offsets.append(own.mean(axis=0) @ weights[-1])
-        log_volumes.append(np.log(variances).sum() / 2)
+        log_volumes.append(np.log(variances).sum() / 2 - np.log(shared.diagonal()[:tags]).sum())
     return Predictor(np.stack(weights, axis=1), np.array(offsets), np.array(log_volumes))
 
 

@@ -7,11 +7,10 @@ import scipy
 
 from ..arrays import Indices
 from ..gaussian import Gaussian
-from .classifier import LEAST_PROBABILITY
+from .classifier import classifiable_rows
 from .familiarity import Familiarity, fit_familiarity
 from .judge import Past, Recipe, fit_judge
 from .labelled import Labelled
-from .memory import accumulate
 from .missing import estimate_missing
 
 SOFTENINGS = [1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 200.0, 1e3, 1e4, 1e5]
@@ -36,9 +35,8 @@ class Trial:
         held = self._table.rows.only(rows)
         readings = np.pad(self._table.readings[rows], ((judge.lags, 0), (0, 0)))
         past = Past(*estimate_missing(self._gaussian, readings), held.ages)
-        evidence = judge.evidence(past)
-        if judge.has_memory:
-            evidence = np.log(np.maximum(accumulate(evidence, evidence[0], held.breaks), LEAST_PROBABILITY))
+        counted = classifiable_rows(self._table.readings[rows])
+        evidence = judge.log_odds(past, counted, belief=np.zeros(len(self._table.classes)))
         self._tried[rows], self._evidence[rows] = True, evidence
         self._errors[rows] = judge.errors(past, held.codes)
 
