@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from ..arrays import Flags, Floats, Indices, as_breaks, as_values, pieces
 from ..errors import ModelError
 from ..gaussian import Gaussian
+from ..scaling import enough_present
 from ..windows import run_ages
 from . import saving
 from .familiarity import Familiarity, fresh_sums, signs_alone, signs_in_a_run
 from .judge import Judge, Past
-from .labelled import LEAST_PRESENT
 from .missing import estimate_missing
 
 MAX_DEVIATION = 1e4  # standard deviations: far past any class, far short of overflow
@@ -90,10 +90,10 @@ class Classifier:
         probabilities, known = np.empty((count, len(self.classes))), np.empty(count, np.bool_)
         for rows in pieces(np.arange(count), len(self.tags) + len(self.classes)):
             probabilities[rows], known[rows], state = self._classify(readings[rows], state, starts[rows])
-        return Classification(probabilities, known, classifiable_rows(readings), state.copy())
+        return Classification(probabilities, known, enough_present(readings), state.copy())
 
     def _classify(self, readings: Floats, state: Floats, starts: Flags) -> tuple[Floats, Flags, Floats]:
-        count, lags, classifiable = len(readings), self.judge.lags, classifiable_rows(readings)
+        count, lags, classifiable = len(readings), self.judge.lags, enough_present(readings)
         age, belief, sums, earlier = np.split(state, self._state_cuts)
         readings = np.concatenate([earlier.reshape(lags, len(self.tags)), readings])
         ages = run_ages(int(age[0]) + count, np.append(np.zeros(int(age[0]), np.bool_), starts))[-count:]
@@ -114,7 +114,7 @@ class Classifier:
         """(n, r): the rows along Fisher's r ≤ c − 1 directions, the best first. NaN if unclassifiable."""
         readings = self._scaled(values)
         projections = self.judge.fisher.project(estimate_missing(self._gaussian, readings)[0])
-        projections[~classifiable_rows(readings)] = np.nan
+        projections[~enough_present(readings)] = np.nan
         return projections
 
     def to_bytes(self) -> bytes:
@@ -143,8 +143,3 @@ class Classifier:
     @cached_property
     def _state_cuts(self) -> Indices:
         return np.cumsum([1, len(self.classes), len(fresh_sums(len(self.tags)))])
-
-
-def classifiable_rows(readings: Floats) -> Flags:
-    present: Floats = (~np.isnan(readings)).mean(axis=1)
-    return present >= LEAST_PRESENT

@@ -9,14 +9,13 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Flags, Floats, Indices, as_breaks, as_values
 from ..errors import ModelError
+from ..scaling import LEAST_PRESENT
+from ..screening import LARGEST_READING, WILD_SPANS
 from ..windows import run_ages
 from .missing import draw_missing
 
 MAX_CLASSES, MAX_TAGS = 64, 400
-LARGEST_READING = 1e140  # sums of squares of anything larger may overflow
-WILD_SPANS = 100  # a cell this many times the tag's usual span from its class is an error code
 ROUNDING = 1e-9  # a spread this small, relative to the value, is no measurement
-LEAST_PRESENT = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)

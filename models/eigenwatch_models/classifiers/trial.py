@@ -7,7 +7,7 @@ import scipy
 
 from ..arrays import Indices
 from ..gaussian import Gaussian
-from .classifier import classifiable_rows
+from ..scaling import enough_present
 from .familiarity import Familiarity, fit_familiarity
 from .judge import Past, Recipe, fit_judge
 from .labelled import Labelled
@@ -35,7 +35,7 @@ class Trial:
         held = self._table.rows.only(rows)
         readings = np.pad(self._table.readings[rows], ((judge.lags, 0), (0, 0)))
         past = Past(*estimate_missing(self._gaussian, readings), held.ages)
-        counted = classifiable_rows(self._table.readings[rows])
+        counted = enough_present(self._table.readings[rows])
         evidence = judge.log_odds(past, counted, belief=np.zeros(len(self._table.classes)))
         self._tried[rows], self._evidence[rows] = True, evidence
         self._errors[rows] = judge.errors(past, held.codes)
