@@ -1,10 +1,13 @@
 """Runs the service: checks the settings, migrates the database, starts the workers."""
 
+import logging
 import os
 import signal
+import socket
+import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -15,15 +18,17 @@ from fastapi import FastAPI
 from eigenwatch import logs
 from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
-from eigenwatch.errors import InvalidError
+from eigenwatch.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
+from eigenwatch.monitoring.isolation import when_orphaned
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import load_settings
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.migrate import migrate
 from eigenwatch.tuning import tune_process
 
-DRAIN_SECONDS = 25  # within the 30 that orchestrators commonly allow
+MIGRATION_SECONDS = 3600  # for one step of a migration, or to wait for another replica's
+SECONDS_TO_ANSWER = 5  # of the time to drain, in which training that has not ended is refused
 
 
 def serve(host: str, port: int, workers: int) -> None:
@@ -33,13 +38,16 @@ def serve(host: str, port: int, workers: int) -> None:
             f"Listening on '{host}' would let other machines in. Set EIGENWATCH_ADMIN_TOKEN to a long "
             "random secret (`openssl rand -hex 32` makes one), or leave out --host."
         )
-    with closing(Database(settings.database_url.get_secret_value())) as database:
+    _check_address(host, port)
+    logging.getLogger("eigenwatch").addHandler(logging.NullHandler())  # a failed start is told once
+    with closing(Database(settings.database_url.get_secret_value(), MIGRATION_SECONDS)) as database:
         migrate(database)
+    _allow_many_connections()
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # for training runs, whose threads would fight the workers
-    shared_metrics = tempfile.TemporaryDirectory(prefix="eigenwatch-") if workers > 1 else nullcontext()
-    with shared_metrics as folder:
-        if folder:
+    with tempfile.TemporaryDirectory(prefix="ew-") as folder:  # short, as sockets' paths must be
+        if workers > 1:
+            os.environ["TMPDIR"] = folder  # workers end by a signal, and so never clean up
             os.environ[SHARED_FOLDER_VARIABLE] = folder  # workers read it as they import the client
         uvicorn.run(
             f"{__name__}:{worker.__name__}",
@@ -52,7 +60,7 @@ def serve(host: str, port: int, workers: int) -> None:
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=75,  # longer than a collector that posts once a minute stays quiet
-            timeout_graceful_shutdown=DRAIN_SECONDS,
+            timeout_graceful_shutdown=settings.drain_seconds,
             timeout_worker_healthcheck=60,
         )
 
@@ -61,7 +69,29 @@ def worker() -> FastAPI:
     tune_process()
     service = Service(load_settings())
     _before_shutdown(service.events.release_pollers)
+    _before_shutdown(partial(service.trainer.stop_in, service.settings.drain_seconds - SECONDS_TO_ANSWER))
+    when_orphaned(partial(signal.raise_signal, signal.SIGTERM))  # or it would keep the port from a restart
     return create_app(service)
+
+
+def _check_address(host: str, port: int) -> None:
+    """uvicorn would find out only after the migration, and say so among other lines of its log."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise UnavailableError(
+            f"Cannot listen on {host}, port {port} ({cause}). Choose another --host or --port."
+        ) from None
+
+
+def _allow_many_connections() -> None:
+    """The usual allowance of 1,024 open files is less than the waiting pollers alone may need."""
+    if sys.platform == "linux":
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _before_shutdown(action: Callable[[], None]) -> None:

@@ -2,13 +2,16 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 from eigenwatch.errors import UnavailableError
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import events
 from eigenwatch.storage.events import Event
+
+T = TypeVar("T")
 
 MOST_POLLERS = 1000
 LOOK_EVERY = 0.2  # seconds; events of other processes show only in the database
@@ -24,6 +27,7 @@ class EventFeed:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._readers = ThreadPoolExecutor(2, "events")  # the loop's own threads may all be in backtests
         self._pollers = 0
         self._newest = 0
         self._closing = False
@@ -42,14 +46,13 @@ class EventFeed:
         self, after: int, limit: int, seconds: float, monitor: str | None, alarm_id: int | None
     ) -> EventPage:
         """The next page, as soon as it has an event, or empty after `seconds`."""
-        page = await asyncio.to_thread(self.page, after, limit, monitor, alarm_id)
-        if page.events or not seconds:
-            return page
-        with self._polling(), contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not page.events and not self._closing:
-                    await self._past(page.next)
-                    page = await asyncio.to_thread(self.page, page.next, limit, monitor, alarm_id)
+        with self._polling():
+            page = await self._read(self.page, after, limit, monitor, alarm_id)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while seconds and not page.events and not self._closing:
+                        await self._past(page.next)
+                        page = await self._read(self.page, page.next, limit, monitor, alarm_id)
         return page
 
     async def run(self) -> None:
@@ -67,13 +70,16 @@ class EventFeed:
             self._committed_here.clear()
             if self._pollers:
                 with contextlib.suppress(UnavailableError):
-                    self._newest = await asyncio.to_thread(self._newest_id)
+                    self._newest = await self._read(self._newest_id)
                 async with self._news:
                     self._news.notify_all()
 
     def release_pollers(self) -> None:
         """Answer them now, so that a shutdown need not wait for them. Safe in a signal handler."""
         self._closing = True
+
+    async def _read(self, query: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._readers, query, *arguments)
 
     async def _past(self, event_id: int) -> None:
         async with self._news:
@@ -86,9 +92,7 @@ class EventFeed:
     @contextlib.contextmanager
     def _polling(self) -> Iterator[None]:
         if self._pollers >= MOST_POLLERS:
-            raise UnavailableError(
-                f"{MOST_POLLERS} pollers are waiting already. Ask again, or without `wait`."
-            )
+            raise UnavailableError(f"{MOST_POLLERS} pollers are waiting already. Ask again later.")
         self._pollers += 1
         try:
             yield

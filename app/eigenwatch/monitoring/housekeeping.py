@@ -51,6 +51,8 @@ class Housekeeping:
         with self._store.read() as db:
             overdue = monitors.with_feed_overdue(db, clock.now(), clock.now() - self._listening_since)
         for name in overdue:
+            if self._stop.is_set():  # all of a site's feeds may stop at once
+                return
             with self._store.transaction(name) as transaction:
                 monitor, now = transaction.monitor(name), clock.now()
                 if (due := monitor.state.feed.due) is not None and due < now:

@@ -4,8 +4,10 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,19 +33,21 @@ def run_apart(task: Task[T], progress: Progress) -> T:
     """The task's result or its exception. `progress` is called at least every HEARTBEAT."""
     ours, theirs = _processes.Pipe(duplex=False)
     process = _processes.Process(target=_work, args=(task, theirs), daemon=True)
-    process.start()
-    theirs.close()
     kind, news = "progress", (0.0, "starting")
     try:
+        progress(*news)  # which may call the run off
+        with theirs:
+            process.start()
         while kind == "progress":
             progress(*news)
             if ours.poll(HEARTBEAT):
                 kind, news = ours.recv()
-    except EOFError:
+    except (EOFError, ConnectionError):  # it died at work, or while it took the task in
         raise TooLargeError(_OUT_OF_MEMORY) from None
     finally:
-        process.kill()
-        process.join()
+        if process.pid:
+            process.kill()
+            process.join()
         ours.close()
     if isinstance(news, Exception):
         raise news
@@ -51,8 +55,21 @@ def run_apart(task: Task[T], progress: Progress) -> T:
     return result
 
 
+def when_orphaned(action: Callable[[], object]) -> None:
+    """In a process that another one started, call `action` once that one has gone."""
+    if parent := multiprocessing.parent_process():
+
+        def watch() -> None:
+            parent.join()
+            action()
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _work(task: Task[Any], parent: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the service decides
+    for number in (signal.SIGINT, signal.SIGTERM):  # these may reach the whole group; the service decides
+        signal.signal(number, signal.SIG_IGN)
+    when_orphaned(partial(os._exit, 1))
     with contextlib.suppress(AttributeError, OSError):  # where the system has them
         os.nice(10)
         Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, end this, not the service

@@ -24,7 +24,7 @@ class Service:
         self.store = Store(self.database)
         self.tokens = Tokens(self.store, settings.admin_token)
         self.ingest = Ingest(self.store, round(settings.future_tolerance * clock.SECOND))
-        self.trainer = Trainer(self.database)
+        self.trainer = Trainer(self.database, most_bytes=settings.max_body_bytes)
         self.events = EventFeed(self.store)
 
     def stored(self, name: str, span: Span) -> Stored:

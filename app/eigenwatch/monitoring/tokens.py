@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from pydantic import SecretStr
@@ -38,6 +39,7 @@ class Tokens:
         self._known: dict[str, Caller] = {}
         self._read_at = 0.0
         self._reading = asyncio.Lock()
+        self._reader = ThreadPoolExecutor(1, "tokens")  # the loop's own threads may all be in backtests
 
     async def identify(self, secret: str) -> Caller | None:
         digest, asked_at = _digest(secret), time.monotonic()
@@ -47,7 +49,7 @@ class Tokens:
             async with self._reading:  # one query serves all who asked before it began
                 if self._read_at < asked_at:
                     began = time.monotonic()
-                    found = await asyncio.to_thread(self.every)
+                    found = await asyncio.wrap_future(self._reader.submit(self.every))
                     self._known = {token.digest: Caller(token.name, token.role) for token in found}
                     self._read_at = began
         return self._known.get(digest)

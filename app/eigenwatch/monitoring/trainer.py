@@ -2,11 +2,15 @@
 
 import contextlib
 import logging
+import math
+import pickle
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from eigenwatch import clock
@@ -29,28 +33,39 @@ _INTERRUPTED = "The service stopped before this training run ended. Send it agai
 
 
 class Trainer:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, most_bytes: int) -> None:
         self._database = database
         self._pool = ThreadPoolExecutor(AT_ONCE, "trainer")
-        self._room = threading.BoundedSemaphore(MOST_WAITING)
+        self._most_bytes = most_bytes
+        self._sizes: list[int] = []  # of the tasks that run or wait
+        self._sizes_lock = threading.Lock()
         self._open_jobs: set[str] = set()
         self._last_sign_of_life = 0
-        self._closing = False
+        self._stop_at = math.inf
 
     def run(self, task: Task[T], keep: Callable[[T], Card], progress: Progress | None = None) -> Future[Card]:
         """Run `task` in a process of its own, then `keep` its result."""
-        if not self._room.acquire(blocking=False):
-            raise UnavailableError("Too many training runs are waiting. Send this one again later.")
+        size = _size_of(task)
+        with self._sizes_lock:
+            if len(self._sizes) >= MOST_WAITING or (
+                self._sizes and sum(self._sizes) + size > self._most_bytes
+            ):
+                raise UnavailableError("Too many training runs are waiting. Send this one again later.")
+            self._sizes.append(size)
 
         def report(done: float, stage: str) -> None:
-            if self._closing:
+            if time.monotonic() >= self._stop_at:
                 raise UnavailableError(_INTERRUPTED)
             self._keep_jobs_alive()
             if progress:
                 progress(done, stage)
 
+        def make_room(_: object) -> None:
+            with self._sizes_lock:
+                self._sizes.remove(size)
+
         future = self._pool.submit(lambda: keep(run_apart(task, report)))
-        future.add_done_callback(lambda _: self._room.release())
+        future.add_done_callback(make_room)
         return future
 
     def start_job(self, monitor: str, task: Task[T], keep: Callable[[T], Card]) -> Job:
@@ -75,8 +90,12 @@ class Trainer:
             return replace(job, state="failed", error=_INTERRUPTED)
         return job
 
+    def stop_in(self, seconds: float) -> None:
+        """Call off the runs that have not ended by then. Safe in a signal handler."""
+        self._stop_at = min(self._stop_at, time.monotonic() + seconds)
+
     def close(self) -> None:
-        self._closing = True
+        self.stop_in(0)
         self._pool.shutdown()
 
     def _keep_jobs_alive(self) -> None:
@@ -100,3 +119,10 @@ class Trainer:
         # Training goes on through a database hiccup; only its result must be stored.
         with contextlib.suppress(UnavailableError), self._database.write() as db:
             jobs.update(db, job_id, **columns)
+
+
+def _size_of(task: object) -> int:
+    """The bytes that it holds. Pickling hands large ones to the writer as they are, with no copy."""
+    sizes: list[int] = []
+    pickle.dump(task, SimpleNamespace(write=lambda piece: sizes.append(memoryview(piece).nbytes)), protocol=5)
+    return sum(sizes)
