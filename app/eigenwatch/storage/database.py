@@ -20,7 +20,6 @@ from eigenwatch.storage import postgres, schema
 log = logging.getLogger(__name__)
 
 PATIENCE = 30  # seconds to wait for a lock, a free connection or an answer
-PATIENCE = 30  # seconds to wait for a lock or a free connection
 _PAGE_BYTES = 16_384  # a chunk spans many pages, and each costs a system call
 _ROOM_NEEDED = 2**20  # bytes
 # An InternalError is how PostgreSQL says that it has turned read-only, or has ended an idle transaction.
