@@ -89,6 +89,10 @@ def answer_errors(app: FastAPI) -> None:
     async def unfit(_: Request, error: ModelError) -> Response:
         return problem(422, str(error))
 
+    @app.exception_handler(MemoryError)
+    async def exhausted(_: Request, __: MemoryError) -> Response:
+        return problem(413, "The service lacks the memory for this request. Send or ask for less at a time.")
+
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
         return problem(422, describe(error.errors()))

@@ -25,6 +25,8 @@ def read(body: bytes, reading: Reading) -> Table:
         columns = open_reader(pa.BufferReader(buffer), options=_ONE_THREAD).read_all()
         columns.validate(full=True)  # Arrow otherwise trusts the offsets that it is sent
         sheet = typed_sheet(columns)
+    except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
+        raise
     except (pa.ArrowException, OSError, ValueError, struct.error) as error:
         raise InvalidError(
             f"The body cannot be read as Arrow: {shorten(error, 160)}. Send a whole Arrow IPC stream."

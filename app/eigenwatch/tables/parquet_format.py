@@ -28,6 +28,8 @@ def read(body: bytes, reading: Reading) -> Table:
         columns = file.read(use_threads=False)
         columns.validate(full=True)
         sheet = typed_sheet(columns)
+    except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InvalidError(
             f"The body cannot be read as Parquet: {shorten(error, 160)}. Send a whole file."
@@ -40,6 +42,9 @@ def _check_size(metadata: parquet.FileMetaData) -> None:
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
     check_unpacked(sum(group.total_byte_size for group in groups))
+    # That size counts a repeated value once, but one of fixed length is unpacked into every row.
+    fixed_bytes = sum(max(metadata.schema.column(at).length, 0) for at in range(metadata.num_columns))
+    check_unpacked(fixed_bytes * sum(group.num_rows for group in groups))
     for at in range(metadata.num_columns):
         if (column := metadata.schema.column(at)).max_repetition_level:  # a list may be of any length
             raise InvalidError(
