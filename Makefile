@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
 pip_install = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-install scorecard bench lint format lock
+.PHONY: help demo test test-install scorecard bench crashes soak release-data lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,15 @@ scorecard: $(VENV)/.installed-bench ## Measure every method on public plant data
 
 bench: $(VENV)/.installed-bench ## Race MLServer; or WHAT=fleet, library, queries or training; ARGS=--help
 	@$(BIN)/python -m benchmarks.speed.$(or $(WHAT),throughput) $(ARGS)
+
+crashes: $(VENV)/.installed-dev ## Kill the service 100 times under load, on each database; ARGS=--help
+	@$(BIN)/python -m benchmarks.crashes $(ARGS)
+
+soak: $(VENV)/.installed-dev ## Ten million samples, the largest tables, and 10,000 monitors; ARGS=--help
+	@$(BIN)/python -m benchmarks.soak $(ARGS)
+
+release-data: $(VENV)/.installed-dev ## Write this release's sample database, which later ones must open
+	$(BIN)/python -m tests.production.release
 
 lint: $(VENV)/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
