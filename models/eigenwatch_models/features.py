@@ -71,17 +71,25 @@ class Kernel:
 Features = Quadratic | Kernel
 
 
-def quadratic_features(history: History) -> tuple[Quadratic, History]:
-    """The map, and the history of its features. A wide window gives products of its leading directions."""
+def check_expansion(history: History) -> int:
+    """The most directions whose products are taken. Refuses an expansion that is too wide."""
     affordable = (np.sqrt(1 + 8 * (len(history) + history.held_out) / ROWS_PER_PRODUCT) - 1) // 2
-    factors = int(min(MAX_FACTORS, max(affordable, 2), history.rank))
+    factors = int(min(MAX_FACTORS, max(affordable, 2), history.width))
     size = history.width + factors * (factors + 1) // 2
     if size > MAX_WIDTH:
         raise ModelError(
             f"The quadratic expansion of {history.width} columns has {size} features, and a model takes at "
             f"most {MAX_WIDTH}; use fewer tags or lags, or expansion=linear."
         )
-    features = Quadratic(history.whitener[:, :factors], np.zeros(size))
+    return factors
+
+
+def quadratic_features(history: History) -> tuple[Quadratic, History]:
+    """The map, and the history of its features. A wide window gives products of its leading directions."""
+    factors = min(check_expansion(history), history.rank)
+    features = Quadratic(
+        history.whitener[:, :factors], np.zeros(history.width + factors * (factors + 1) // 2)
+    )
     expanded = _expanded(history, _rows_to_learn(history), features).with_noise_floor()
     return replace(features, mean=expanded.centre), expanded
 

@@ -11,6 +11,7 @@ from .arrays import Flags, Floats, as_breaks, as_values
 from .calibration import Calibration, calibrate, score_held_out
 from .completion import complete
 from .errors import ModelError
+from .features import check_expansion
 from .history import AMPLE_ROWS_PER_COLUMN, History
 from .methods import METHODS, Projection
 from .model import Model
@@ -128,6 +129,8 @@ def _history(screened: Screened, outputs: Screened | None, breaks: Flags | None,
     samples, unseen = complete(scaled, np.flatnonzero(usable))
     estimated = np.isnan(scaled.sum(axis=1))
     history = History(samples, ages, rows, lags, unseen, tags=screened.tags, estimated=estimated)
+    if options.expansion == "quadratic":
+        check_expansion(history)  # before the noise floor, which takes seconds at such a width
     return (replace(history, outputs=outputs.scaled) if outputs else history).with_noise_floor()
 
 
