@@ -21,8 +21,8 @@ from eigenwatch.storage.database import Database
 from tests.harness import eventually, ok
 
 TAGS = 52
-BATCH, SINGLES = 1000, 1000  # a round is 99 batches and then as many single rows as make one more
-ROUND = 99 * BATCH + SINGLES
+BATCH, SINGLES = 1000, 1000  # a round is 499 batches and then as many single rows as make one more
+ROUND = 499 * BATCH + SINGLES
 
 
 def memory(server):

@@ -7,7 +7,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -45,8 +45,9 @@ def serve(host: str, port: int, workers: int) -> None:
     _allow_many_connections()
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # for training runs, whose threads would fight the workers
-    with tempfile.TemporaryDirectory(prefix="ew-") as folder:  # short, as sockets' paths must be
-        if workers > 1:
+    shared = tempfile.TemporaryDirectory(prefix="ew-") if workers > 1 else nullcontext()
+    with shared as folder:  # its name is short, as the paths of sockets in it must be
+        if folder:
             os.environ["TMPDIR"] = folder  # workers end by a signal, and so never clean up
             os.environ[SHARED_FOLDER_VARIABLE] = folder  # workers read it as they import the client
         uvicorn.run(

@@ -3,6 +3,7 @@
 import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 
 import psycopg
 import pytest
@@ -34,7 +35,9 @@ def relay(direct_url):
 @pytest.fixture(scope="module")
 def relayed(relay, tmp_path_factory):
     url = f"{relay.url}&connect_timeout=2"
-    with Server(url, tmp_path_factory.mktemp("relayed"), database_timeout=2) as server:
+    with Server(
+        url, tmp_path_factory.mktemp("relayed"), database_timeout=2, admin_token="a-secret"
+    ) as server:
         yield server
 
 
@@ -79,12 +82,16 @@ def test_postgresql_restarted_between_two_batches_goes_unnoticed(relay, relayed)
 
 def test_postgresql_hanging(relay, relayed):
     unit = fed(relayed)
+    token = ok(relayed.http.post("/v1/tokens", json={"name": "panel", "role": "read"}), 201)["token"]
+    ask = partial(relayed.http.get, "/v1/caller", headers={"Authorization": f"Bearer {token}"}, timeout=30)
     relay.freeze()
     try:
-        with ThreadPoolExecutor() as pool:
-            probe = pool.submit(relayed.http.get, "/readyz")
+        with ThreadPoolExecutor(31) as pool:
+            # Were each to wait for its own look at the tokens, the last would wait for a minute.
+            callers = [pool.submit(relayed.http.get, "/readyz"), *(pool.submit(ask) for _ in range(30))]
             put_off(unit.post("samples", SECOND))
-            put_off(probe.result())
+            for caller in callers:
+                put_off(caller.result())
         ok(relayed.http.get("/healthz"))
     finally:
         relay.mend()

@@ -45,6 +45,10 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         "503": "Not now; send the same request again after `Retry-After` seconds.",
     }.items()
 }
+RESPONSES["400"] = {
+    "description": "Broken HTTP, or a URL over 64 KiB. The HTTP server itself may refuse it, in plain text.",
+    "content": RESPONSES["4XX"]["content"] | {"text/plain": {"schema": {"type": "string"}}},
+}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:

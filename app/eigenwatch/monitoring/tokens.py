@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic import SecretStr
 
 from eigenwatch import clock
-from eigenwatch.errors import ConflictError, NotFoundError
+from eigenwatch.errors import ConflictError, NotFoundError, UnavailableError
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import tokens
 from eigenwatch.storage.tokens import Role, Token
@@ -37,7 +37,7 @@ class Tokens:
         self._store = store
         self._admin = _digest(admin_token.get_secret_value().strip()) if admin_token else None
         self._known: dict[str, Caller] = {}
-        self._read_at = 0.0
+        self._read_at = self._failed_at = 0.0
         self._reading = asyncio.Lock()
         self._reader = ThreadPoolExecutor(1, "tokens")  # the loop's own threads may all be in backtests
 
@@ -47,12 +47,21 @@ class Tokens:
             return ADMIN
         if digest not in self._known or asked_at - self._read_at > TRUSTED_FOR:
             async with self._reading:  # one query serves all who asked before it began
+                if self._failed_at > asked_at:  # and one failure, or each would sit out a timeout in turn
+                    raise UnavailableError("The database is down or busy. Send the request again.")
                 if self._read_at < asked_at:
-                    began = time.monotonic()
-                    found = await asyncio.wrap_future(self._reader.submit(self.every))
-                    self._known = {token.digest: Caller(token.name, token.role) for token in found}
-                    self._read_at = began
+                    await self._read()
         return self._known.get(digest)
+
+    async def _read(self) -> None:
+        began = time.monotonic()
+        try:
+            found = await asyncio.wrap_future(self._reader.submit(self.every))
+        except UnavailableError:
+            self._failed_at = time.monotonic()
+            raise
+        self._known = {token.digest: Caller(token.name, token.role) for token in found}
+        self._read_at = began
 
     def every(self) -> list[Token]:
         with self._store.read() as db:
