@@ -5,10 +5,10 @@ answer, and a deleted monitor is gone at once. Only the process's own counters l
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, get_args
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, get_args
 
-from prometheus_client import CollectorRegistry, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -16,12 +16,16 @@ from prometheus_client.registry import Collector
 from eigenwatch import clock
 from eigenwatch.monitoring import fleet
 from eigenwatch.monitoring.fleet import Overview
-from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.service import Service
+from eigenwatch.storage import events, leases
 from eigenwatch.storage.alarms import Kind
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # where several workers add up their counters
 KINDS = get_args(Kind)
+BRIEF_ALARMS_SHOW = 5 * clock.MINUTE  # so that one which comes and goes between two scrapes is seen
+TOP_TAGS = 3  # of an alarm; a series for every tag would swamp Prometheus
 
+disable_created_metrics()  # type: ignore[no-untyped-call]
 PROCESS = CollectorRegistry()
 REQUEST_SECONDS = Histogram(
     "eigenwatch_request_duration_seconds",
@@ -30,15 +34,29 @@ REQUEST_SECONDS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
     registry=PROCESS,
 )
+MQTT_MESSAGES = Counter(
+    "eigenwatch_mqtt_messages",
+    "MQTT messages that were accepted, refused, or deferred for the broker to deliver again.",
+    ["outcome"],
+    registry=PROCESS,
+)
 
 
 class Series(NamedTuple):
-    """A metric of each monitor: one value (or none), or one for each value of a further `label`."""
+    """A metric of each monitor: one value (or none), or values by the further `labels` (two as a tuple)."""
 
     name: str
     help: str
-    read: Callable[[Overview], float | dict[str, float] | None]
-    label: str | None = None
+    read: Callable[[Overview], float | Mapping[Any, float] | None]
+    labels: str = ""  # separated by spaces
+
+
+def _culprits(overview: Overview) -> dict[tuple[str, str], float]:
+    return {
+        (alarm.kind, blamed["tag"]): blamed["share"]
+        for alarm in overview.current_alarms
+        for blamed in alarm.contributions[:TOP_TAGS]
+    }
 
 
 SERIES = [
@@ -64,10 +82,23 @@ SERIES = [
     Series("limit", "The active model's control limit.", lambda m: m.headline["limits"], "statistic"),
     Series(
         "alarms_active",
-        "Alarms that are active.",
+        "Active alarms, shelved or not.",
         lambda m: {kind: sum(alarm.kind == kind for alarm in m.active_alarms) for kind in KINDS},
         "kind",
     ),
+    Series(
+        "alarms_shelved",
+        "Active alarms that are shelved.",
+        lambda m: {(alarm.kind, alarm.priority): 1 for alarm in m.active_alarms if alarm.shelved_until},
+        "kind priority",
+    ),
+    Series(
+        "alarms_notifiable",
+        "Unshelved alarms that are active, or were raised in the last five minutes and are unacknowledged.",
+        lambda m: {(alarm.kind, alarm.priority): 1 for alarm in m.current_alarms if not alarm.shelved_until},
+        "kind priority",
+    ),
+    Series("contribution_ratio", "A leading tag's share of the blame for an alarm.", _culprits, "kind tag"),
     Series(
         "alarms_total",
         "Alarms raised.",
@@ -82,29 +113,44 @@ SERIES = [
 ]
 
 
-class _Fleet(Collector):
-    def __init__(self, overviews: list[Overview]) -> None:
-        self._overviews = overviews
+class _Stored(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
-    def collect(self) -> Iterable[Metric]:
+    def collect(self) -> Iterator[Metric]:
+        overviews = fleet.overviews(self._service.store, brief_since=clock.now() - BRIEF_ALARMS_SHOW)
+        yield GaugeMetricFamily("eigenwatch_monitors", "Monitors that exist.", len(overviews))
         for series in SERIES:
-            kind = CounterMetricFamily if series.name.endswith("_total") else GaugeMetricFamily
-            family = kind(f"eigenwatch_{series.name}", series.help, labels=["monitor", series.label or ""])
-            for labels, value in self._values(series):
-                family.add_metric(labels, value)
-            yield family
+            yield _family(series, overviews)
+        if self._service.settings.mqtt_url:
+            yield from self._mqtt()
 
-    def _values(self, series: Series) -> Iterator[tuple[list[str], float]]:
-        for overview in self._overviews:
-            found = series.read(overview)
-            if isinstance(found, dict):
-                yield from (([overview.row.name, label], value) for label, value in found.items())
-            elif found is not None:
-                yield [overview.row.name], found
+    def _mqtt(self) -> Iterator[Metric]:
+        with self._service.store.read() as db:
+            lease = leases.find(db, self._service.settings.mqtt_client_id)
+            behind = events.newest_id(db) - lease.published if lease else 0
+        connected = lease is not None and lease.connected and not lease.expired
+        yield GaugeMetricFamily("eigenwatch_mqtt_connected", "1 while a worker is subscribed.", connected)
+        yield GaugeMetricFamily(
+            "eigenwatch_mqtt_unpublished_events", "Events that the broker has yet to accept.", behind
+        )
 
 
-def exposition(store: Store) -> bytes:
+def _family(series: Series, overviews: list[Overview]) -> Metric:
+    kind = CounterMetricFamily if series.name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"eigenwatch_{series.name}", series.help, labels=["monitor", *series.labels.split()])
+    for overview in overviews:
+        found = series.read(overview)
+        if isinstance(found, int | float):
+            family.add_metric([overview.row.name], found)
+        elif found:
+            for key, value in found.items():
+                family.add_metric([overview.row.name, *([key] if isinstance(key, str) else key)], value)
+    return family
+
+
+def exposition(service: Service) -> bytes:
     own: Collector = PROCESS
     if SHARED_FOLDER_VARIABLE in os.environ:
         own = MultiProcessCollector(None)  # type: ignore[no-untyped-call]
-    return generate_latest(own) + generate_latest(_Fleet(fleet.overviews(store)))
+    return generate_latest(own) + generate_latest(_Stored(service))

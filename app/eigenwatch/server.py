@@ -15,7 +15,7 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 
-from eigenwatch import logs
+from eigenwatch import connectors, logs
 from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
 from eigenwatch.errors import InvalidError, UnavailableError
@@ -33,6 +33,7 @@ SECONDS_TO_ANSWER = 5  # of the time to drain, in which training that has not en
 
 def serve(host: str, port: int, workers: int) -> None:
     settings = load_settings()
+    connectors.check(settings)
     if settings.admin_token is None and not is_loopback(host):
         raise InvalidError(
             f"Listening on '{host}' would let other machines in. Set EIGENWATCH_ADMIN_TOKEN to a long "
@@ -69,6 +70,7 @@ def serve(host: str, port: int, workers: int) -> None:
 def worker() -> FastAPI:
     tune_process()
     service = Service(load_settings())
+    connectors.start(service)
     _before_shutdown(service.events.release_pollers)
     _before_shutdown(partial(service.trainer.stop_in, service.settings.drain_seconds - SECONDS_TO_ANSWER))
     when_orphaned(partial(signal.raise_signal, signal.SIGTERM))  # or it would keep the port from a restart

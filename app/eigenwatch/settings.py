@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from eigenwatch.errors import InvalidError
@@ -20,6 +20,16 @@ class Settings(BaseSettings):
     future_tolerance: float = Field(60, ge=0, le=1e9)  # seconds that a sample may be ahead of the clock
     max_body_bytes: int = Field(2048 * MEBIBYTE, gt=0)
     drain_seconds: int = Field(25, ge=5, le=86_400)  # within the 30 that orchestrators commonly allow
+
+    mqtt_url: SecretStr | None = None  # turns the connector on; secret, in case a password is put in it
+    mqtt_username: str | None = None
+    mqtt_password: SecretStr | None = None
+    mqtt_ca_file: FilePath | None = None
+    mqtt_cert_file: FilePath | None = None
+    mqtt_key_file: FilePath | None = None
+    mqtt_client_id: str = Field("eigenwatch", max_length=200)
+    mqtt_topic_prefix: str = Field("eigenwatch", max_length=1000, pattern=r"^[^+#$][^+#]*$")
+    mqtt_lease_seconds: float = Field(15, ge=1, le=3600)  # after which a dead worker's session is taken over
 
 
 def load_settings() -> Settings:

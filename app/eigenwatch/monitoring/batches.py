@@ -1,6 +1,7 @@
 """One batch, from its bytes to what must be stored and answered. Reads the database, never writes."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -22,11 +23,15 @@ from eigenwatch.storage.database import Connection
 from eigenwatch.tables import Table
 from eigenwatch.tables.table import Times
 
+MAX_KEY_LENGTH = 255
+
 
 class Batch(NamedTuple):
     monitor: str
     upload: Upload
     idempotency_key: str | None = None
+    may_repeat: bool = False  # its transport may deliver it twice, without the sender knowing
+    withdrawn: threading.Event | None = None  # if set before the batch's turn, it fails as unavailable
 
 
 class Plan(NamedTuple):
@@ -49,9 +54,16 @@ class Receipt(NamedTuple):
 
 def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tolerance: int) -> Plan:
     """`tolerance` is how far ahead of the clock a sample may be."""
+    if len(batch.idempotency_key or "") > MAX_KEY_LENGTH:
+        raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
     watch, state = monitor.watch, monitor.state
     table, warnings = read_samples(watch, batch.upload, state.latest)
     times, stamped = table.times, None
+    if times is None and batch.may_repeat and batch.idempotency_key is None:
+        raise InvalidError(
+            "The rows have no timestamps, so a second delivery could not be told from new samples. "
+            "Add timestamps or an Idempotency-Key."
+        )
     if times is None:
         times, stamped = _stamp(connect, monitor, table, batch.idempotency_key)
     else:

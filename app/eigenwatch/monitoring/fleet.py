@@ -1,9 +1,11 @@
 """Monitors as an operator sees them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from eigenwatch import clock
 from eigenwatch.monitoring.batches import moved_warning
 from eigenwatch.monitoring.monitor import find_row, tally_of
 from eigenwatch.monitoring.store import Store
@@ -22,6 +24,12 @@ class Overview:
     row: MonitorRow
     tally: Tally
     active_alarms: list[Alarm]
+    brief_alarms: Sequence[Alarm] = ()  # recent and unacknowledged, though they may have cleared
+
+    @property
+    def current_alarms(self) -> list[Alarm]:
+        """One of each kind at most: the active one, or else a brief one."""
+        return list({alarm.kind: alarm for alarm in (*self.brief_alarms, *self.active_alarms)}.values())
 
     @property
     def headline(self) -> dict[str, Any]:
@@ -59,12 +67,16 @@ class Overview:
         return warnings
 
 
-def overviews(store: Store, after: str = "", limit: int | None = None) -> list[Overview]:
+def overviews(
+    store: Store, after: str = "", limit: int | None = None, brief_since: int = clock.END
+) -> list[Overview]:
     with store.read() as db:
-        rows, active = monitors.page(db, after, limit), defaultdict(list)
+        rows, active, brief = monitors.page(db, after, limit), defaultdict(list), defaultdict(list)
         for alarm in alarms.active(db):
             active[alarm.monitor_id].append(alarm)
-    return [Overview(row, tally_of(row), active[row.id]) for row in rows]
+        for alarm in alarms.unacknowledged_since(db, brief_since):
+            brief[alarm.monitor_id].append(alarm)
+    return [Overview(row, tally_of(row), active[row.id], brief[row.id]) for row in rows]
 
 
 def overview(store: Store, name: str) -> Overview:

@@ -131,6 +131,8 @@ class Ingest:
 
     def _apply(self, transaction: Transaction, waiting: _Waiting) -> Receipt | Exception:
         batch, _, planned = waiting
+        if batch.withdrawn and batch.withdrawn.is_set():
+            return UnavailableError("The batch was withdrawn. Send it again.")
         try:
             monitor = transaction.monitor(batch.monitor)
             if planned is None or planned.revision != monitor.revision:

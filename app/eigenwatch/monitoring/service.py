@@ -1,7 +1,7 @@
 """The running parts of one worker."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from eigenwatch import clock
@@ -26,6 +26,7 @@ class Service:
         self.ingest = Ingest(self.store, round(settings.future_tolerance * clock.SECOND))
         self.trainer = Trainer(self.database, most_bytes=settings.max_body_bytes)
         self.events = EventFeed(self.store)
+        self.on_stop: list[Callable[[], None]] = []  # called while all the parts still run
 
     def stored(self, name: str, span: Span) -> Stored:
         """The monitor's samples, as a source for training or a backtest."""
@@ -42,5 +43,7 @@ class Service:
             yield
         finally:
             feed.cancel()
+            for stop in self.on_stop:
+                await asyncio.to_thread(stop)
             for part in (housekeeping, self.trainer, self.ingest, self.database):
                 await asyncio.to_thread(part.close)

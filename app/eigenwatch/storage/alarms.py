@@ -133,6 +133,15 @@ def active(db: Connection, monitor_id: int | None = None) -> list[Alarm]:
     return _fetch(db, _ACTIVE if monitor_id is None else _ACTIVE.where(alarms.c.monitor_id == monitor_id))
 
 
+def unacknowledged_since(db: Connection, moment: int) -> list[Alarm]:
+    """Of each monitor and kind, the last one announced since then that is not acknowledged or shelved."""
+    # Written so that only the index on the time applies: unacknowledged alarms may be millions.
+    unseen = sa.func.max(sa.case((~alarms.c.acknowledged & ~_SHELVED, alarms.c.id)))
+    last = sa.select(unseen).where(alarms.c.announced_at.between(moment, clock.END))
+    last = last.group_by(alarms.c.kind, alarms.c.monitor_id).correlate(None)
+    return _fetch(db, _SELECT.where(alarms.c.id.in_(last)))
+
+
 def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, limit: int) -> list[Alarm]:
     """Newest first, from below the (raised_at, id) given."""
     query = _SELECT.where(*wanted.conditions())

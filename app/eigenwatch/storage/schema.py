@@ -113,6 +113,7 @@ alarms = sa.Table(
         sqlite_where=_SHELVED,
         postgresql_where=_SHELVED,
     ),
+    sa.Index("alarms_by_announcement", "announced_at"),
     sa.Index("alarms_active", "monitor_id", "state", "kind"),
     sqlite_autoincrement=True,
 )
@@ -137,6 +138,17 @@ counters = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("value", sa.BigInteger, nullable=False),
+)
+
+# Which process holds each MQTT session, and how far it has published the events.
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("expires_at", Time, nullable=False),
+    sa.Column("connected", sa.Boolean, nullable=False),
+    sa.Column("published", sa.BigInteger, nullable=False),
 )
 
 jobs = sa.Table(

@@ -42,6 +42,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.Column("connected", sa.Boolean(), nullable=False),
+        sa.Column("published", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "monitors",
         sa.Column("id", Key, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -98,6 +107,7 @@ def upgrade() -> None:
     )
     op.create_index("alarms_active", "alarms", ["monitor_id", "state", "kind"])
     op.create_index("alarms_by_acknowledged", "alarms", ["acknowledged", "raised_at", "id"])
+    op.create_index("alarms_by_announcement", "alarms", ["announced_at"])
     op.create_index("alarms_by_kind", "alarms", ["kind", "raised_at", "id"])
     op.create_index("alarms_by_monitor", "alarms", ["monitor_id", "raised_at", "id"])
     op.create_index("alarms_by_state", "alarms", ["state", "raised_at", "id"])

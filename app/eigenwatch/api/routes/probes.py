@@ -31,4 +31,4 @@ def readiness(service: TheService) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 def scrape(service: TheService) -> Response:
     """For Prometheus."""
-    return Response(metrics.exposition(service.store), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(metrics.exposition(service), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -18,7 +18,7 @@ from eigenwatch.api.schemas.samples import BacktestQuery, Scores, scores_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY, TableQuery, query_parameters
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.backtest import backtest
-from eigenwatch.monitoring.batches import Batch
+from eigenwatch.monitoring.batches import MAX_KEY_LENGTH, Batch
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.upload import NO_OPTIONS
 
@@ -26,7 +26,6 @@ router = new_router("samples")
 
 _SAMPLES = "/v1/monitors/{name}/samples"
 _IS_NAME = re.compile(NAME_PATTERN).fullmatch
-MAX_KEY_LENGTH = 255
 LONG_REPLY = 20_000  # rows; a longer one is written off the event loop
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
@@ -45,8 +44,6 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
     """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
     options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
     key = request.headers.get("idempotency-key") or None
-    if key and len(key) > MAX_KEY_LENGTH:
-        raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
     service = await service_of(request)
     receipt = await service.ingest.take(Batch(name, await read_upload(request, options), key))
     if len(receipt.outcome.answer) > LONG_REPLY:

@@ -1,0 +1,112 @@
+"""The samples of one MQTT connection: passed on in order, and acknowledged in order once committed."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from paho.mqtt.client import MQTTMessage
+
+from eigenwatch.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
+from eigenwatch.metrics import MQTT_MESSAGES
+from eigenwatch.monitoring.batches import Batch, Receipt
+from eigenwatch.monitoring.ingest import LARGE_BODY
+from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.upload import Upload
+
+log = logging.getLogger(__name__)
+
+WINDOW = 500  # messages in flight: enough to fill commits, and few enough to leave room for HTTP
+ACCEPTED, REFUSED, DEFERRED = (MQTT_MESSAGES.labels(name) for name in ("accepted", "refused", "deferred"))
+
+
+@dataclass
+class _Delivery:
+    message: MQTTMessage
+    settled: bool = False
+    deferred: bool = False
+
+
+class Inbox:
+    """When a message cannot be stored for now, the inbox halts, and those behind it are withdrawn.
+
+    None of them is acknowledged, so the next connection gets them all again, in their order.
+    """
+
+    def __init__(self, service: Service, acknowledge: Callable[[int, int], object]) -> None:
+        self.halted = threading.Event()
+        self._ingest = service.ingest
+        self._prefix = service.settings.mqtt_topic_prefix
+        self._most_bytes = min(service.settings.max_body_bytes, LARGE_BODY)  # larger ones lose their turn
+        self._acknowledge = acknowledge
+        self._in_flight: deque[_Delivery] = deque()
+        self._changed = threading.Condition()
+
+    @property
+    def topic_filter(self) -> str:
+        return f"{self._prefix}/+/samples"
+
+    def take(self, message: MQTTMessage) -> None:
+        """Blocks while the window is full, which also holds back messages that need no acknowledgement."""
+        delivery = _Delivery(message)
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._in_flight) < WINDOW)
+            self._in_flight.append(delivery)
+        try:
+            self._ingest.submit(self._batch(message), partial(self._settle, delivery))
+        except EigenwatchError as error:
+            self._settle(delivery, error)
+
+    def drain(self) -> None:
+        """Withdraw what still waits, and see the rest through."""
+        self.halted.set()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight)
+
+    def _batch(self, message: MQTTMessage) -> Batch:
+        if self.halted.is_set():
+            raise UnavailableError("The connection is closing.")
+        monitor = message.topic.removeprefix(f"{self._prefix}/").removesuffix("/samples")
+        if message.topic != f"{self._prefix}/{monitor}/samples":
+            raise InvalidError(
+                f"The topic is not {self.topic_filter}, so the session holds an older subscription. "
+                "Set a new EIGENWATCH_MQTT_CLIENT_ID."
+            )
+        if len(message.payload) > self._most_bytes:
+            raise TooLargeError(
+                f"The message is larger than the limit of {self._most_bytes:,} bytes. Send it in parts."
+            )
+        properties = {name.lower(): text for name, text in getattr(message.properties, "UserProperty", ())}
+        key = properties.get("idempotency-key") or None
+        upload = Upload(bytes(message.payload), "application/json")
+        return Batch(monitor, upload, key, may_repeat=message.qos > 0, withdrawn=self.halted)
+
+    def _settle(self, delivery: _Delivery, result: Receipt | Exception) -> None:
+        with self._changed:
+            if isinstance(result, UnavailableError):
+                self._defer(delivery, result)
+            elif isinstance(result, Exception):
+                _refuse(delivery.message, result)
+            else:
+                ACCEPTED.inc()
+            delivery.settled = True
+            while self._in_flight and self._in_flight[0].settled:
+                if not (first := self._in_flight.popleft()).deferred:
+                    self._acknowledge(first.message.mid, first.message.qos)
+            self._changed.notify_all()
+
+    def _defer(self, delivery: _Delivery, cause: UnavailableError) -> None:
+        if not self.halted.is_set():
+            log.warning("MQTT messages are left with the broker for now: %s", cause)
+        self.halted.set()
+        delivery.deferred = True
+        DEFERRED.inc()
+
+
+def _refuse(message: MQTTMessage, cause: Exception) -> None:
+    """It is acknowledged like any other: sent again, it would fail again and hold up the rest."""
+    REFUSED.inc()
+    fault = None if isinstance(cause, EigenwatchError) else cause
+    log.warning("refused an MQTT message on %r: %r", message.topic, str(cause), exc_info=fault)
