@@ -1,5 +1,5 @@
-# Eigenwatch on PostgreSQL, with Prometheus and Grafana. There are no default passwords: put
-# EIGENWATCH_ADMIN_TOKEN, POSTGRES_PASSWORD and GRAFANA_PASSWORD in .env (see docs/install.md).
+# Eigenwatch on PostgreSQL, with Prometheus, Alertmanager and Grafana. There are no default passwords:
+# put EIGENWATCH_ADMIN_TOKEN, POSTGRES_PASSWORD and GRAFANA_PASSWORD in .env (see docs/install.md).
 name: eigenwatch
 
 services:
@@ -11,6 +11,10 @@ services:
       EIGENWATCH_DATABASE_URL: postgresql://eigenwatch@postgres/eigenwatch
       # Apart from the URL, so that no character in it needs escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env to a long random secret}
+      # Optional: a broker to take samples from (see docs/feeding-data.md).
+      EIGENWATCH_MQTT_URL: ${EIGENWATCH_MQTT_URL:-}
+      EIGENWATCH_MQTT_USERNAME: ${EIGENWATCH_MQTT_USERNAME:-}
+      EIGENWATCH_MQTT_PASSWORD: ${EIGENWATCH_MQTT_PASSWORD:-}
     ports:
       - 127.0.0.1:8000:8000
     depends_on:
@@ -34,13 +38,24 @@ services:
   prometheus:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
-    secrets:
-      - eigenwatch_token
+    configs:
+      - source: eigenwatch_token
+        target: /run/secrets/eigenwatch_token
     volumes:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/rules.yml:/etc/prometheus/rules.yml:ro
       - prometheus:/prometheus
     ports:
       - 127.0.0.1:9090:9090
+
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    restart: unless-stopped
+    volumes:
+      - ./deploy/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro
+      - alertmanager:/alertmanager
+    ports:
+      - 127.0.0.1:9093:9093
 
   grafana:
     image: grafana/grafana:12.1.0
@@ -49,15 +64,19 @@ services:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env to a long random secret}
     volumes:
       - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/eigenwatch.yml:ro
+      - ./deploy/grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/eigenwatch.yml:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
       - grafana:/var/lib/grafana
     ports:
       - 127.0.0.1:3000:3000
 
-secrets:
+configs:
   eigenwatch_token:
-    environment: EIGENWATCH_ADMIN_TOKEN
+    # A token with the read role can be made only once the service runs; until then the admin's serves.
+    content: ${PROMETHEUS_TOKEN:-${EIGENWATCH_ADMIN_TOKEN}}
 
 volumes:
   postgres:
   prometheus:
+  alertmanager:
   grafana:

@@ -1,10 +1,11 @@
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from tests.harness import program
 
 ROOT = Path(__file__).parents[2]
 SECRETS = {
@@ -12,10 +13,6 @@ SECRETS = {
     "POSTGRES_PASSWORD": "p@ss/word",
     "GRAFANA_PASSWORD": "admin2",
 }
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 def compose_config(*options, secrets=SECRETS):
@@ -48,7 +45,18 @@ def test_ports_are_published_on_loopback_and_the_database_not_at_all(services):
         (name, port.get("host_ip")) for name, service in services.items() for port in service.get("ports", [])
     }
 
-    assert published == {(name, "127.0.0.1") for name in ("eigenwatch", "prometheus", "grafana")}
+    assert published == {
+        (name, "127.0.0.1") for name in ("eigenwatch", "prometheus", "alertmanager", "grafana")
+    }
+
+
+@pytest.mark.parametrize(("own", "expected"), [({}, "a-token"), ({"PROMETHEUS_TOKEN": "reader"}, "reader")])
+def test_prometheus_gets_its_own_token_or_else_the_admins(own, expected):
+    config = json.loads(compose_config("--format", "json", secrets=SECRETS | own).stdout)
+    (mount,) = config["services"]["prometheus"]["configs"]
+
+    assert config["configs"][mount["source"]]["content"] == expected
+    assert f"credentials_file: {mount['target']}" in (ROOT / "deploy/prometheus.yml").read_text()
 
 
 def test_every_mounted_file_exists(services):

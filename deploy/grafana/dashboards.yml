@@ -1,0 +1,8 @@
+apiVersion: 1
+
+providers:
+  - name: Eigenwatch
+    folder: Eigenwatch
+    type: file
+    options:
+      path: /etc/grafana/dashboards
