@@ -52,6 +52,7 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
 
 
 async def _post_samples_directly(request: Request) -> Response:
+    request.scope["route"] = DIRECT_ROUTE  # for the latency metric; only FastAPI's own routes set it
     if not _IS_NAME(name := request.path_params["name"]):
         raise no_such_monitor(name[:100])
     return await post_samples(request, name)
