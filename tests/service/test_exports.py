@@ -51,6 +51,16 @@ def test_every_layout_of_one_table_gives_the_same_model(server, plant_data):
     )
 
 
+def test_a_status_text_in_a_batch_is_missing_and_counted(server):
+    unit, batch = server.trained(), table(timeline("..."))
+    batch["rows"][1][2] = None
+    expected = unit.backtest(batch)
+    batch["rows"][1][2] = "I/O Timeout"
+    reply = unit.send(batch)
+    assert reply["statistics"] == expected["statistics"]
+    assert f"1 of {batch['tags'][2]}" in reply["warnings"][0]
+
+
 def german(times, rows):
     lines = [
         ["Zeit", *table(rows)["tags"]],

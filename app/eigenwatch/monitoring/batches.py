@@ -94,6 +94,9 @@ def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None
         profile.dialect, known_tags=profile.tags, after=after, blank_is_absent=bool(profile.grid)
     )
     table, warnings = parsed.table, list(parsed.warnings)
+    if parsed.status_counts:
+        counts = [f"{sum(texts.values())} of {tag}" for tag, texts in parsed.status_counts.items()]
+        warnings.append(f"Cells with a status or other text, read as missing: {listed(counts)}.")
     if table.tags == profile.tags:
         return table, warnings
     if watch.known_tags.isdisjoint(table.tags):
