@@ -28,7 +28,7 @@ def test_an_excursion_between_two_scrapes_shows_until_it_is_acknowledged(service
 
     assert service.metric("eigenwatch_statistic", monitor=unit.name, statistic="spe") == spe[-1]
     assert service.metric("eigenwatch_statistic_peak", monitor=unit.name, statistic="spe") == max(spe)
-    assert service.metric("eigenwatch_alarms_total", monitor=unit.name, kind="process") == 1
+    assert service.metric("eigenwatch_alarms_by_kind_total", monitor=unit.name, kind="process") == 1
     assert service.metric("eigenwatch_alarms_notifiable", monitor=unit.name, priority="low") == 1
     assert alarm_gauges(unit) == {"notifiable"}
     act(unit, "acknowledge")

@@ -113,6 +113,7 @@ def test_a_slot_takes_the_last_reading_and_holds_it_for_a_bounded_time(server):
     unit.send(table(LIVE[:4]))
     unit.send(table(LIVE[4:10], start=4))
     unit.send(table(LIVE[10:12], seconds=[200, 210]))
+    assert unit.send(table(LIVE[:4]))["counts"]["duplicate"] == 1
     stored = unit.get("samples")
     assert stored["timestamps"] == [stamp(second) for second in (0, 10, 20, 30, 40, 50, 200, 210)]
     assert stored["rows"] == LIVE[[9, 9, 9, 9, 9, 9, 10, 11]].tolist()

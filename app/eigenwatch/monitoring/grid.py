@@ -9,7 +9,7 @@ from eigenwatch import clock
 from eigenwatch.columns import select_columns, union
 from eigenwatch.monitoring.rows import Rows, merge
 from eigenwatch.tables.limits import check_shape
-from eigenwatch.tables.table import Floats, Times
+from eigenwatch.tables.table import Flags, Floats, Times
 
 LEAST_HOLD = 5  # slots
 _ROUND_SECONDS = np.flatnonzero(86_400 % np.arange(1, 86_401) == 0) + 1  # those that divide a day
@@ -36,6 +36,15 @@ class Grid(BaseModel):
         """A row for each slot that has readings."""
         newest_first = readings.take(np.argsort(readings.times, kind="stable")[::-1])
         return merge(replace(newest_first, times=newest_first.times // self.step * self.step))[0]
+
+    def superseded(self, slots: Rows, held: Held) -> Flags | None:
+        """(n, m) where a tag has got as far as this slot already.
+
+        Only a slot's last reading is stored, so an earlier one that is sent again has no equal to be found.
+        """
+        if self.one_reading:
+            return None
+        return slots.times[:, None] <= select_columns(held.slots, held.tags, slots.tags, clock.BEGINNING)
 
     def hold(self, rows: Rows, newest: int, held: Held) -> tuple[Rows, Held]:
         """Add the empty slots since `newest`, as far as most tags hold, and fill in the held values."""

@@ -56,9 +56,13 @@ def advance(
         live, findings, state = score_live(watch, state, batch, timed)
         return Outcome(live, live, NO_ROWS, 0, findings, state)
 
+    superseded = None
     if grid:
         batch = grid.snap(batch)
-    parts = triage(batch, state.newest, state.pending, recall, last_wins=grid is not None)
+        superseded = grid.superseded(batch, state.held or Held())
+    parts = triage(
+        batch, state.newest, state.pending, recall, last_wins=grid is not None, superseded=superseded
+    )
     ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late))
     if final or not timed:
         ready = len(parts.live)

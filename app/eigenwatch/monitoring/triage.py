@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from eigenwatch.columns import select_columns
 from eigenwatch.monitoring.rows import Rows, merge, same, stack
 from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
-from eigenwatch.tables.table import Indices, Times
+from eigenwatch.tables.table import Flags, Indices, Times
 
 Recall = Callable[[Times], Scored]  # ascending times → the stored rows that have one of them
 
@@ -20,16 +21,27 @@ class Triage(NamedTuple):
     live_from: Indices  # the positions that went into `live`
     late: Rows  # ascending, each once
     late_from: Indices  # the position of each
-    duplicates: Indices  # positions of rows that add nothing to stored rows or to earlier ones of the batch
+    duplicates: Rows  # those that add nothing to stored rows or to earlier ones of the batch
+    duplicates_from: Indices
     stored: Scored  # the stored rows that share a time with the batch
 
 
 def triage(
-    batch: Rows, newest: int, pending: Rows | None, recall: Recall | None, *, last_wins: bool
+    batch: Rows,
+    newest: int,
+    pending: Rows | None,
+    recall: Recall | None,
+    *,
+    last_wins: bool,
+    superseded: Flags | None,
 ) -> Triage:
-    """A value that contradicts a pending one makes its row late, unless the `last_wins`, as on a grid."""
+    """A value that contradicts a pending one makes its row late, unless the `last_wins`, as on a grid.
+
+    Cells that are `superseded`, (n, m), may differ from a stored row's and still be its duplicate.
+    """
     stored = recall(np.unique(batch.times)) if recall else NO_ROWS
-    new = find(batch, stored) < 0
+    compared = batch if superseded is None else replace(batch, delivered=batch.mentions() & ~superseded)
+    new = find(compared, stored) < 0
     ahead = np.flatnonzero(new & (batch.times > newest))
     candidates, own = batch.take(ahead), slice(None)
     if pending and last_wins:
@@ -42,7 +54,9 @@ def triage(
     late = _distinct(batch, np.append(np.flatnonzero(new & (batch.times <= newest)), ahead[conflicts[own]]))
     duplicate = np.ones(len(batch), np.bool_)
     duplicate[live_from] = duplicate[late] = False
-    return Triage(live, live_from, batch.take(late), late, np.flatnonzero(duplicate), stored)
+    return Triage(
+        live, live_from, batch.take(late), late, compared.take(duplicate), np.flatnonzero(duplicate), stored
+    )
 
 
 def answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
@@ -51,12 +65,12 @@ def answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
     They are in the order of the batch; in time order if it completed rows that it did not begin.
     """
     known = concatenate([parts.stored, live, late])
-    repeated = find(batch.take(parts.duplicates), known)
+    repeated = find(parts.duplicates, known)
     entries = np.append(np.arange(len(parts.stored), len(known)), repeated[repeated >= 0])
 
     given_at = np.full(len(live) + 1, len(batch))  # the last place takes the rows that are still pending
     np.minimum.at(given_at, np.searchsorted(live.times, batch.times[parts.live_from]), parts.live_from)
-    order = np.concatenate([given_at[:-1], parts.late_from, parts.duplicates[repeated >= 0]])
+    order = np.concatenate([given_at[:-1], parts.late_from, parts.duplicates_from[repeated >= 0]])
     if (order == len(batch)).any():
         order = known.times[entries]
     return known.take(entries[np.argsort(order, kind="stable")])
