@@ -10,7 +10,7 @@ JUMP_SHARE = 1 / 5
 STEADY = 0.5  # the most of a steady tag's variance that lies between blocks
 DRIFT_GAIN = 30.0
 WANDER_GAIN = 2.0
-MAX_ALLOWANCE = 16.0  # four standard deviations, so that a large step in a drifting tag still stands out
+MAX_ALLOWANCE = 9.0  # three standard deviations, so that a large step in a drifting tag still stands out
 
 
 def reading_noise(history: History, scaled: Floats) -> Floats:

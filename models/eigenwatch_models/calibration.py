@@ -23,7 +23,8 @@ from .windows import windows_at
 TAIL_ROWS = 30  # a quantile with fewer independent rows beyond it is extrapolated, not counted
 SPIKE_SHARE = 0.25  # of alpha: how many rows are over the smoother's ceiling
 HEADROOM = 0.5  # how far an average may pass its limit, as a share of the way from its start to the limit
-LONGEST_ROW = 2.0  # the cap on averaged coordinates, in usual squared lengths of a row
+LONGEST_ROW = 1.5  # in limits: how much longer than usual a row of averaged coordinates may be
+PARTS = 5
 DEVIATION_PER_MAD = 1.4826
 
 
@@ -126,7 +127,7 @@ def _calibrate_smoothed(
     ceiling = np.cbrt(np.maximum(rare, theory))
     start = np.minimum(np.cbrt(rows), ceiling).mean(axis=0)
     averaged = np.arange(len(theory)) < (held_out.coordinates is not None)
-    longest = np.cbrt(LONGEST_ROW * np.maximum(np.median(rows, axis=0), theory))
+    longest = np.cbrt(np.median(rows, axis=0) + LONGEST_ROW * theory)
     smoother = Smoother(half_life, start, ceiling, np.where(averaged, longest, ceiling))
 
     smoothed = held_out.smoothed(smoother)
@@ -175,12 +176,16 @@ def _limit(roots: Floats, share: float, half_life: float) -> float:
     """The quantile of a statistic's cube roots, checked against the spread of their bulk.
 
     It is no lower than a normal tail would give, since the tail of a few rows can be short by luck. And an
-    average is close to normal, so there a tail that is longer than exponential belongs to upsets.
+    average is close to normal, so there a tail that is longer than exponential belongs to upsets,
+    unless most parts of the history have it.
     """
     middle = np.median(roots)
     spread = DEVIATION_PER_MAD * np.median(np.abs(roots - middle))
     low = middle - spread * NormalDist().inv_cdf(share)
-    high = middle - spread * np.log(share) if half_life else np.inf
+    high = np.inf
+    if half_life:
+        parts = [np.quantile(part, 1 - share) for part in np.array_split(roots, PARTS)]
+        high = max(middle - spread * np.log(share), np.median(parts))
     return float(np.clip(_upper_quantile(roots, share, half_life), low, high))
 
 

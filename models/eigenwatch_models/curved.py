@@ -129,6 +129,13 @@ class CurvedDetector(Detector):
         return np.hstack([self.features(windows[:, :width]), self.features(windows[:, -width:])])
 
     @cached_property
+    def _stacked(self) -> tuple[Floats, Floats]:
+        """All the weights as one matrix, and the 0/1 matrix that says whose each column is."""
+        matrices = list(self.weights.values())
+        membership = np.eye(len(matrices)).repeat([matrix.shape[1] for matrix in matrices], axis=0)
+        return np.ascontiguousarray(np.hstack(matrices)), membership
+
+    @cached_property
     def _mean_squares(self) -> Floats:
         side_by_side, _ = self._stacked
         found: Floats = np.mean((self._expand(self.anchors) @ side_by_side) ** 2, axis=0)

@@ -24,15 +24,17 @@ class Detector:
     half_life: float | None
 
     def statistics(self, windows: Floats) -> Floats:
-        """(n, k) for complete windows, (n, d); a row with a NaN gives NaN."""
-        side_by_side, membership = self._stacked
-        projected = windows @ side_by_side
-        projected *= projected
-        return projected @ membership
+        """(n, k) for complete windows, (n, d); a NaN in a cell that a statistic uses makes it NaN."""
+        statistics = np.empty((len(windows), len(self.weights)))
+        for column, weights in zip(statistics.T, self._trimmed, strict=True):
+            projected = windows[:, : len(weights)] @ weights
+            np.vecdot(projected, projected, out=column)
+        return statistics
 
     def coordinates(self, windows: Floats) -> Floats:
         """(n, components) for complete windows: the scores whose squares add up to `t2`."""
-        return windows @ self.weights["t2"]
+        weights = self._trimmed[0]
+        return windows[:, : len(weights)] @ weights
 
     def complete(self, windows: Floats) -> tuple[Floats, Floats]:
         """For windows that may hold NaN: the filled windows, (n, d), and their statistics, (n, k)."""
@@ -108,8 +110,9 @@ class Detector:
         return moments
 
     @cached_property
-    def _stacked(self) -> tuple[Floats, Floats]:
-        """All the weights as one matrix, and the 0/1 matrix that says whose each column is."""
-        matrices = list(self.weights.values())
-        membership = np.eye(len(matrices)).repeat([matrix.shape[1] for matrix in matrices], axis=0)
-        return np.ascontiguousarray(np.hstack(matrices)), membership
+    def _trimmed(self) -> list[Floats]:
+        """The weights without their trailing rows of zeros, which stand for lags that a statistic ignores."""
+        return [
+            np.ascontiguousarray(weights[: np.flatnonzero(weights.any(axis=1)).max(initial=0) + 1])
+            for weights in self.weights.values()
+        ]

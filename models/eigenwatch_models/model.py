@@ -98,10 +98,11 @@ class Model:
             state[: self._past_size] = windows[-1, : self._past_size]
 
         statistics = self.detector.statistics(windows)
-        incomplete = np.isnan(statistics[:, 0])
+        incomplete = np.isnan(np.add.reduce(statistics, axis=1))
         scorable = ~incomplete
         if np.count_nonzero(incomplete):
             scorable = enough_present(samples)
+            statistics[~scorable] = np.nan
             rows = incomplete & scorable
             windows[rows], statistics[rows] = self.detector.complete(windows[rows])
 

@@ -16,7 +16,7 @@ from .upsets import Upsets, find_upsets
 LAGS = 2  # enough for a lag, an oscillation or a PI controller
 ROWS_PER_COLUMN = 3
 MAX_LAGGED_WIDTH = 1_000
-HALF_LIFE = 6.0
+HALF_LIFE = 5.0
 ORDER_BY_CHANCE = 1e-4  # how often independent rows are taken to have a time order
 BLOCKS, FEWEST_BLOCKS = 20, 5
 FULL_EFFORT_WIDTH = 500  # a block costs the cube of the width, so wider models get fewer

@@ -12,6 +12,7 @@ ROUNDS = 2  # a large upset hides a smaller one until it is set aside
 SPAN = 9  # rows in the running median, which passes over spikes
 RARE = 4.0  # standard deviations of the log distance
 UPSET_FACTOR, SPIKE_FACTOR = 3.0, 10.0  # times the usual squared distance
+LEAST_SWAY = 0.5  # the variance that an upset adds along its direction, as a share of what is there
 LONGEST_UPSET = 0.15  # of the rows; what lasts longer is a way of running
 MOST_SET_ASIDE = 0.25
 
@@ -60,8 +61,9 @@ def _judge(distances: Floats, in_time_order: bool) -> Upsets:
     from scipy.ndimage import median_filter
 
     count = len(distances)
-    # A row matters to the fit when it alone adds half to the variance along it. Rare states recur, so do not.
-    spike = distances > max(_far(distances, SPIKE_FACTOR), np.log(count / 2))
+    # Over one of k like events the sway adds up to 1 / (k − 1), so what recurs is learnt as normal.
+    sway = (np.exp(distances) - np.exp(np.median(distances))) / count
+    spike = (distances > _far(distances, SPIKE_FACTOR)) & (sway > LEAST_SWAY)
     in_period = np.zeros(count, dtype=np.bool_)
     periods = []
     if in_time_order:
@@ -70,7 +72,11 @@ def _judge(distances: Floats, in_time_order: bool) -> Upsets:
         # A period reaches out to where the distance is halfway back to usual.
         raised = lasting > (np.median(lasting) + far) / 2
         stretches = np.flatnonzero(np.diff(raised, prepend=False, append=False)).reshape(-1, 2).tolist()
-        peaks = [(lasting[start:stop].max(), start, stop) for start, stop in stretches]
+        peaks = [
+            (lasting[start:stop].max(), start, stop)
+            for start, stop in stretches
+            if sway[start:stop].sum() > LEAST_SWAY
+        ]
         room = MOST_SET_ASIDE * count
         for _, start, stop in sorted((peak for peak in peaks if peak[0] > far), reverse=True):
             spike[start:stop] = False

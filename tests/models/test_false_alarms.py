@@ -32,8 +32,9 @@ def test_the_rate_is_near_alpha_whatever_is_missing(kind, extra):
         assert least <= mean_rate(models, values) <= 0.02
 
 
-def test_an_alpha_beyond_the_training_rows_is_extrapolated():
-    models = models_of_one_plant(800, Options(alpha=0.001))
+@pytest.mark.parametrize("method", ["auto", "pca"])
+def test_an_alpha_beyond_the_training_rows_is_extrapolated(method):
+    models = models_of_one_plant(800, Options(method, alpha=0.001))
     assert 0.0003 <= mean_rate(models, simulate(200_000, 10, seed=1)) <= 0.002
 
 
@@ -46,7 +47,7 @@ def test_more_tags_than_rows_do_not_flood(method, missing):
 
 @pytest.mark.parametrize("smoothing", [None, 3])
 def test_one_spike_in_training_does_not_blind_the_model(smoothing):
-    training, options = simulate(5000), Options(alpha=0.001, smoothing=smoothing)
+    training, options = simulate(5000), Options("pca", alpha=0.001, smoothing=smoothing)
     clean = fit(training, names(8), options)
     training[700, 2] += 15 * training[:, 2].std()
     assert fit(training, names(8), options).limits["t2"] < 1.5 * clean.limits["t2"]

@@ -5,7 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 
+from eigenwatch.monitoring.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.policy import Policy
 from eigenwatch_models import Options, fit
+from tests.models.plants import with_holes
 
 TAGS = [f"xmeas_{number}" for number in range(1, 42)] + [f"xmv_{number}" for number in range(1, 12)]
 DETECTABLE = [fault for fault in range(1, 22) if fault not in (3, 9, 15)]
@@ -53,11 +56,69 @@ def test_defaults_detect_and_explain_with_few_false_alarms(read, method, least_d
     assert TAGS[model.explain(read("d04_te"), rows=first_rows).share.sum(axis=0).argmax()] == "xmv_10"
 
 
-def test_a_biased_sensor_is_named(read):
-    model = fit(read("d00"), TAGS)
-    named = []
-    for tag, bias in enumerate(np.diag(4 * read("d00").std(axis=0))):
-        biased = read("d00_te")[100:300] + bias
-        first_rows = np.flatnonzero(model.score(biased).exceeded)[:5]
-        named.append(model.explain(biased, rows=first_rows).share.sum(axis=0).argmax() == tag)
-    assert np.mean(named) >= 0.95
+@pytest.fixture(scope="module")
+def auto(read):
+    return fit(read("d00"), TAGS)
+
+
+def alarm_starts(exceeded):
+    """The rows at which the service's default policy raises an alarm."""
+    scored, never = np.ones_like(exceeded), np.zeros_like(exceeded)
+    in_alarm, _, _ = apply_delays(Verdicts(scored, exceeded, ~exceeded, never, never), Policy(), Delays())
+    return np.flatnonzero(in_alarm & np.diff(in_alarm, prepend=False))
+
+
+def culprit(model, values, rows=60):
+    """The tag with most blame over the first exceeding rows of the first alarm."""
+    exceeded = model.score(values).exceeded
+    first = alarm_starts(exceeded)[0] - Policy().on_delay + 1
+    evidence = first + np.flatnonzero(exceeded[first:])[:rows]
+    return TAGS[model.explain(values, rows=evidence).share.sum(axis=0).argmax()]
+
+
+def test_normal_running_raises_no_alarm_and_each_fault_one_or_two(read, auto):
+    assert len(alarm_starts(auto.score(read("d00_te")).exceeded)) <= 1
+    for fault in DETECTABLE:
+        starts = alarm_starts(auto.score(read(f"d{fault:02}_te")).exceeded)
+        assert 1 <= len(starts) <= 2
+        assert starts[0] >= ONSET
+
+
+@pytest.mark.parametrize("fault", [1, 6, 7])
+def test_scores_are_normal_half_an_hour_after_a_large_fault(read, auto, fault):
+    exceeded = auto.score(np.vstack([read(f"d{fault:02}_te")[:400], read("d00_te")[:60]])).exceeded
+    assert exceeded[ONSET + 5 : 400].all()
+    assert not exceeded[410:].any()
+
+
+@pytest.mark.parametrize("lost", ["a tenth", "xmeas_1", "xmeas_9", "xmv_10"])
+def test_missing_values_neither_flood_nor_blind(read, auto, lost):
+    def exceeded(name):
+        values = read(name)
+        holed = (
+            with_holes(values, 0.1) if lost == "a tenth" else np.where(np.equal(TAGS, lost), np.nan, values)
+        )
+        return auto.score(holed).exceeded
+
+    assert exceeded("d00_te").mean() <= 0.03
+    assert np.mean([exceeded(f"d{fault:02}_te")[ONSET:] for fault in DETECTABLE]) >= 0.9
+
+
+def test_a_biased_sensor_is_named(read, auto):
+    biases = np.diag(4 * read("d00").std(axis=0))
+    named = [culprit(auto, read("d00_te")[ONSET:] + bias) for bias in biases]
+    assert np.mean(np.equal(named, TAGS)) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("fault", "rows", "causes"),
+    [
+        (4, 10, ["xmv_10"]),
+        (4, 60, ["xmv_10", "xmeas_9"]),
+        (11, 60, ["xmv_10", "xmeas_9"]),
+        (6, 60, ["xmeas_1", "xmv_3"]),
+        (7, 60, ["xmv_4"]),
+    ],
+)
+def test_the_cause_of_a_fault_is_named(read, auto, fault, rows, causes):
+    assert culprit(auto, read(f"d{fault:02}_te"), rows) in causes
