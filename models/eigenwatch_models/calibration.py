@@ -16,7 +16,7 @@ from .history import MIN_VARIANCE, History
 from .methods import METHODS, Projection
 from .options import Options
 from .planning import Plan
-from .scaling import enough_present
+from .scaling import MAX_DEVIATION, enough_present
 from .smoothing import Smoother, variance_ratio
 from .windows import windows_at
 
@@ -25,6 +25,8 @@ SPIKE_SHARE = 0.25  # of alpha: how many rows are over the smoother's ceiling
 HEADROOM = 0.5  # how far an average may pass its limit, as a share of the way from its start to the limit
 LONGEST_ROW = 1.5  # in limits: how much longer than usual a row of averaged coordinates may be
 PARTS = 5
+HARMLESS_LEAK = 0.002  # the variance lost to missing cells in a row, over the number of rows
+QUICK_CELLS = 100_000  # in a larger table, estimating those cells afresh for each block takes minutes
 DEVIATION_PER_MAD = 1.4826
 
 
@@ -93,9 +95,11 @@ def score_held_out(
 
 def _hold_out(history: History, scaled: Floats, block: Indices, margin: int) -> History:
     rest = history.without(block, margin)
-    if len(rest) > 2 * scaled.shape[1] or not history.unseen.any():
+    # Cells that were estimated with the block's help give it away, the more so with few rows for the tags.
+    tags = scaled.shape[1]
+    leak = float(np.trace(history.unseen)) / len(rest)
+    if not leak or (len(rest) > 2 * tags and (leak < HARMLESS_LEAK or scaled.size > QUICK_CELLS)):
         return rest
-    # With so few rows, cells that were estimated with the block's help would give the block away.
     usable = enough_present(scaled)
     usable[block] = False
     samples, unseen = complete(scaled, np.flatnonzero(usable))
@@ -121,10 +125,8 @@ def _calibrate_smoothed(
 ) -> tuple[Smoother, Floats]:
     rows = held_out.statistics
     # Spikes may be of any size, so their tail is taken to follow a power law.
-    rare = np.exp(
-        _each(_upper_quantile, np.log(rows + MIN_VARIANCE), np.full(len(theory), SPIKE_SHARE * alpha), 0.0)
-    )
-    ceiling = np.cbrt(np.maximum(rare, theory))
+    logs = _each(_upper_quantile, np.log(rows + MIN_VARIANCE), np.full(len(theory), SPIKE_SHARE * alpha), 0.0)
+    ceiling = np.maximum(np.exp(np.minimum(logs / 3, np.log(MAX_DEVIATION))), np.cbrt(theory))
     start = np.minimum(np.cbrt(rows), ceiling).mean(axis=0)
     averaged = np.arange(len(theory)) < (held_out.coordinates is not None)
     longest = np.cbrt(np.median(rows, axis=0) + LONGEST_ROW * theory)

@@ -104,6 +104,10 @@ def test_missing_values_neither_flood_nor_blind(read, auto, lost):
     assert np.mean([exceeded(f"d{fault:02}_te")[ONSET:] for fault in DETECTABLE]) >= 0.9
 
 
+def test_holes_in_a_short_history_do_not_make_the_limits_too_tight(read):
+    assert fit(with_holes(read("d00"), 0.3), TAGS).score(read("d00_te")).exceeded.mean() < 0.06
+
+
 def test_a_biased_sensor_is_named(read, auto):
     biases = np.diag(4 * read("d00").std(axis=0))
     named = [culprit(auto, read("d00_te")[ONSET:] + bias) for bias in biases]
