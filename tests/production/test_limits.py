@@ -154,6 +154,7 @@ def test_a_model_past_a_limit(unit, body, options, status, cause):
         ("/v1/events?wait=301", "300"),
         ("{unit}/samples?limit=1000001", "1000000"),
         ("{unit}/scores?points=100001", "100000"),
+        ("{unit}/alarm-figures?to=9999-12-31T23:00:00-05:00", "years 1 to 9999"),
         ("/v1/monitors/" + "n" * 101, "`name`"),
     ],
     ids=lambda text: text[:30],

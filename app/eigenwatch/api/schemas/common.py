@@ -32,10 +32,17 @@ def _restore_plus(text: Any) -> Any:
     return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text) if isinstance(text, str) else text
 
 
+def _in_utc(at: datetime) -> datetime:
+    try:
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("in UTC this is outside the years 1 to 9999") from None
+
+
 Moment = Annotated[  # as a caller gives it
     datetime,
     BeforeValidator(_restore_plus),
-    AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC)),
+    AfterValidator(_in_utc),
 ]
 
 
