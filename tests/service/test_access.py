@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import subprocess
 from pathlib import Path
 
@@ -38,6 +39,12 @@ def test_without_tokens_neither_a_web_page_nor_a_proxy_gets_in(server, headers, 
 def test_without_tokens_local_callers_and_the_services_own_pages_do(server, host):
     headers = {"Host": host, "Origin": f"http://{host}"}
     assert ok(server.http.get("/v1/caller", headers=headers)) == {"name": "local", "role": "admin"}
+
+
+def test_without_tokens_nginx_does_not_even_if_it_adds_no_header(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as proxy:
+        proxy.sendall(b"GET /v1/monitors HTTP/1.0\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n")
+        assert b"came through a proxy" in proxy.makefile("rb").read()
 
 
 def test_without_tokens_another_machine_does_not():

@@ -74,7 +74,7 @@ def _local(scope: Scope, headers: Headers) -> Caller:
         cause = "has another name in its Host header"
     elif headers.get(b"origin", b"http://" + host) != b"http://" + host:
         cause = "comes from a web page of another origin"
-    elif any(name.startswith(_PROXY_HEADERS) for name in headers):
+    elif _is_proxied(scope, headers):
         cause = "came through a proxy"
     else:
         return LOCAL
@@ -82,6 +82,12 @@ def _local(scope: Scope, headers: Headers) -> Caller:
         f"Without tokens only local callers are served, and this request {cause}. "
         "Set EIGENWATCH_ADMIN_TOKEN to serve others."
     )
+
+
+def _is_proxied(scope: Scope, headers: Headers) -> bool:
+    # A bare `proxy_pass` of nginx adds no header and rewrites the Host. Only its way of talking shows it.
+    like_nginx = scope.get("http_version") == "1.0" and headers.get(b"connection") == b"close"
+    return like_nginx or any(name.startswith(_PROXY_HEADERS) for name in headers)
 
 
 @lru_cache(maxsize=64)
