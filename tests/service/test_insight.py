@@ -48,6 +48,18 @@ def test_a_preview_reports_the_tags_and_their_envelopes(server):
     assert preview["tag_reports"][NAMES[3]]["min"] == LIVE[:, 3].min()
 
 
+def test_stored_samples_preview_as_the_table_that_they_came_from(server):
+    unit, values = biased(server)
+
+    def preview(json=None, **query):
+        return server.http.post("/v1/preview", json=json, params=between(100, 299) | query)
+
+    stored = ok(preview(source="history", monitor=unit.name))
+    assert stored["rows"] == 200
+    assert stored["trends"] == ok(preview(table(values)))["trends"]
+    assert "`monitor`" in refusal(preview(source="history"), 422)
+
+
 def test_the_structure_of_a_pca_model_is_that_of_the_correlation_matrix(server):
     unit = server.unit()
     unit.train(table(LIVE), method="pca", components=3)

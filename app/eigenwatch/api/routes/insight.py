@@ -3,11 +3,12 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from eigenwatch.api.requests import MonitorName, TheService, new_router, read_upload
+from eigenwatch.api.requests import MonitorName, TheService, new_router, read_source
 from eigenwatch.api.schemas import insight
 from eigenwatch.api.schemas.common import VersionNumber
 from eigenwatch.api.schemas.samples import array_reply
-from eigenwatch.api.schemas.tables import TABLE_BODY
+from eigenwatch.api.schemas.tables import TABLE_BODY_OR_HISTORY
+from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring import explanations, models
 from eigenwatch.monitoring.preparation import Selection
 from eigenwatch.monitoring.preview import Preview
@@ -54,12 +55,15 @@ def get_structure(service: TheService, name: MonitorName, version: VersionNumber
     return array_reply(models.structure(service.store, name, version))
 
 
-@router.post("/v1/preview", response_model=insight.Preview, openapi_extra=TABLE_BODY)
+@router.post("/v1/preview", response_model=insight.Preview, openapi_extra=TABLE_BODY_OR_HISTORY)
 async def preview_table(
     request: Request, service: TheService, query: Annotated[insight.PreviewQuery, Query()]
 ) -> Response:
-    """Read a table as training would, and store nothing."""
-    upload = await read_upload(request, query)
+    """Read a table, or stored samples, as training would, and store nothing."""
+    if query.source == "history" and not query.monitor:
+        raise InvalidError("`source=history` reads a monitor's stored samples; name it with `monitor`.")
+    source = await read_source(request, query.monitor or "", query)
     heritage = await asyncio.to_thread(models.heritage, service.store, query.monitor or "")
-    preview = Preview(Training(upload, Options(), (), Selection(query.period), heritage), query.points)
+    selection = Selection(query.period, omit=query.outside)
+    preview = Preview(Training(source, Options(), (), selection, heritage), query.points)
     return array_reply(await asyncio.wrap_future(service.trainer.run(preview, dict)))

@@ -97,6 +97,12 @@ class Between(Query):
             clock.END if self.end is None else clock.from_datetime(self.end),
         )
 
+    @property
+    def outside(self) -> tuple[Span, ...]:
+        """All other times."""
+        start, end = self.span
+        return (Span(end=start - 1), Span(start=end + 1)) if self.start or self.end else ()
+
 
 class Page(Reply, Generic[T]):
     items: list[T]

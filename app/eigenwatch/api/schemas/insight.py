@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from eigenwatch.api.schemas.alarms import Contribution
 from eigenwatch.api.schemas.common import Between, Reply, Text, VersionNumber
 from eigenwatch.api.schemas.models import Period
-from eigenwatch.api.schemas.tables import TableQuery
+from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.profile import TagReport
 
@@ -60,8 +60,10 @@ class Structure(Reply):
     )
 
 
-class PreviewQuery(TableQuery):
-    monitor: str | None = Field(None, pattern=NAME_PATTERN, description="Read it as this monitor would.")
+class PreviewQuery(SourceQuery):
+    monitor: str | None = Field(
+        None, pattern=NAME_PATTERN, description="Read it as this monitor would; `source=history` needs it."
+    )
     period: Period | None = None
     points: int = Field(500, ge=1, le=20_000, description="The most stretches in a trend.")
 

@@ -7,7 +7,6 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, Reply, Text
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.monitoring.history import Span
 from eigenwatch.monitoring.policy import RunCondition, SettlingTime
 from eigenwatch.monitoring.preparation import Selection
 from eigenwatch.monitoring.profile import TagReport
@@ -51,9 +50,7 @@ class TrainingQuery(SourceQuery, Activation):
 
     @property
     def selection(self) -> Selection:
-        start, end = self.span
-        outside = (Span(end=start - 1), Span(start=end + 1)) if self.start or self.end else ()
-        omit = (*self.omit, *outside)
+        omit = (*self.omit, *self.outside)
         return Selection(self.period, tuple(self.include), omit, self.run_condition, self.settling_time)
 
     @property
