@@ -82,5 +82,5 @@ def _reason_to_drop(readings: Floats, rows: int, least: float) -> str | None:
     if len(readings) < least:
         return f"mostly missing: values in {len(readings)} of {rows} rows"
     if readings.std() <= ROUNDING * abs(readings[0]):
-        return f"constant at {readings[0]:g}"
+        return f"constant at {readings[0]:zg}"
     return None

@@ -153,7 +153,7 @@ def _reason_to_drop(column: Floats) -> str | None:
     if len(readings) < LEAST_PRESENT * len(column):
         return f"mostly missing: values in {len(readings)} of {len(column)} rows"
     if readings.std() <= ROUNDING * abs(readings[0]):
-        return f"constant at {readings[0]:g}"
+        return f"constant at {readings[0]:zg}"
     return None
 
 
