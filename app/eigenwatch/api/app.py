@@ -25,6 +25,7 @@ from eigenwatch.api.routes import (
     tokens,
 )
 from eigenwatch.api.timing import Timing
+from eigenwatch.console.serving import serve_console
 from eigenwatch.monitoring.service import Service
 
 _DESCRIPTION = """Learns a unit's normal operation from its own history, scores live samples against it,
@@ -52,6 +53,7 @@ def create_app(service: Service) -> FastAPI:
     app.router.routes.insert(0, samples.DIRECT_ROUTE)  # routes are tried in order
     for resource in (samples, models, jobs, monitors, history, alarms, diagnosis, insight, tokens, probes):
         app.include_router(resource.router)
+    serve_console(app)
     app.openapi = partial(_with_bearer_tokens, app.openapi)  # type: ignore[method-assign]
     return app
 

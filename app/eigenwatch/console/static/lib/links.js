@@ -1,0 +1,14 @@
+// The console's own addresses.
+
+import { path, withQuery } from "./api.js";
+
+export const toMonitor = (name, tab, query) =>
+  withQuery(path`#/monitors/${name}` + (tab ? `/${tab}` : ""), query);
+export const toAlarm = (id) => path`#/alarms/${id}`;
+export const toAlarms = (query) => withQuery("#/alarms", query);
+export const toTraining = (monitor) => withQuery("#/train", { monitor });
+
+/** Notes the state of the page in its address, so that a reload or a colleague sees the same. */
+export function remember(query) {
+  history.replaceState(null, "", withQuery(location.hash.split("?")[0], query));
+}

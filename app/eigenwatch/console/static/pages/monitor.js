@@ -1,0 +1,45 @@
+// One monitor, live: its active alarms over its charts.
+
+import { get, path } from "../lib/api.js";
+import { h, update } from "../lib/dom.js";
+import { remember, toMonitor } from "../lib/links.js";
+import { hasToken } from "../lib/session.js";
+import { alarmStrip } from "../parts/alarm-list.js";
+import { Explorer } from "../parts/explorer.js";
+import { emptyState } from "../parts/layout.js";
+import { monitorFrame } from "../parts/monitor-frame.js";
+import { byUrgency } from "../parts/status.js";
+
+export function monitorPage(query, name) {
+  const [from, to] = [query.from, query.to].map(Date.parse);
+  const explorer = new Explorer({
+    range: from < to ? [from, to] : undefined,
+    tag: query.tag,
+    onChange: remember,
+  });
+  const [strips, empty] = [h("div.stack"), waiting(name)];
+  explorer.node.hidden = empty.hidden = true;
+
+  return monitorFrame(name, "", [strips, empty, explorer.node], async (monitor) => {
+    const { items } = await get("v1/alarms", { monitor: name, state: "active" });
+    update(strips, items.sort(byUrgency).map(alarmStrip));
+    empty.hidden = monitor.samples > 0;
+    explorer.node.hidden = !empty.hidden;
+    if (monitor.samples)
+      await explorer.refresh(
+        monitor,
+        items.find((alarm) => alarm.kind === "process"),
+      );
+  });
+}
+
+function waiting(name) {
+  const address = new URL(path`v1/monitors/${name}/samples`, location.href);
+  const token = hasToken() ? ' -H "Authorization: Bearer $TOKEN"' : "";
+  return emptyState(
+    "No samples yet",
+    "Send new readings in the form of the training file, and they appear here:",
+    h("code", `curl${token} --data-binary @new.csv ${address}`),
+    ["To try the model first, ", h("a", { href: toMonitor(name, "models") }, "backtest it on a file"), "."],
+  );
+}

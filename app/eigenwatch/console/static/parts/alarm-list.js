@@ -1,0 +1,60 @@
+// Alarms as a table, or as the strips on top of a monitor's page.
+
+import { h } from "../lib/dom.js";
+import { capitalised, dateTime, duration, prose, wholePercent } from "../lib/format.js";
+import { toAlarm, toMonitor } from "../lib/links.js";
+import { alarmButtons } from "./alarm-actions.js";
+import { table } from "./layout.js";
+import { priorityMark } from "./status.js";
+
+export const lasted = (alarm) =>
+  alarm.cleared_at && duration(Date.parse(alarm.cleared_at) - Date.parse(alarm.started_at));
+
+export const culprits = ({ contributions }) =>
+  contributions
+    .slice(0, 3)
+    .map(({ tag, share, reason }) => `${tag} (${reason ?? wholePercent(share)})`)
+    .join(", ");
+
+export function handling(alarm) {
+  if (alarm.shelved_until) return `Shelved until ${dateTime(alarm.shelved_until)}`;
+  return alarm.acknowledged ? "Acknowledged" : "Unacknowledged";
+}
+
+function cause({ label, diagnosis }) {
+  if (label) return `Labelled: ${label}`;
+  if (!diagnosis) return null;
+  return diagnosis.known
+    ? `Looks like ${diagnosis.fault} (${wholePercent(diagnosis.confidence)})`
+    : "Like no known fault";
+}
+
+const headline = (alarm) => h("a", { href: toAlarm(alarm.id) }, prose(alarm.message));
+const details = (...parts) => h("small", parts.filter(Boolean).join(" · "));
+const title = (alarm) => `${capitalised(alarm.kind)} alarm ${alarm.id}`;
+
+export function alarmTable(alarms) {
+  const row = (alarm) =>
+    h(
+      alarm.acknowledged ? "tr" : "tr.unseen",
+      { "data-key": alarm.id },
+      h("td.narrow", priorityMark(alarm)),
+      h("td.wide", headline(alarm), details(title(alarm), cause(alarm))),
+      h("td", h("a", { href: toMonitor(alarm.monitor) }, alarm.monitor)),
+      h("td.time", dateTime(alarm.raised_at), details(alarm.cleared_at && `lasted ${lasted(alarm)}`)),
+      h("td", capitalised(alarm.state), details(handling(alarm))),
+      h("td.narrow", alarmButtons(alarm)),
+    );
+  return table(["Priority", "Alarm", "Monitor", "Raised", "State", "Actions"], alarms.map(row));
+}
+
+export function alarmStrip(alarm) {
+  const about = details(title(alarm), `raised ${dateTime(alarm.raised_at)}`, handling(alarm), cause(alarm));
+  return h(
+    `div.strip.${alarm.priority}`,
+    { "data-key": alarm.id },
+    priorityMark(alarm),
+    h("div.grow", headline(alarm), about),
+    alarmButtons(alarm),
+  );
+}
