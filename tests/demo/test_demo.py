@@ -23,6 +23,8 @@ def test_the_demo_explains_a_fault_keeps_streaming_and_leaves_nothing_behind(tmp
         with httpx.Client(base_url=demo.url(), trust_env=False) as api:
             (alarm,) = api.get("/v1/alarms").json()["items"]
             assert alarm["state"] == "active"
+            assert alarm["contributions"][0]["unit"]
+            assert "<title>Eigenwatch" in api.get(demo.read_until(r"Watch it live at (\S+)")[1]).text
             stored = api.get("/v1/monitors/reactor").json()["samples"]
             eventually(lambda: api.get("/v1/monitors/reactor").json()["samples"] > stored)
 

@@ -49,9 +49,9 @@ def _narrate(port: int | None) -> None:
 
     say("Starting Eigenwatch on a temporary database.", "bold")
     with temporary_service(port or free_port(DEFAULT_PORT)) as url, Client(url) as client:
-        say(f"  API     {url}/docs")
-        say(f"  Alarms  {url}/v1/alarms")
-        say("  Stop    Ctrl+C")
+        say(f"  Console  {url}/")
+        say(f"  API      {url}/docs")
+        say("  Stop     Ctrl+C")
         say()
 
         say("Training on two hours of normal operation of a simulated reactor.", "bold")
@@ -78,3 +78,4 @@ def _narrate(port: int | None) -> None:
                     if diagnosis and announced != (alarm["id"], diagnosis["fault"]):
                         announced = alarm["id"], diagnosis["fault"]
                         diagnosis_reports.print_diagnosis(diagnosis)
+                        say(f"Watch it live at {url}/#/monitors/{feed.MONITOR}", "bold")

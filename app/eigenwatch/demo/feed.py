@@ -51,7 +51,13 @@ class ReactorFeed:
         )
 
     def history(self) -> Upload:
-        return self._run(_HISTORY_SECONDS)
+        """As a historian exports it: CSV, with a row of units under the tags."""
+        lines = [["timestamp", *TAGS], ["", *TAGS.values()]]
+        for values in self._reactor.run(_HISTORY_SECONDS).round(4).tolist():
+            lines.append([self.clock.isoformat(), *map(str, values)])
+            self.clock += _SECOND
+        body = "\n".join(map(",".join, lines)).encode()
+        return Upload([body], len(body), "text/csv")
 
     def past_faults(self) -> Upload:
         """A recording of each fault that the plant has seen before, named in the column `LABEL`."""
