@@ -6,10 +6,10 @@ from .arrays import Floats, pieces
 from .history import History
 
 BLOCKS = 10
-JUMP_SHARE = 1 / 5
+JUMP_SHARE = 1 / 5  # of the variance due to a gap; evenly rounded values would give a third
 STEADY = 0.5  # the most of a steady tag's variance that lies between blocks
-DRIFT_GAIN = 30.0
-WANDER_GAIN = 2.0
+DRIFT_GAIN = 30.0  # a random walk, or a trend, then gets about the most that is allowed
+WANDER_GAIN = 2.0  # as for the difference of two blocks
 MAX_ALLOWANCE = 9.0  # three standard deviations, so that a large step in a drifting tag still stands out
 
 

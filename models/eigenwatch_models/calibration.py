@@ -24,7 +24,7 @@ TAIL_ROWS = 30  # a quantile with fewer independent rows beyond it is extrapolat
 SPIKE_SHARE = 0.25  # of alpha: how many rows are over the smoother's ceiling
 HEADROOM = 0.5  # how far an average may pass its limit, as a share of the way from its start to the limit
 LONGEST_ROW = 1.5  # in limits: how much longer than usual a row of averaged coordinates may be
-PARTS = 5
+PARTS = 5  # of the history, most of which must have a long tail for it to count
 HARMLESS_LEAK = 0.002  # the variance lost to missing cells in a row, over the number of rows
 QUICK_CELLS = 100_000  # in a larger table, estimating those cells afresh for each block takes minutes
 DEVIATION_PER_MAD = 1.4826
@@ -123,6 +123,7 @@ def calibrate(held_out: HeldOut, projection: Projection, options: Options) -> Ca
 def _calibrate_smoothed(
     held_out: HeldOut, theory: Floats, projection: Projection, half_life: float, alpha: float
 ) -> tuple[Smoother, Floats]:
+    """The smoother, and the limits of what it gives. Its bounds are cube roots."""
     rows = held_out.statistics
     # Spikes may be of any size, so their tail is taken to follow a power law.
     logs = _each(_upper_quantile, np.log(rows + MIN_VARIANCE), np.full(len(theory), SPIKE_SHARE * alpha), 0.0)

@@ -151,12 +151,12 @@ def _averages(history: History, half_life: float | None) -> History:
 
 
 def _handicap(history: History, blocks: int) -> float:
-    """Whitening d cells, p of them past, from n rows inflates new scores by (n + p) / (n − d)."""
+    """Whitening d cells, p of them past, from n rows inflates new scores by n² / ((n − p) (n − d))."""
     if len(history) < ROWS_PER_COLUMN * history.width:
         return 1.0  # the noise floor bounds the inflation
     past = history.width - len(history.unseen)
     final, held_out = (
-        (n + past) / (n - history.width) for n in (len(history), len(history) * (1 - 1 / blocks))
+        n**2 / (n - past) / (n - history.width) for n in (len(history), len(history) * (1 - 1 / blocks))
     )
     return final / held_out
 
@@ -169,7 +169,7 @@ def _describe_dynamics(in_time_order: bool, lags: int, half_life: float | None) 
         f"spe measures how far a sample is from its prediction by the {lags} before it."
         if lags
         else "spe measures how far a sample is from the usual relations between the tags.",
-        f"t2 measures how far the recent average is from normal. Smoothing halves in {half_life:g} samples."
+        f"t2 measures how far the recent average is from normal. The half-life is {half_life:g} samples."
         if half_life
         else "t2 measures how far a sample is from normal along the main directions. Nothing is smoothed.",
     ]

@@ -87,6 +87,9 @@ class ModelCard(Versioned):
     limit_kind: Literal["calibrated", "theory"]
     lags: int
     smoothing: float | None
+    summary: list[str] = Field(description="What was chosen and why, in sentences.")
+    set_aside: list[dict[str, Any]] = Field(description="Upsets that it did not learn from: rows and times.")
+    held_out_false_alarm_rate: float | None = Field(examples=[0.008])
     rows: int = Field(examples=[500])
     period: float | None = Field(description="Seconds between samples.", examples=[180])
     aligned: bool = Field(description="Whether readings are put on a grid of that period.")
