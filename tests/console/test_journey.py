@@ -26,7 +26,7 @@ def test_from_a_file_to_an_acknowledged_alarm(page, tmp_path, settings):
             sign_in(page, TOKEN)
         follow(page, "Train the first one")
         expect(page.get_by_text("Loading…")).to_be_hidden()
-        drop(page, as_csv(Reactor(seed=1).run(1000), tags), "reactor.csv")
+        drop(page, as_csv(Reactor(seed=1).run(1000), tags), "(reactor).csv")
         expect(page.get_by_role("row").filter(has_text=MARKUP)).to_contain_text("kPa")
         page.get_by_label("Use AI-103").uncheck()
         Chart(page, "Trend of the chosen tag").drag(200, 400)
@@ -37,6 +37,8 @@ def test_from_a_file_to_an_acknowledged_alarm(page, tmp_path, settings):
         expect(page.get_by_role("row", name="excluded AI-103")).to_be_visible()
         unit = server.unit("reactor")
         assert unit.get("models/1")["rows"] == pytest.approx(800, abs=15)
+        symbols = Chart(page, "Score plot").trace("rows")["marker"]["symbol"]
+        assert symbols.count("x") < 0.04 * len(symbols)  # outside the 99% ellipse
         follow(page, "Charts")
         expect(page.get_by_text("No samples yet")).to_be_visible()
 

@@ -1,5 +1,6 @@
 """Each page against the shared service. The tests' clock starts at 01:00 in Berlin."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -31,6 +32,10 @@ def visit(page, unit, tab=""):
     page.goto(f"{unit.server.url}/#/monitors/{unit.name}{tab}")
 
 
+def breaks(line):
+    return [time for time, height in zip(line["x"], line["y"], strict=True) if height is None]
+
+
 def test_the_fleet_puts_trouble_first_and_old_data_is_not_normal(page, server, clone):
     clone("fleet a").send(live_table(timeline("." * 20)))
     clone("fleet b").send(table(timeline("." * 20)))
@@ -54,13 +59,13 @@ def test_charts_show_limits_alarms_and_gaps_and_explain_what_is_picked(page, clo
     values[400:450, 12] += 20
     seconds = [*range(300), *range(500, 800)]
     reply = unit.send(table(values, seconds=seconds))
+    unit.send(table(timeline("..."), start=-50))  # late
     visit(page, unit)
 
+    assert breaks(Chart(page, "Trend chart").trace("read")) == [milliseconds(0), milliseconds(500)]
     chart = Chart(page, "SPE chart")
     line, layout = chart.trace("spe"), chart.layout()
-    assert [time for time, score in zip(line["x"], line["y"], strict=True) if score is None] == [
-        milliseconds(500)
-    ]
+    assert breaks(line) == [milliseconds(500)]
     assert max(filter(None, line["y"])) == pytest.approx(max(reply["statistics"]["spe"]))
     assert (layout["yaxis"]["type"], set(chart.trace("limit")["y"])) == ("log", {reply["limits"]["spe"]})
     assert sorted(shape["x0"] for shape in layout["shapes"]) == [milliseconds(100), milliseconds(600)]
@@ -147,6 +152,10 @@ def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(
     drop(page, as_csv(timeline("." * 50 + "x" * 10 + "." * 40)))
     expect(fact(page, "Over a limit")).to_have_text("10%")
     expect(page.get_by_role("row", name="Process")).to_contain_text(re.compile(f"01:00:54 CET.*{NAMES[0]}"))
+    untimed = {"tags": NAMES, "rows": timeline("." * 20 + "x" * 10 + "." * 70).tolist()}
+    drop(page, json.dumps(untimed), "untimed.json")
+    expect(page.get_by_role("row", name="Process")).to_contain_text("Row 25")
+    eventually(lambda: Chart(page, "SPE chart").trace("spe")["x"] == list(range(1, 101)))
     assert unit.get()["active_version"] == 1
 
     press(page, "Activate version 2")
@@ -155,6 +164,10 @@ def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(
     page.get_by_role("link", name="Version 1").click()
     press(page, "Roll back to version 1")
     answer(page, "Confirm")
+    untimed = {"tags": NAMES, "rows": timeline("." * 20 + "x" * 10 + "." * 70).tolist()}
+    drop(page, json.dumps(untimed), "untimed.json")
+    expect(page.get_by_role("row", name="Process")).to_contain_text("Row 25")
+    eventually(lambda: Chart(page, "SPE chart").trace("spe")["x"] == list(range(1, 101)))
     assert unit.get()["active_version"] == 1
 
 

@@ -1,13 +1,16 @@
 // Each statistic against its limit, on a logarithmic scale.
 
 import { h, update } from "../lib/dom.js";
-import { number, statisticName } from "../lib/format.js";
+import { number, position, statisticName } from "../lib/format.js";
 import { colour, legend } from "./plot.js";
 import { line, readout, TimeChart } from "./time-chart.js";
 
 const MEANINGS = {
   t2: "how far from the usual operating point",
   spe: "how far the tags break their usual relations",
+  pe2: "how far from what the last sample foretold",
+  ie2: "how far the lesser components stray",
+  tr2: "how far out in ways that leave the outputs alone",
 };
 const DECADES_BELOW_LIMIT = 2;
 
@@ -61,7 +64,7 @@ export class ScoreCharts {
 }
 
 function traces({ timestamps, late = [], after_gap: afterGap = [] }, key, values, limits, floor) {
-  const times = timestamps.map(Date.parse);
+  const times = timestamps.map(position);
   const heights = values.map((value) => (value == null ? null : Math.max(value, floor)));
   const [live, apart] = [false, true].map((isLate) =>
     [...times.keys()].filter((row) => Boolean(late[row]) === isLate),
@@ -103,12 +106,14 @@ function logAxis(values, limits) {
   const heights = values.filter((value) => value > 0).map(Math.log10);
   const low = Math.max(
     least - DECADES_BELOW_LIMIT,
-    heights.reduce((a, b) => Math.min(a, b), least - 1) - 0.05,
+    heights.reduce((a, b) => Math.min(a, b), least - 0.5) - 0.05,
   );
   const high = heights.reduce((a, b) => Math.max(a, b), most + 0.35);
   const step = Math.ceil((high - low) / 5);
   const tickvals = [];
-  for (let power = Math.ceil(low); power <= high; power += step) tickvals.push(10 ** power);
+  const multiples = high - low < 2.2 ? [1, 3] : [1];
+  for (let power = Math.floor(low); power <= high; power += step)
+    tickvals.push(...multiples.map((times) => times * 10 ** power));
   const ticktext = tickvals.map((value) =>
     value < 1e5 ? number(value) : value.toExponential(0).replace("+", ""),
   );

@@ -6,6 +6,17 @@ import { table } from "../parts/layout.js";
 import { colour, plot } from "./plot.js";
 
 const LOADED_COMPONENTS = 6;
+const MEDIAN_SIZE = 0.6745; // of a standard normal variable
+
+const spaced = (name) => name.replace(/([a-z])(\d+)$/, "$1 $2");
+
+/** The scores of a model that smooths are scaled for their averages; this brings single rows to unit variance. */
+export function standardised(points) {
+  const spread = (axis) =>
+    points.map((point) => Math.abs(point[axis])).sort((a, b) => a - b)[points.length >> 1] / MEDIAN_SIZE;
+  const spreads = [0, 1].map((axis) => spread(axis) || 1);
+  return points.map((point) => point.slice(0, 2).map((score, axis) => score / spreads[axis]));
+}
 
 export function drawVariance(node, { variance_explained: shares }) {
   const x = shares.map((_, place) => place + 1);
@@ -63,7 +74,7 @@ export function drawScorePlot(
   if (limitRadius && limitRadius <= edge) shapes.push(ellipse(limitRadius, "5px,4px"));
   const pinned = (values) => values.map((value) => Math.max(-edge, Math.min(edge, value)));
   const axis = (place) => {
-    const text = components[place] && `${components[place]} (${percent(shares[place])}), in σ`;
+    const text = components[place] && `${spaced(components[place])} (${percent(shares[place])}), in σ`;
     return {
       title: { text },
       range: [-1.08 * edge, 1.08 * edge],
@@ -73,6 +84,7 @@ export function drawScorePlot(
   };
   const traces = [
     {
+      name: "rows",
       x: pinned(x),
       y: pinned(y),
       text: x.map((_, row) => `${number(x[row], 3)}, ${number(y[row], 3)}`),
@@ -101,7 +113,7 @@ export function loadingsTable({ tags, components, loadings }) {
       ),
     );
   return table(
-    ["Tag", ...components.slice(0, LOADED_COMPONENTS)],
+    ["Tag", ...components.slice(0, LOADED_COMPONENTS).map(spaced)],
     rows
       .sort((a, b) => a.home - b.home || b.size - a.size)
       .map(({ tag, own }) => h("tr", h("th", { scope: "row" }, tag), own.map(cell))),

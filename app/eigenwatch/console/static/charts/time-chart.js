@@ -1,6 +1,6 @@
 // A chart over time: shaded spans, a cursor, gaps as gaps, and picking by pointer or keyboard.
 
-import { dateTime } from "../lib/format.js";
+import { placeName, position } from "../lib/format.js";
 import { chartArea, colour, plot } from "./plot.js";
 import { timeTicks } from "./time-axis.js";
 
@@ -42,9 +42,9 @@ export function line(times, values, afterGap, style, name) {
 
 /** An unseen trace that answers the pointer with the time and `describe(row)`. */
 export function readout(timestamps, values, describe) {
-  const text = timestamps.map((at, row) => `${dateTime(at)}<br>${describe(row)}`);
+  const text = timestamps.map((at, row) => `${placeName(at)}<br>${describe(row)}`);
   return {
-    x: timestamps.map(Date.parse),
+    x: timestamps.map(position),
     y: values,
     text,
     customdata: timestamps,

@@ -24,6 +24,11 @@ export function wallTime(time) {
 export const dateTime = (time) => (time == null ? NOTHING : `${wallTime(time)} ${zone(time)}`);
 export const clockTime = (time) => `${wallTime(time).slice(11)} ${zone(time)}`;
 
+// A sample's place is its timestamp or, in a table without times, its row number.
+export const isRow = (place) => typeof place === "number";
+export const position = (place) => (isRow(place) ? place : Date.parse(place));
+export const placeName = (place) => (isRow(place) ? `Row ${number(place)}` : dateTime(place));
+
 export function timeSpan(from, to) {
   const sameDay = wallTime(from).slice(0, 10) === wallTime(to).slice(0, 10);
   const start = zone(from) === zone(to) ? wallTime(from) : dateTime(from);
@@ -66,7 +71,7 @@ export const wholePercent = (share) => (share < 0.01 ? "<1%" : `${Math.round(100
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
 
-export const statisticName = (key) => ({ t2: "T²", spe: "SPE" })[key] ?? capitalised(key);
+export const statisticName = (key) => ({ t2: "T²", spe: "SPE" })[key] ?? capitalised(key).replace(/2$/, "²");
 export const methodName = (key) => (key === "auto" ? "Automatic" : key.toUpperCase());
 
 /** A sentence of the service's, with its UTC times made local and its `options` set as code. */

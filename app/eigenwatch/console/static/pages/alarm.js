@@ -5,8 +5,8 @@ import { h, update } from "../lib/dom.js";
 import { capitalised, dateTime, number, prose, SECOND, statisticName, wholePercent } from "../lib/format.js";
 import { toMonitor } from "../lib/links.js";
 import { alarmButtons } from "../parts/alarm-actions.js";
-import { culprits, handling, lasted } from "../parts/alarm-list.js";
-import { alarmRange, Explorer } from "../parts/explorer.js";
+import { alarmRange, culprits, handling, lasted } from "../parts/alarm-list.js";
+import { Explorer } from "../parts/explorer.js";
 import { facts, hint, panel, table } from "../parts/layout.js";
 import { priorityMark } from "../parts/status.js";
 

@@ -33,6 +33,19 @@ const METHODS = {
   cca: "inputs against outputs",
 };
 
+const NAME_RULE = {
+  pattern: String.raw`[\p{L}\p{N}_]([\p{L}\p{N}_ .\-]*[\p{L}\p{N}_])?`,
+  title: "Letters and digits, with spaces, dots, dashes or underscores between them.",
+  maxlength: 100,
+};
+
+const nameFor = (file) =>
+  file.name
+    .replace(/\.\w+$/, "")
+    .slice(0, NAME_RULE.maxlength)
+    .match(/[\p{L}\p{N}_]+/gu)
+    ?.join("-") ?? "";
+
 export function trainPage(query) {
   if (!mayOperate()) {
     return {
@@ -40,7 +53,7 @@ export function trainPage(query) {
       node: emptyState("Training needs the role operate", "Sign in with a token that has it."),
     };
   }
-  const name = input("name", { value: query.monitor, required: true, list: "monitors", maxlength: 100 });
+  const name = input("name", { value: query.monitor, required: true, list: "monitors", ...NAME_RULE });
   const [known, method, fate] = [h("datalist", { id: "monitors" }), select("method", []), h("span.hint")];
   const reviewed = h("div");
   let [names, file, data] = [null, null, null]; // `data` is what the review was made from, and the review
@@ -75,7 +88,7 @@ export function trainPage(query) {
       outputs: outputs.split(",").map((tag) => tag.trim()),
     };
     const card = await runJob(
-      path`v1/monitors/${name.value.trim()}/models`,
+      path`v1/monitors/${name.value}/models`,
       { query: asked, file: data.file },
       report,
     );
@@ -84,11 +97,7 @@ export function trainPage(query) {
 
   function use(given) {
     file = given;
-    if (given && !name.value)
-      name.value = given.name
-        .replace(/\.\w+$/, "")
-        .replace(/[^\w .-]+/g, "-")
-        .replace(/^[\W_]+/, "");
+    if (given && !name.value) name.value = nameFor(given);
     explainName();
     dataForm.requestSubmit();
   }

@@ -1,14 +1,29 @@
 // Alarms as a table, or as the strips on top of a monitor's page.
 
 import { h } from "../lib/dom.js";
-import { capitalised, dateTime, duration, prose, wholePercent } from "../lib/format.js";
+import {
+  capitalised,
+  count,
+  dateTime,
+  duration,
+  isRow,
+  position,
+  prose,
+  wholePercent,
+} from "../lib/format.js";
 import { toAlarm, toMonitor } from "../lib/links.js";
 import { alarmButtons } from "./alarm-actions.js";
 import { table } from "./layout.js";
 import { priorityMark } from "./status.js";
 
-export const lasted = (alarm) =>
-  alarm.cleared_at && duration(Date.parse(alarm.cleared_at) - Date.parse(alarm.started_at));
+/** From its first sample to its last; one that is still active goes on to `end`. */
+export const alarmRange = (alarm, end) => [position(alarm.started_at), position(alarm.cleared_at ?? end)];
+
+export function lasted(alarm) {
+  if (!alarm.cleared_at) return null;
+  const [start, end] = alarmRange(alarm);
+  return isRow(alarm.cleared_at) ? count(end - start, "row") : duration(end - start);
+}
 
 export const culprits = ({ contributions }) =>
   contributions

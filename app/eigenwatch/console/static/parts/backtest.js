@@ -3,9 +3,8 @@
 import { ScoreCharts } from "../charts/scores.js";
 import { path, send } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
-import { capitalised, dateTime, number, percent, SECOND } from "../lib/format.js";
-import { culprits, lasted } from "./alarm-list.js";
-import { alarmRange } from "./explorer.js";
+import { capitalised, isRow, number, percent, placeName, position, SECOND } from "../lib/format.js";
+import { alarmRange, culprits, lasted } from "./alarm-list.js";
 import { attempt, button, dropZone, form } from "./forms.js";
 import { facts, hint, panel, table, warnings } from "./layout.js";
 
@@ -18,7 +17,7 @@ export function backtestPanel(card, monitor) {
   const charts = new ScoreCharts({ onDrag: (range) => attempt(() => draw(range)) });
 
   async function draw(zoom) {
-    const times = scores.timestamps.map(Date.parse);
+    const times = scores.timestamps.map(position);
     const order = [...times.keys()].sort((a, b) => times[a] - times[b]);
     const range = zoom ?? [times[order[0]], times[order.at(-1)]];
     const rows = order.filter((row) => times[row] >= range[0] && times[row] <= range[1]);
@@ -33,6 +32,7 @@ export function backtestPanel(card, monitor) {
       range,
       spans,
       labels: true,
+      timed: !isRow(scores.timestamps[0]),
     });
   }
 
@@ -40,7 +40,7 @@ export function backtestPanel(card, monitor) {
     report({ stage: "Scoring…" });
     const tried = file?.name ?? "The stored samples";
     const query = { version: card.version, source: file ? "body" : "history" };
-    scores = await send("POST", path`v1/monitors/${card.monitor}/backtest`, { query, file });
+    scores = placed(await send("POST", path`v1/monitors/${card.monitor}/backtest`, { query, file }));
     const scored = scores.exceeded.filter((verdict) => verdict !== null);
     const figures = facts({
       "Tried on": tried,
@@ -79,12 +79,27 @@ export function backtestPanel(card, monitor) {
   );
 }
 
-const byTime = (a, b) => Date.parse(a.raised_at) - Date.parse(b.raised_at);
+/** The service stamps rows without times a microsecond apart. Row numbers say more than such stamps. */
+function placed(scores) {
+  const { timestamps, alarms } = scores;
+  const microseconds = (at) => 1000 * Date.parse(at) + Number(/\.\d{3}(\d{3})/.exec(at)?.[1] ?? 0);
+  const row = (at) => at && microseconds(at) - microseconds(timestamps[0]) + 1;
+  if (row(timestamps.at(-1)) !== timestamps.length) return scores;
+  const byRow = (alarm) => ({
+    ...alarm,
+    started_at: row(alarm.started_at),
+    raised_at: row(alarm.raised_at),
+    cleared_at: row(alarm.cleared_at),
+  });
+  return { ...scores, timestamps: timestamps.map(row), alarms: alarms.map(byRow) };
+}
+
+const byTime = (a, b) => position(a.raised_at) - position(b.raised_at);
 
 function alarmRow(alarm) {
   return h(
     "tr",
-    h("td.time", dateTime(alarm.raised_at)),
+    h("td.time", placeName(alarm.raised_at)),
     h("td", lasted(alarm) ?? "to the end"),
     h("td", capitalised(alarm.kind)),
     h("td.wide", culprits(alarm)),

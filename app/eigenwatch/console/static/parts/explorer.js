@@ -6,6 +6,7 @@ import { get, now, path } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { count, dateTime, iso, SECOND, timeSpan } from "../lib/format.js";
 import { refresh } from "../lib/live.js";
+import { alarmRange } from "./alarm-list.js";
 import { contributionTable } from "./contributions.js";
 import { button, options } from "./forms.js";
 import { hint } from "./layout.js";
@@ -17,10 +18,6 @@ const BLAMED_TAGS = 10;
 const REST = 5;
 const LONGEST_REST = 20 * SECOND;
 
-export const alarmRange = (alarm, end) => [
-  Date.parse(alarm.started_at),
-  alarm.cleared_at ? Date.parse(alarm.cleared_at) : end,
-];
 const between = ([from, to]) => ({ from: iso(from), to: iso(to) });
 
 export class Explorer {
@@ -106,7 +103,10 @@ export class Explorer {
     this.#showBlame(blame, subject, tag);
     const spans = alarms.items.map((one) => ({ range: alarmRange(one, newest), label: `Alarm ${one.id}` }));
     const view = { range, spans, moment };
-    const drawn = await Promise.all([this.#scores.draw(scores, view), this.#trend.draw(trend, view)]);
+    const drawn = await Promise.all([
+      this.#scores.draw(scores, view),
+      this.#trend.draw(withLateBreaks(trend, scores), view),
+    ]);
     if (drawn.every(Boolean)) this.#shown = { asked, data, restUntil };
   }
 
@@ -150,4 +150,14 @@ function subjectOf(moment, range, alarm, newest) {
     return { query: between(span), text: `During alarm ${alarm.id}`, when: timeSpan(...span), pointed: true };
   }
   return { query: between(range), text: "Over the time in view", when: timeSpan(...range), pointed: false };
+}
+
+/** Late samples are no part of the stream, so no line may join them to it. */
+function withLateBreaks(trend, scores) {
+  const late = new Set(scores.timestamps.filter((_, row) => scores.late[row]));
+  const isLate = trend.timestamps.map((at) => late.has(at));
+  return {
+    ...trend,
+    after_gap: trend.after_gap.map((gap, row) => gap || isLate[row] !== (isLate[row - 1] ?? isLate[row])),
+  };
 }

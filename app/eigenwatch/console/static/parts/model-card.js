@@ -1,7 +1,7 @@
 // What a model was trained on, what it learnt, and how far to trust it.
 
 import { chartArea } from "../charts/plot.js";
-import { drawScorePlot, drawVariance, loadingsTable } from "../charts/structure.js";
+import { drawScorePlot, drawVariance, loadingsTable, standardised } from "../charts/structure.js";
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import {
@@ -33,7 +33,7 @@ export function modelFacts(card) {
         card.held_out_false_alarm_rate != null && percent(card.held_out_false_alarm_rate),
       "Runs while": card.run_condition,
     }),
-    sentences(card.summary),
+    sentences(card.summary?.map((sentence) => sentence.replace(/^(t2|spe)\b/, statisticName))),
     warnings(card.warnings),
   ];
 }
@@ -65,9 +65,11 @@ export function leftOut({ dropped_tags: dropped, set_aside: periods = [] }) {
 /** Fills `parent`, which must be on the page, since charts take their size from it. */
 export async function showStructure(parent, card) {
   const structure = await get(path`v1/monitors/${card.monitor}/models/${card.version}/structure`);
+  if (card.smoothing) structure.training_scores = standardised(structure.training_scores);
   const [variance, scores] = [chartArea("Variance explained"), chartArea("Score plot")];
   const explained = structure.variance_explained.reduce((a, b) => a + b, 0);
-  const radius = card.smoothing ? null : Math.sqrt(card.limits.t2); // a limit on smoothed scores says nothing of single rows
+  // A limit on smoothed scores says nothing of single rows.
+  const radius = card.smoothing ? null : Math.sqrt(card.limits.t2);
   const ellipses = [
     `Training rows on the first two components. The solid ellipse should hold ${percent(1 - card.alpha)} of them.`,
     radius && ` The T² limit, over all components, lies at ${number(radius, 3)} σ (dashed, if in view).`,
