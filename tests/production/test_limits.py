@@ -119,8 +119,8 @@ def test_a_body_declared_too_large_is_refused_before_it_is_sent(unit):
 
 
 def sparse_readings():
-    """Few readings, which a fine grid would spread over 40 million slots."""
-    return table(Reactor(seed=1).run(40), seconds=range(0, 40_000, 1000))
+    """Readings that a grid of a second would spread over 21 million slots."""
+    return table(np.arange(420_000.0).reshape(-1, 2), tags="ab", seconds=range(0, 21_000_000, 100))
 
 
 @pytest.mark.parametrize(
@@ -137,9 +137,10 @@ def sparse_readings():
             422,
             "at most 2500",
         ),
-        (sparse_readings, {"period": "1ms"}, 413, "20,000,000"),
+        (sparse_readings, {"period": "1s"}, 413, "20,000,000"),
+        (sparse_readings, {"period": "1ms"}, 413, "fastest tag"),
     ],
-    ids=["lags", "components", "smoothing", "tags", "tags with lags", "expansion", "grid"],
+    ids=["lags", "components", "smoothing", "tags", "tags with lags", "expansion", "grid", "period"],
 )
 def test_a_model_past_a_limit(unit, body, options, status, cause):
     assert cause in refusal(unit.post("models", body(), **{"method": "pca", **options}), status)

@@ -38,3 +38,10 @@ def test_a_feed_that_stays_late_raises_an_alarm_until_it_catches_up(service):
     raised = [unit.send(table(row, start=second))["alarms"] for second in range(7)]
     assert [[alarm["kind"] for alarm in alarms] for alarms in raised] == [[], [], [], [], ["feed"], [], []]
     assert unit.send(table(row, start=101))["alarms"][0]["state"] == "cleared"
+
+
+def test_a_feed_at_another_pace_than_training_is_told_so(server):
+    unit, rows = server.trained(), timeline("." * 100)
+    assert unit.send(table(rows, seconds=[*range(50), *range(500, 550)]))["warnings"] == []
+    assert "period" in unit.send(table(rows, seconds=range(1000, 1500, 5)))["warnings"][0]
+    assert "period" in unit.get()["warnings"][0]

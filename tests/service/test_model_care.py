@@ -93,3 +93,22 @@ def test_a_model_fitted_in_a_notebook_can_be_imported(server):
     unit = server.unit()
     ok(unit.post("models/import", fit(NORMAL, list(TAGS), Options(method="pca")).to_bytes()), 201)
     assert unit.send(table(timeline("x" * 6)))["alarms"][0]["contributions"][0]["tag"] == FEED
+
+
+def test_settling_is_counted_in_rows_without_times_and_a_dead_condition_tag_does_not_end_the_watch(server):
+    policy, rows = {"run_condition": RUNNING, "on_delay": 1, "settling_time": 3}, timeline("x" * 30)
+    rows[0] = 0
+    untimed = server.trained(policy=policy).send({"tags": list(TAGS), "rows": rows[:6].tolist()})
+    assert picture(untimed["in_alarm"]) == "....xx"
+    rows[1:, 0], rows[1:, 3] = np.nan, rows[1:, 3] + 30 * NORMAL[:, 3].std()
+    assert picture(server.trained(policy=policy).send(table(rows))["in_alarm"]) == "." * 23 + "x" * 7
+
+
+def test_retraining_on_history_keeps_alpha_and_exclusions_and_warns_of_rows_in_alarm(server):
+    last = list(TAGS)[-1]
+    unit = server.trained(exclude=last, alpha=0.001)
+    unit.send(table(timeline("." * 90 + "x" * 10)))
+    card = unit.train(None, source="history", method="pca")
+    assert (card["alpha"], card["dropped_tags"]) == (0.001, {last: "excluded"})
+    assert card["warnings"][0].startswith("6 of the stored rows")
+    assert last in unit.train(None, source="history", method="pca", exclude="")["tags"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from eigenwatch.demo.plant import TAGS, Reactor
-from tests.harness import stamp, table
+from tests.harness import picture, stamp, table, timeline
 
 NAMES = list(TAGS)
 LIVE = Reactor(seed=2).run(30)
@@ -122,3 +122,40 @@ def test_a_slot_takes_the_last_reading_and_holds_it_for_a_bounded_time(server):
 def test_too_fine_a_grid_is_refused(server):
     body = table(Reactor(seed=1).run(300), seconds=range(0, 300 * 3600, 3600))
     assert server.unit().post("models", body, period="1ms").status_code == 413
+
+
+def test_a_feed_faster_than_its_grid_scores_alike_however_it_is_cut(server):
+    normal = table(Reactor(seed=1).run(300), seconds=range(-1800, 0, 6))
+    unit = server.unit()
+    unit.train(normal, method="pca", period=6)
+    replies = [unit.send(table(LIVE[[row]], start=row)) for row in range(30)]
+    assert spe(replies[::6]) == pytest.approx(spe([unit.backtest(table(LIVE))]))
+    assert (unit.get("samples")["rows"], unit.alarms()) == (LIVE[::6].tolist(), [])
+
+
+def test_held_values_alone_raise_no_alarm(server):
+    reply = server.trained(period=1).send(table(timeline("..x."), seconds=[0, 1, 2, 60]))
+    assert (picture(reply["exceeded"]), reply["alarms"]) == ("..xxxxxx.", [])
+
+
+def test_collectors_on_different_clocks_get_a_grid(server):
+    normal = Reactor(seed=1).run(300)
+    fast = [(tag, stamp(60 * row), normal[row, j]) for row in range(300) for j, tag in enumerate(NAMES[:10])]
+    slow = [(NAMES[j], stamp(60 * row + 7), normal[row, j]) for row in range(0, 300, 2) for j in (10, 11)]
+    card = server.unit().train(long(fast + slow), method="pca")
+    assert (card["period"], card["rows"], len(card["tags"])) == (60, 300, 12)
+
+
+def test_unaligned_readings_for_a_monitor_without_a_grid_raise_a_feed_alarm(server):
+    unit = server.trained()
+    alarm = unit.send(long(logged(LIVE[:4], 0)))["alarms"][-1]
+    assert (alarm["kind"], "`period`" in alarm["message"]) == ("feed", True)
+    unit.send(table(LIVE[:1], start=1000))
+    assert unit.alarms(state="active") == []
+
+
+def test_a_share_that_came_late_is_there_for_retraining(server):
+    unit = server.trained()
+    for half in HALVES:
+        unit.send(share(half, range(30)))
+    assert unit.train(None, source="history", method="pca")["dropped_tags"] == {}

@@ -94,3 +94,17 @@ def test_the_policy_takes_a_tag_out_of_service(server):
     )
     unit.patch(policy={"tags_out_of_service": []})
     assert all(unit.send(table(timeline("xx"), start=50))["exceeded"])
+
+
+def test_error_codes_in_training_do_not_make_a_dead_tags_zero_look_normal(server):
+    unit, normal, rows = server.unit(), Reactor(seed=1).run(1000), timeline("." * 60)
+    normal[::200, 0], rows[:, 0] = -9999, 0
+    unit.train(table(normal), method="pca")
+    assert all(unit.send(table(rows))["exceeded"])
+
+
+def test_an_alarm_keeps_the_names_of_tags_that_have_come_back(server):
+    unit, rows = server.trained(), timeline("." * 70)
+    rows[:40, 1], rows[10:60, 2] = np.nan, np.nan
+    unit.send(table(rows))
+    assert sensor_alarms(unit) == [({NAMES[1]: "missing", NAMES[2]: "missing"}, stamp(19), stamp(60))]

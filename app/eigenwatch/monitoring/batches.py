@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenwatch import clock
-from eigenwatch.columns import Names, listed
+from eigenwatch.columns import listed
 from eigenwatch.errors import ConflictError, InvalidError
 from eigenwatch.monitoring import history
 from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.notices import notices
 from eigenwatch.monitoring.rows import Rows
 from eigenwatch.monitoring.sources import Stored
 from eigenwatch.monitoring.stream import Outcome, advance
@@ -115,7 +116,7 @@ def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None
 
 
 def warn_of(outcome: Outcome) -> list[str]:
-    warnings = [moved_warning(outcome.state.moved)] if outcome.state.moved else []
+    warnings = list(notices(outcome.state))
     if len(outcome.late):
         warnings.append(
             f"{len(outcome.late)} rows are late: the stream has passed their time, or has other values. "
@@ -123,10 +124,6 @@ def warn_of(outcome: Outcome) -> list[str]:
             "the monitor. If they are one collector's share of the tags, raise the policy's `max_wait`."
         )
     return warnings
-
-
-def moved_warning(tags: Names) -> str:
-    return f"Constant in training and so not monitored, but seen to move since: {listed(tags)}."
 
 
 def arrival_stamps(count: int, after: int = clock.BEGINNING) -> Times:

@@ -39,7 +39,7 @@ def activate_model(transaction: Transaction, name: str, version: int) -> None:
         return
     monitor = with_version(transaction.db, before, version)
     state = monitor.state.across_models(before.watch.model.tags, monitor.watch.model.tags)
-    tally = structs.replace(monitor.tally, recent=Recent(), moved=())
+    tally = structs.replace(monitor.tally, recent=Recent(), notices=())
     transaction.save(monitor._replace(state=state, tally=tally), active_version=version)
     went_live(transaction, name, previous=before.watch.version)
 
@@ -105,7 +105,7 @@ def reset(store: Store, name: str, actor: str) -> None:
         _end_alarms(transaction, name, StreamState())
         monitor = transaction.monitor(name)
         transaction.save(
-            monitor._replace(tally=structs.replace(monitor.tally, newest=None, recent=Recent(), moved=()))
+            monitor._replace(tally=structs.replace(monitor.tally, newest=None, recent=Recent(), notices=()))
         )
 
 

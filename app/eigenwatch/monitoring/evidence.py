@@ -58,5 +58,5 @@ def contribution(watch: Watch, tag: str, share: float, value: float, expected: f
         "share": float(share),
         "value": float(value) if np.isfinite(value) else None,
         "expected": float(expected) if np.isfinite(expected) else None,
-        "unit": watch.profile.reports[tag].unit,
+        "unit": watch.profile.unit(tag),
     }

@@ -1,4 +1,6 @@
-"""Feed alarms: the unit is unwatched, because its samples have stopped or are all late."""
+"""Feed alarms: the unit is unwatched, because its samples have stopped, are all late, or cannot be scored."""
+
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -9,6 +11,11 @@ from eigenwatch.monitoring.stream import Outcome
 from eigenwatch.monitoring.watch import Watch
 
 LATE_BATCHES = 5  # in a row, with nothing else
+UNSCORABLE_ROWS = 30  # in a row; more than it takes for a sensor alarm, which would say it better
+_UNSCORABLE = (
+    "Samples arrive, but with too few tags each to be scored. If the tags are logged at different moments, "
+    "train with the `period` option."
+)
 
 
 def after_batch(watch: Watch, outcome: Outcome, now: int) -> Outcome:
@@ -17,9 +24,13 @@ def after_batch(watch: Watch, outcome: Outcome, now: int) -> Outcome:
     if watch.out_of_service:
         return outcome
     if len(outcome.live) or (outcome.pending and not len(outcome.late) and not outcome.duplicates):
-        if feed.alarm:
+        blind = _unscorable_rows(outcome)
+        alarm: Literal["unscorable"] | None = "unscorable" if blind >= UNSCORABLE_ROWS else None
+        if feed.alarm and feed.alarm != alarm:
             findings = [*findings, Finding("feed", cleared_at=now)]
-        feed = Feed(_timeout(watch, outcome, now), now)
+        if alarm and feed.alarm != alarm:
+            findings = [*findings, Finding("feed", raised_at=now, details={"message": _UNSCORABLE})]
+        feed = Feed(_timeout(watch, outcome, now), now, unscorable_rows=blind, alarm=alarm)
     elif len(outcome.late):
         feed = replace(feed, late_batches=feed.late_batches + 1)
         if feed.late_batches >= LATE_BATCHES and not feed.alarm:
@@ -41,6 +52,17 @@ def usual_timeout(watch: Watch) -> int:
     if watch.policy.feed_timeout is not None:
         return round(watch.policy.feed_timeout * clock.SECOND)
     return max(clock.MINUTE, 10 * (watch.profile.step or 0))
+
+
+def _unscorable_rows(outcome: Outcome) -> int:
+    """How many rows in a row have been, where neither a shutdown nor a sensor alarm accounts for it."""
+    state, unscorable = outcome.state, outcome.live.unscorable.tobytes()
+    most_have_failed = state.sensors and 2 * len(state.sensors.failed) > len(state.sensors.last)
+    if state.suppressed or most_have_failed:
+        return 0
+    if scored := unscorable.rstrip(b"\1"):
+        return len(unscorable) - len(scored)
+    return state.feed.unscorable_rows + len(unscorable)
 
 
 def _timeout(watch: Watch, outcome: Outcome, now: int) -> int | None:

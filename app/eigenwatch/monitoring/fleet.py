@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from eigenwatch import clock
-from eigenwatch.monitoring.batches import moved_warning
 from eigenwatch.monitoring.monitor import find_row, tally_of
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tally import Tally
@@ -57,7 +56,7 @@ class Overview:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [moved_warning(self.tally.moved)] if self.tally.moved else []
+        warnings = list(self.tally.notices)
         if self.stale:
             warnings.append(
                 f"{self.tally.recent.exceedance_rate:.0%} of recent samples exceed a limit, where "

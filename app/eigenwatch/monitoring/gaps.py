@@ -1,10 +1,12 @@
-"""Where a series of samples breaks off and starts again."""
+"""Where a series of samples breaks off, and whether it keeps its pace."""
 
 import numpy as np
 
 from eigenwatch.tables.table import Flags, Times
 
 GAP = 10  # sample periods
+OFF_PACE = 0.2  # the share of steps from which a feed is not at its training data's pace
+_PACE_MEMORY = 30  # steps
 
 
 def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags:
@@ -19,3 +21,11 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
     if long.any():
         long &= steps > 2 * np.concatenate([[step_before], steps[:-1]])
     return long
+
+
+def off_pace(steps: Times, period: int | None, before: float) -> float:
+    """The share of recent steps that are under half the period, or over twice it."""
+    if period is not None:
+        for step in steps[-4 * _PACE_MEMORY :].tolist():
+            before += ((not period <= 2 * step <= 4 * period) - before) / _PACE_MEMORY
+    return before

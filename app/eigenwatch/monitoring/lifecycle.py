@@ -51,7 +51,7 @@ _UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": Non
 def follow(
     findings: Iterable[Finding], new: Callable[[Finding], Alarm], active: Callable[[Kind], Alarm | None]
 ) -> list[Change]:
-    """One change for each alarm that the findings touch."""
+    """One change for each alarm that the findings touch, the oldest first."""
     changes: list[Change] = []
     latest: dict[Kind, int] = {}
     for finding in findings:
@@ -64,7 +64,7 @@ def follow(
             latest[finding.kind] = len(changes)
             changes.append(Change(alarm))
         changes[latest[finding.kind]] = _update(changes[latest[finding.kind]], finding)
-    return changes
+    return sorted(changes, key=lambda change: change.alarm.raised_at)
 
 
 def _update(change: Change, finding: Finding) -> Change:

@@ -67,7 +67,7 @@ def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
         merged, _, conflicts = merge(rows) if rows.delivered is not None else (rows, None, np.empty(0))
         if not conflicts.any():  # rows that contradict each other are separate samples within one clock tick
             rows = merged
-    if period is None and not is_unaligned(rows):
+    if period is None and (rows.delivered is None or not is_unaligned(merge(rows)[0])):
         return rows, None
     grid = learn_grid(merge(rows)[0], None if period is None else round(period * clock.SECOND))
     return (grid.hold(grid.snap(rows), clock.BEGINNING, Held())[0] if grid else rows), grid
@@ -81,7 +81,7 @@ def _selected(rows: Rows, selection: Selection, step: int | None) -> tuple[Flags
             raise InvalidError(
                 f"`run_condition` names {rule.running.tag}, but the table's tags are {listed(rows.tags)}."
             )
-        idle = rule.idle(rows, None)[0] & kept
+        idle = rule.idle(rows, np.diff(rows.times, prepend=rows.times[0]), None)[0] & kept
         if idle.any():
             notes.append(f"{idle.sum()} rows are left out, since the unit was down or settling.")
         kept &= ~idle

@@ -18,7 +18,7 @@ class Preview:
 
     def __call__(self, _: Progress) -> dict[str, Any]:
         parsed, prepared = self.training.read()
-        rows, profile = prepared.rows, self.training.profile(parsed, prepared, {})
+        rows, profile = prepared.rows, self.training.profile(parsed, prepared, {}, [])
         stretch = -(-len(rows) // min(self.points, MOST_POINTS // len(rows.tags)))
         starts = np.arange(0, len(rows), stretch)
         lows, highs = (extreme.reduceat(rows.values, starts).T.copy() for extreme in (np.fmin, np.fmax))

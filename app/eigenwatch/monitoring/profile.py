@@ -14,6 +14,7 @@ from eigenwatch.tables.table import Flags, Floats, Times
 # A sensor has failed when it stands still this many times longer than it ever did in training,
 RUN_MARGIN = 4
 LEAST_RUN = 20  # and for at least this many rows.
+_ALL = slice(None)
 
 
 class TagReport(BaseModel):
@@ -25,6 +26,9 @@ class TagReport(BaseModel):
     missing_share: float = Field(0.0, description="The share of rows without a value.")
     min: float | None = None
     max: float | None = None
+    normal_range: tuple[float, float] | None = Field(
+        None, description="The range without upsets and error codes."
+    )
     status_counts: dict[str, int] = Field({}, description="Status texts read as missing, and how often.")
     dropped: str | None = Field(None, description="Why the model does not use the tag.")
     frozen_after: int | None = Field(
@@ -35,7 +39,8 @@ class TagReport(BaseModel):
     @property
     def constant(self) -> float | None:
         """Its value, if it was dropped for never moving."""
-        return self.min if (self.dropped or "").startswith("constant") else None
+        is_constant = (self.dropped or "").startswith("constant")
+        return self.normal_range[0] if is_constant and self.normal_range else None
 
 
 class Profile(BaseModel):
@@ -55,6 +60,9 @@ class Profile(BaseModel):
     def tags(self) -> tuple[str, ...]:
         """Every tag of the training data, whether the model uses it or not."""
         return tuple(self.reports)
+
+    def unit(self, tag: str) -> str | None:
+        return self.reports[tag].unit if tag in self.reports else None
 
     @cached_property
     def step(self) -> int | None:
@@ -77,24 +85,33 @@ def changes(values: Floats, last: Floats) -> Flags:
     return changed
 
 
-def report_tag(tag: str, column: Floats, parsed: Parsed, dropped: str | None) -> TagReport:
-    column = np.ascontiguousarray(column)
-    starts = np.flatnonzero(np.append(True, changes(column, column[0])[1:]))
-    runs, levels = np.diff(starts, append=len(column)), column[starts]
-    missing = np.isnan(levels)
-    readings = levels[~missing]
-    low, high = (readings.min(), readings.max()) if len(readings) else (None, None)
-    is_switch = not np.any((readings != low) & (readings != high))
+def report_tag(
+    tag: str, column: Floats, parsed: Parsed, dropped: str | None, normal: Flags | slice = _ALL
+) -> TagReport:
+    """`normal` picks the rows that the model learnt from."""
+    present, learnt = column[~np.isnan(column)], np.ascontiguousarray(column[normal])
+    starts = np.flatnonzero(np.append(True, changes(learnt, learnt[0])[1:]))
+    runs, missing = np.diff(starts, append=len(learnt)), np.isnan(learnt[starts])
+    readings = learnt[starts][~missing]
+    is_switch = not len(readings) or np.isin(readings, (readings.min(), readings.max())).all()
     return TagReport(
         unit=parsed.units.get(tag),
-        missing_share=runs[missing].sum() / len(column),
-        min=low,
-        max=high,
+        missing_share=1 - len(present) / len(column),
+        min=present.min() if len(present) else None,
+        max=present.max() if len(present) else None,
+        normal_range=_normal_range(readings) if len(readings) else None,
         status_counts=parsed.status_counts.get(tag, {}),
         dropped=dropped,
         frozen_after=None if is_switch else _too_long(runs[~missing]),
         missing_after=_too_long(runs[missing]),
     )
+
+
+def _normal_range(readings: Floats) -> tuple[float, float]:
+    """Without what lies far outside the bulk. Too narrow a range is the safer error: it hides no fault."""
+    low, high = np.quantile(readings[:: len(readings) // 10_000 + 1], [0.15, 0.85], method="nearest").tolist()
+    inside = readings[(readings >= low - 3 * (high - low)) & (readings <= high + 3 * (high - low))]
+    return inside.min(), inside.max()
 
 
 def _too_long(runs: Times) -> int:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from eigenwatch import clock
 from eigenwatch.columns import Names, select_columns
 from eigenwatch.monitoring import episodes, sensors
-from eigenwatch.monitoring.gaps import follows_gap
+from eigenwatch.monitoring.gaps import follows_gap, off_pace
 from eigenwatch.monitoring.lifecycle import Finding
 from eigenwatch.monitoring.rows import Rows
 from eigenwatch.monitoring.state import StreamState
@@ -21,14 +21,18 @@ def score_live(
 ) -> tuple[Scored, list[Finding], StreamState]:
     if not len(rows):
         return NO_ROWS, [], state
-    steps = np.empty_like(rows.times)
-    steps[0] = rows.times[0] - state.newest if state.newest > clock.BEGINNING else 0
-    steps[1:] = rows.times[1:] - rows.times[:-1]
-    restarts = after_gap = follows_gap(steps, watch.profile.step if timed else None, state.step)
+    period = watch.profile.step
+    if timed:
+        steps = np.empty_like(rows.times)
+        steps[0] = rows.times[0] - state.newest if state.newest > clock.BEGINNING else period or 0
+        steps[1:] = rows.times[1:] - rows.times[:-1]
+    else:
+        steps = np.full(len(rows), period or clock.SECOND)
+    restarts = after_gap = follows_gap(steps, period, state.step)
 
     suppressed, shutdown = np.zeros(len(rows), np.bool_), None
     if watch.run_rule:
-        suppressed, shutdown = watch.run_rule.idle(rows, state.shutdown)
+        suppressed, shutdown = watch.run_rule.idle(rows, steps, state.shutdown)
     if watch.out_of_service:
         suppressed[:] = True
     if watch.run_rule or state.suppressed:
@@ -37,13 +41,14 @@ def score_live(
 
     checked = sensors.check(watch, state.sensors, rows.times, in_service(watch, rows), suppressed)
     scores = watch.model.score(checked.values, state.memory, restarts)
-    run = episodes.Run(rows, checked.values, restarts, suppressed, state.memory, scores)
+    run = episodes.Run(rows, checked.values, restarts, suppressed, state.memory, _as_evidence(scores, rows))
     in_alarm, findings, episode = episodes.track(watch, state.episode, run)
 
     state = replace(
         state,
         newest=int(rows.times[-1]),
         step=int(steps[-1]),
+        off_pace=off_pace(steps, period, state.off_pace),
         memory=scores.state,
         episode=episode,
         sensors=checked.sensors,
@@ -73,6 +78,15 @@ def in_service(watch: Watch, rows: Rows | Scored) -> Floats:
         values = values.copy()
         values[:, watch.ignored] = np.nan
     return values
+
+
+def _as_evidence(scores: Scores, rows: Rows) -> Scores:
+    """A row of held values alone says nothing new, so it neither counts towards an alarm nor clears one."""
+    if rows.delivered is None:
+        return scores
+    fresh = np.any(rows.delivered, axis=1)
+    statistics = np.where(fresh[:, None], scores.statistics, np.nan)
+    return Scores(statistics, scores.scorable & fresh, scores.exceeded & fresh, scores.state)
 
 
 def _moved(watch: Watch, reported: Names, rows: Rows, suppressed: Flags) -> Names:

@@ -1,9 +1,11 @@
 """Sensor alarms: tags that have frozen or gone missing. The model estimates them from the others."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from eigenwatch.columns import Names, listed, select_columns
@@ -25,10 +27,11 @@ class Sensors(Struct, frozen=True):
     last: Floats
     runs: NDArray[np.int64]
     failed: dict[str, str] = {}  # tag → reason; the sensor alarm is active while there is any
+    involved: dict[str, tuple[str, float]] = {}  # every tag of that alarm → its reason and reading
 
     def for_tags(self, tags: Names, wanted: Names) -> "Sensors":
         runs = select_columns(self.runs, tags, wanted, 0)
-        return Sensors(select_columns(self.last, tags, wanted), runs, self.failed)
+        return replace(self, last=select_columns(self.last, tags, wanted), runs=runs)
 
 
 class Checked(NamedTuple):
@@ -49,11 +52,11 @@ def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, su
         return Checked(values, [], Sensors(values[-1].copy(), runs))
 
     faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.runs[columns])
-    findings, failed = _follow(watch, before.failed, columns, faults, times, values)
+    findings, after = _follow(watch, before, columns, faults, times, values)
     trusted = values.copy()
     if watch.model.card["limit_kind"] != "theory":  # the textbook model takes all rows as given
         trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
-    return Checked(trusted, findings, Sensors(values[-1].copy(), runs, failed))
+    return Checked(trusted, findings, replace(after, last=values[-1].copy(), runs=runs))
 
 
 def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
@@ -80,32 +83,32 @@ def _faults(watch: Watch, columns: Indices, values: Floats, changed: Flags, carr
 
 
 def _follow(
-    watch: Watch, failed: dict[str, str], columns: Indices, faults: Indices, times: Times, values: Floats
-) -> tuple[list[Finding], dict[str, str]]:
+    watch: Watch, before: Sensors, columns: Indices, faults: Indices, times: Times, values: Floats
+) -> tuple[list[Finding], Sensors]:
     """One alarm covers all the tags that are failed together."""
-    findings, tags = [], watch.model.tags
+    findings, failed, involved = [], before.failed, before.involved
     for row in [0, *(np.flatnonzero((faults[1:] != faults[:-1]).any(axis=1)) + 1)]:
-        at, which = int(times[row]), np.flatnonzero(faults[row])
-        now = {tags[columns[j]]: _REASONS[faults[row, j]] for j in which}
-        if now == failed:
+        found = {
+            watch.model.tags[columns[j]]: (_REASONS[faults[row, j]], float(values[row, columns[j]]))
+            for j in np.flatnonzero(faults[row])
+        }
+        if (now := {tag: reason for tag, (reason, _) in found.items()}) == failed:
             continue
-        if now:
-            details = _details(watch, now, values[row, columns[which]])
-            widened = bool(failed and now.keys() - failed.keys())
-            findings.append(
-                Finding("sensor", raised_at=None if failed else at, details=details, widened=widened)
-            )
-        else:
-            findings.append(Finding("sensor", cleared_at=at))
-        failed = now
-    return findings, failed
+        at, widened = int(times[row]), bool(failed and now.keys() - involved.keys())
+        involved = involved | found
+        details = _details(watch, involved, now or involved)
+        findings.append(
+            Finding("sensor", None, None if failed else at, None if now else at, details, widened)
+        )
+        failed, involved = now, involved if now else {}
+    return findings, replace(before, failed=failed, involved=involved)
 
 
-def _details(watch: Watch, failed: dict[str, str], readings: Floats) -> dict[str, Any]:
+def _details(watch: Watch, involved: dict[str, tuple[str, float]], named: Iterable[str]) -> dict[str, Any]:
     return {
-        "message": f"Check the sensors: {listed([f'{tag} is {reason}' for tag, reason in failed.items()])}.",
+        "message": f"Check the sensors: {listed([f'{tag} is {involved[tag][0]}' for tag in named])}.",
         "contributions": [
-            contribution(watch, tag, 1 / len(failed), reading, np.nan) | {"reason": reason}
-            for (tag, reason), reading in zip(failed.items(), readings, strict=True)
+            contribution(watch, tag, 1 / len(involved), reading, np.nan) | {"reason": reason}
+            for tag, (reason, reading) in involved.items()
         ],
     }

@@ -3,12 +3,15 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring import history
 from eigenwatch.monitoring.history import Span
 from eigenwatch.monitoring.rows import Rows, merge
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Database
+from eigenwatch.storage.scored import IN_ALARM
 from eigenwatch.tables import Dialect, Parsed, Table
 from eigenwatch.tables.limits import check_shape
 
@@ -29,7 +32,12 @@ class Stored:
             found, _resume = history.page(db, self.monitor_id, self.span, count + 1, "values")
         if not len(found):
             raise InvalidError("The monitor has no stored samples in that time. Check `from` and `to`.")
-        rows = merge(Rows(found.times, found.tags, found.values))[
-            0
-        ]  # a live row before a late one of its time
-        return Parsed(Table(rows.tags, rows.values, rows.times), dialect, self.units)
+        # A late row fills the gaps in the live row of its time, and contradicts it in nothing.
+        rows = merge(Rows(found.times, found.tags, found.values, ~np.isnan(found.values)))[0]
+        warnings = []
+        if in_alarm := np.count_nonzero(found.has(IN_ALARM)):
+            warnings.append(
+                f"{in_alarm} of the stored rows in this time were in alarm. In training, `omit` those of "
+                "real faults, or they will be learnt as normal."
+            )
+        return Parsed(Table(rows.tags, rows.values, rows.times), dialect, self.units, warnings=warnings)

@@ -20,7 +20,8 @@ class Feed(Struct, frozen=True, omit_defaults=True):
     timeout: int | None = None  # µs; None until samples near the present have armed the watch
     fed_at: int = 0  # by the clock
     late_batches: int = 0  # in a row
-    alarm: Literal["stopped", "late"] | None = None
+    unscorable_rows: int = 0  # likewise
+    alarm: Literal["stopped", "late", "unscorable"] | None = None
 
     @property
     def due(self) -> int | None:
@@ -31,6 +32,7 @@ class Feed(Struct, frozen=True, omit_defaults=True):
 class StreamState(Struct, frozen=True, omit_defaults=True):
     newest: int = clock.BEGINNING  # the time of the last live row
     step: int = 0  # and its distance from the one before
+    off_pace: float = 0.0  # the share of recent steps that were far from the period
     memory: Floats | None = None  # the model's lags and smoothers
     episode: Episode | None = None
     sensors: Sensors | None = None
@@ -53,6 +55,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
         """Lags, smoothers and delay counters start afresh; active alarms stay as they are."""
         return replace(
             self,
+            off_pace=0.0,
             memory=None,
             episode=self.episode and self.episode.across_models(),
             sensors=self.sensors and self.sensors.for_tags(tags, new_tags),

@@ -56,13 +56,9 @@ def advance(
         live, findings, state = score_live(watch, state, batch, timed)
         return Outcome(live, live, NO_ROWS, 0, findings, state)
 
-    superseded = None
     if grid:
         batch = grid.snap(batch)
-        superseded = grid.superseded(batch, state.held or Held())
-    parts = triage(
-        batch, state.newest, state.pending, recall, last_wins=grid is not None, superseded=superseded
-    )
+    parts = triage(batch, state, grid, recall)
     ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late))
     if final or not timed:
         ready = len(parts.live)

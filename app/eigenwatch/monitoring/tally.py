@@ -5,6 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch import clock
+from eigenwatch.monitoring.notices import notices
 from eigenwatch.monitoring.stream import Outcome
 from eigenwatch.storage.chunks import SMALL
 from eigenwatch.storage.scored import EXCEEDED, SUPPRESSED, Scored
@@ -86,7 +87,7 @@ class Tally(Struct, frozen=True):
     raised: dict[str, int] = {}  # alarms ever, by kind
     newest: int | None = None  # the time of the last live row
     stored_until: int = clock.BEGINNING  # no row in a chunk is later
-    moved: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
     recent: Recent = Recent()
 
     @property
@@ -105,6 +106,6 @@ class Tally(Struct, frozen=True):
             exceeded=self.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
             newest=outcome.state.newest if len(live) else self.newest,
             stored_until=max([self.stored_until, *(int(rows.times[-1]) for rows in added)]),
-            moved=outcome.state.moved,
+            notices=notices(outcome.state),
             recent=self.recent.after(live, now) if len(live) else self.recent,
         )

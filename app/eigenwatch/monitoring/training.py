@@ -21,6 +21,8 @@ from eigenwatch_models import Model, Options, fit
 
 Progress = Callable[[float, str], None]
 
+_EXCLUDED = "excluded"
+
 
 @dataclass(frozen=True)
 class Heritage:
@@ -29,6 +31,9 @@ class Heritage:
     dialect: Dialect = field(default_factory=Dialect)
     tags: tuple[str, ...] = ()  # for their spelling
     selection: Selection = field(default_factory=Selection)
+    # Only for retraining on stored samples, which also have the tags that were left out:
+    exclude: tuple[str, ...] = ()
+    alpha: float = Options.alpha
 
     @classmethod
     def of(cls, watch: Watch) -> "Heritage":
@@ -38,6 +43,8 @@ class Heritage:
             profile.dialect,
             profile.tags,
             Selection(period, (), (), policy.run_condition, policy.settling_time),
+            tuple(tag for tag, report in profile.reports.items() if report.dropped == _EXCLUDED),
+            watch.model.card["alpha"],
         )
 
 
@@ -53,11 +60,13 @@ class Training:
         progress(0.0, "Reading the table")
         parsed, prepared = self.read()
         rows = prepared.rows
-        if unknown := [tag for tag in self.exclude if tag not in rows.tags and tag not in parsed.ignored]:
+        known = {*rows.tags, *parsed.ignored, *self.heritage.exclude}
+        if unknown := [tag for tag in self.exclude if tag not in known]:
             raise InvalidError(
                 f"`exclude` names {listed(unknown)}, but the table's tags are {listed(rows.tags)}."
             )
-        used = tuple(tag for tag in rows.tags if tag not in self.exclude)
+        if not (used := tuple(tag for tag in rows.tags if tag not in self.exclude)):
+            raise InvalidError("`exclude` names every tag of the table. Leave some to train on.")
         model = fit(
             select_columns(rows.values, rows.tags, used),
             used,
@@ -66,13 +75,13 @@ class Training:
             progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
         )
         card: dict[str, Any] = model.card | {
-            "dropped_tags": dict.fromkeys(self.exclude, "excluded")
+            "dropped_tags": dict.fromkeys(self.exclude, _EXCLUDED)
             | parsed.ignored
             | model.card["dropped_tags"],
             "warnings": [*parsed.warnings, *prepared.notes, *model.card["warnings"]],
             "set_aside": [_with_times(period, prepared) for period in model.card.get("set_aside", [])],
         }
-        profile = self.profile(parsed, prepared, card["dropped_tags"])
+        profile = self.profile(parsed, prepared, card["dropped_tags"], card["set_aside"])
         plotted = {"training_scores": _sample_scores(model, prepared)}
         return package(replace(model, card=card), profile.model_copy(update=plotted))
 
@@ -86,8 +95,12 @@ class Training:
             given.setdefault("period", None)
         return parsed, prepare(parsed.table, replace(self.heritage.selection, **given))
 
-    def profile(self, parsed: Parsed, prepared: Prepared, dropped: dict[str, str]) -> Profile:
-        rows = prepared.rows
+    def profile(
+        self, parsed: Parsed, prepared: Prepared, dropped: dict[str, str], set_aside: list[dict[str, Any]]
+    ) -> Profile:
+        rows, normal = prepared.rows, np.ones(len(prepared.rows), np.bool_)
+        for period in set_aside:
+            normal[period["start"] : period["stop"]] = False
         return Profile(
             period=prepared.step and prepared.step / clock.SECOND,
             trained_from=int(rows.times[0]) if prepared.timed else None,
@@ -97,7 +110,7 @@ class Training:
             run_condition=self.selection.run_condition,
             settling_time=self.selection.settling_time,
             reports={
-                tag: report_tag(tag, column, parsed, dropped.get(tag))
+                tag: report_tag(tag, column, parsed, dropped.get(tag), normal)
                 for tag, column in zip(rows.tags, rows.values.T, strict=True)
             },
         )

@@ -7,9 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from eigenwatch.columns import select_columns
+from eigenwatch.monitoring.grid import Grid
 from eigenwatch.monitoring.rows import Rows, merge, same, stack
+from eigenwatch.monitoring.state import StreamState
 from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
-from eigenwatch.tables.table import Flags, Indices, Times
+from eigenwatch.tables.table import Indices, Times
 
 Recall = Callable[[Times], Scored]  # ascending times → the stored rows that have one of them
 
@@ -26,32 +28,26 @@ class Triage(NamedTuple):
     stored: Scored  # the stored rows that share a time with the batch
 
 
-def triage(
-    batch: Rows,
-    newest: int,
-    pending: Rows | None,
-    recall: Recall | None,
-    *,
-    last_wins: bool,
-    superseded: Flags | None,
-) -> Triage:
-    """A value that contradicts a pending one makes its row late, unless the `last_wins`, as on a grid.
-
-    Cells that are `superseded`, (n, m), may differ from a stored row's and still be its duplicate.
-    """
+def triage(batch: Rows, state: StreamState, grid: Grid | None, recall: Recall | None) -> Triage:
+    """A value that contradicts another of its time makes its row late. On a grid, one just gives way."""
     stored = recall(np.unique(batch.times)) if recall else NO_ROWS
-    compared = batch if superseded is None else replace(batch, delivered=batch.mentions() & ~superseded)
+    compared = batch
+    if grid and state.held:
+        compared = replace(batch, delivered=batch.mentions() & ~grid.superseded(batch, state.held))
     new = find(compared, stored) < 0
-    ahead = np.flatnonzero(new & (batch.times > newest))
+    ahead = np.flatnonzero(new & (batch.times > state.newest))
     candidates, own = batch.take(ahead), slice(None)
-    if pending and last_wins:
-        candidates, own = stack([candidates, pending]), slice(len(ahead))
-    elif pending:
-        candidates, own = stack([pending, candidates]), slice(len(pending), None)
+    if state.pending and grid and not grid.one_reading:
+        candidates, own = stack([candidates, state.pending]), slice(len(ahead))
+    elif state.pending:
+        candidates, own = stack([state.pending, candidates]), slice(len(state.pending), None)
     live, adds, conflicts = merge(candidates)
+    contradicting = conflicts[own] & (grid is None)
 
-    live_from = ahead[adds[own] & ~conflicts[own]]
-    late = _distinct(batch, np.append(np.flatnonzero(new & (batch.times <= newest)), ahead[conflicts[own]]))
+    live_from = ahead[adds[own] & ~contradicting]
+    late = _distinct(
+        batch, np.append(np.flatnonzero(new & (batch.times <= state.newest)), ahead[contradicting])
+    )
     duplicate = np.ones(len(batch), np.bool_)
     duplicate[live_from] = duplicate[late] = False
     return Triage(

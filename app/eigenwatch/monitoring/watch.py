@@ -74,6 +74,8 @@ class Watch:
     @cached_property
     def sensor_bounds(self) -> SensorBounds:
         reports = [self.profile.reports[tag] for tag in self.model.tags]
-        bounds = np.array([(r.missing_after, r.frozen_after or np.inf, r.min, r.max) for r in reports], float)
+        bounds = np.array(
+            [(r.missing_after, r.frozen_after or np.inf, *(r.normal_range or (0, 0))) for r in reports], float
+        )
         bounds[self.ignored, :2] = np.inf
         return SensorBounds(*bounds.T.copy())

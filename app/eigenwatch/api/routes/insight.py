@@ -34,13 +34,12 @@ def get_trend(
 ) -> Response:
     """One tag's stored values beside those that the model expected."""
     trend = explanations.trend(service.store, name, query.tag, query.span, query.version, query.points)
-    report = trend.watch.profile.reports.get(query.tag)
     return array_reply(
         {
             "monitor": name,
             "version": trend.watch.version,
             "tag": query.tag,
-            "unit": report and report.unit,
+            "unit": trend.watch.profile.unit(query.tag),
             "timestamps": format_times(trend.rows.times),
             "values": trend.values,
             "expected": trend.expected,

@@ -37,7 +37,12 @@ async def train_model(
     """Learn normal operation from a table or from stored samples, creating the monitor if it is new."""
     source = await read_source(request, name, query)
     heritage = await asyncio.to_thread(models.heritage, service.store, name)
-    training = Training(source, query.options, tuple(query.exclude), query.selection, heritage)
+    if query.source == "history":
+        inherited = {"exclude": heritage.exclude, "alpha": heritage.alpha}
+        query = query.model_copy(
+            update={key: inherited[key] for key in inherited.keys() - request.query_params.keys()}
+        )
+    training = Training(source, query.options, tuple(filter(None, query.exclude)), query.selection, heritage)
     keep = partial(models.add_model, service.store, name, activate=query.activate, actor=actor)
     return await run_training(service, name, prefer, training, keep)
 
