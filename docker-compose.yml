@@ -6,6 +6,7 @@ services:
   eigenwatch:
     build: .
     restart: unless-stopped
+    stop_grace_period: 30s  # the service drains for up to 25
     environment:
       EIGENWATCH_ADMIN_TOKEN: ${EIGENWATCH_ADMIN_TOKEN:?set it in .env to a long random secret}
       EIGENWATCH_DATABASE_URL: postgresql://eigenwatch@postgres/eigenwatch

@@ -88,14 +88,12 @@ def test_batches(small, unit):
 
 
 def test_bytes_of_uploads(small, unit):
-    padded = orjson.dumps(ROW).ljust(MAX_BODY // 2)
     with ExitStack() as stack:
-        for upload in open_many(
-            stack, 2, small, f"POST {unit.path}/samples", f"Content-Length: {MAX_BODY}\r\n"
-        ):
+        uploads = open_many(stack, 3, small, f"POST {unit.path}/samples", f"Content-Length: {MAX_BODY}\r\n")
+        for upload in uploads:
             upload.sendall(bytes(MAX_BODY - 1))
-        assert "Other uploads" in put_off(unit.post("samples", padded))
-    eventually(lambda: unit.post("samples", padded).is_success)
+        assert answered(uploads, 1) == [503]  # there is room for two
+    eventually(lambda: unit.post("samples", orjson.dumps(ROW).ljust(MAX_BODY)).is_success)
 
 
 def test_an_upload_that_falls_silent_gives_up_its_place(monkeypatch):
