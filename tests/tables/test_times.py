@@ -160,6 +160,19 @@ def test_the_repeated_hour_may_arrive_in_pieces_and_be_retried(minutes, size):
             after = int(times[-1])
 
 
+@pytest.mark.parametrize("minutes", [5, 15, 30])
+@pytest.mark.parametrize("size", [2, 4, 8, 11, 12, 13])
+@pytest.mark.parametrize("new", [1, 2])
+def test_the_repeated_hour_may_arrive_in_batches_that_overlap(minutes, size, new):
+    instants, walls = around(*CHANGES[1], minutes)
+    after = None
+    for stop in range(1, len(walls) + 1, new):
+        batch = slice(max(0, stop - size), stop)
+        times = read(stamped(*walls[batch]), timezone="Europe/Berlin", after=after).table.times
+        assert times.tolist() == instants[batch]
+        after = int(times[-1])
+
+
 def test_a_time_that_the_clocks_skipped_is_refused():
     with pytest.raises(InvalidError, match="2024-03-31T02:30:00 in data row 1 does not exist"):
         read(stamped("2024-03-31 02:30"), timezone="Europe/Berlin")

@@ -65,6 +65,10 @@ class Dialect(ReadOptions):
     # "OFF" is 0 for these tags, and a status for the others. None until a training file has been seen.
     on_off_tags: tuple[str, ...] | None = None
 
+    # Of the columns that are named like a quality, in lower case: one row cannot show which are one.
+    quality_columns: tuple[str, ...] = ()
+    not_quality_columns: tuple[str, ...] = ()
+
     def overridden_by(self, options: ReadOptions) -> Self:
         """This dialect, with every option that is given in place of its own."""
         given = {name: value for name in _OPTIONS if (value := getattr(options, name)) is not None}

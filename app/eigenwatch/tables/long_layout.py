@@ -13,7 +13,7 @@ from eigenwatch.tables.decimals import find_mark
 from eigenwatch.tables.headings import Role
 from eigenwatch.tables.limits import check_shape
 from eigenwatch.tables.names import quote, respell, shorten, tag_names
-from eigenwatch.tables.quality import judge
+from eigenwatch.tables.quality import judge, require_some_good
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
 from eigenwatch.tables.table import Floats, Indices, Table, Times
@@ -65,6 +65,7 @@ def read_long(sheet: Sheet, layout: LongLayout, time_columns: list[int], reading
 
     if layout.quality is not None:
         bad, texts = judge(sheet.names[layout.quality], sheet[layout.quality], reading)
+        require_some_good(sheet.names[layout.quality], bad, texts, reading)
         for (tag, text), count in Counter(zip(tag_of[bad].tolist(), texts, strict=True)).items():
             count_statuses(tags[tag], {text: count}, reading)
         values[bad] = np.nan

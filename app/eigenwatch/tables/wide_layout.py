@@ -11,7 +11,7 @@ from eigenwatch.tables.arrays import first_cell, is_number, is_text, to_floats, 
 from eigenwatch.tables.decimals import parse_numbers
 from eigenwatch.tables.headings import Role, quality_owners
 from eigenwatch.tables.names import quote, quote_all, tag_names
-from eigenwatch.tables.quality import holds_quality, judge
+from eigenwatch.tables.quality import find_qualities, judge
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
 from eigenwatch.tables.table import Flags, Floats, Table
@@ -24,11 +24,9 @@ _UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
 
 def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading: Reading) -> Table:
     times = read_times(sheet, time_columns, reading) if time_columns else None
-    qualities = {
-        at: owners
-        for at, owners in quality_owners(sheet.names).items()
-        if at != label and holds_quality(sheet.names[at], sheet[at], reading)
-    }
+    owned = quality_owners(sheet.names)
+    candidates = {at: (sheet.names[at], sheet[at]) for at in owned if at != label}
+    qualities = {at: owned[at] for at in find_qualities(candidates, reading)} if candidates else {}
     taken = {*time_columns, *qualities, label}
     for at in sorted({*sheet.roles, *sheet.others} - taken):
         if reason := _why_no_tag(sheet, at, reading):

@@ -18,7 +18,7 @@ _STATUS = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_GOOD = re.compile(r"(good|gut).*|ok|true|valid|normal|yes|", re.IGNORECASE)
+_GOOD = re.compile(r"(good|gut).*|g|ok|true|valid|normal|yes|", re.IGNORECASE)
 _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|summe|gesamt|average|avg|mean|mittelwert|median|min(imum)?|max(imum)?|count"
     r"|std\.? ?(dev)?|end of \w+)[:.]?",

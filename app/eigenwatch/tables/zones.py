@@ -88,8 +88,8 @@ def _second_pass(first: Times, second: Times, led_in: bool, led_out: bool, readi
     elif after is None:
         later = False
         reading.warn("The times lie in the hour that autumn repeats, and were read as its first pass.")
-    elif after in (first[-1], second[-1]):  # a retry
-        later = after == second[-1]
+    elif first[0] <= after <= first[-1] or second[0] <= after <= second[-1]:  # some rows are sent again
+        later = after >= second[0]
     else:
         later = abs(second[0] - after) <= abs(first[0] - after)
     return np.full(len(first), later)
