@@ -38,6 +38,7 @@ class Plan:
         margin: how many rows on each side of a held-out block go with it.
         spikes: rows that are not learnt from, but count when limits are set.
         set_aside: half-open ranges of rows that count for neither.
+        kept: half-open ranges of rows that are far out, and learnt from all the same.
         summary: the choices, in sentences.
         handicap: a factor for held-out statistics, whose models have fewer rows than the final one.
     """
@@ -48,6 +49,7 @@ class Plan:
     margin: int = 0
     spikes: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     set_aside: list[tuple[int, int]] = field(default_factory=list)
+    kept: list[tuple[int, int]] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     handicap: float = 1.0
@@ -94,6 +96,7 @@ def plan_auto(history: History, scaled: Floats, options: Options) -> Plan:
         margin=int(min(memory / (1 - memory), LONGEST_MARGIN * len(learnt))),
         spikes=np.setdiff1d(_clear_of(everything, upsets.in_period, lags), learnt.rows),
         set_aside=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.periods],
+        kept=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.kept],
         summary=[
             *_describe_dynamics(in_time_order, lags, options.smoothing),
             *_describe_upsets(upsets),

@@ -22,6 +22,7 @@ from .request import check_request
 from .scaling import Scaler, enough_present
 from .screening import Screened, require_rows, screen
 from .structure import Structure, find_structure
+from .upsets import doubts
 from .windows import run_ages
 
 
@@ -100,7 +101,7 @@ def _screen(matrix: Floats, tags: Sequence[str], options: Options) -> tuple[Scre
             np.delete(matrix, columns, axis=1), [tag for tag in tags if tag not in options.outputs]
         )
         return screened, screen_outputs(matrix[:, columns], options.outputs)
-    screened = screen(matrix, tags)
+    screened = screen(matrix, tags, skip_shutdowns=options.method == "auto")
     for tag in options.outputs:
         if reason := screened.dropped_tags.get(tag):
             raise ModelError(
@@ -162,7 +163,10 @@ def _card(
             f"{false_alarm_rate:.2%} of those rows exceed them."
         )
     warnings = [*screened.warnings, *plan.warnings, *projection.warnings]
-    if left_out := int(np.sum(~enough_present(screened.scaled))):
+    warnings += doubts(history, plan.kept, screened.shutdowns, false_alarm_rate, options.alpha)
+    if shut_down := sum(stop - start for start, stop in screened.shutdowns):
+        summary.append(f"Rows set aside as a shutdown or the like, being extremely far out: {shut_down}.")
+    if left_out := int(np.sum(~enough_present(screened.scaled))) - shut_down:
         warnings.append(f"Rows left out because most of their tags are missing: {left_out}.")
     if len(history) < (ample := AMPLE_ROWS_PER_COLUMN * history.width):
         warnings.append(f"{len(history)} rows are few for this many tags; {ample} or more would be better.")
@@ -183,7 +187,9 @@ def _card(
         "dropped_tags": screened.dropped_tags,
         "warnings": warnings,
         "summary": summary,
-        "set_aside": [{"start": start, "stop": stop} for start, stop in plan.set_aside],
+        "set_aside": [
+            {"start": start, "stop": stop} for start, stop in sorted(plan.set_aside + screened.shutdowns)
+        ],
         "held_out_false_alarm_rate": false_alarm_rate,
         "variance_explained": min(float(structure.variance_explained.sum()), 1.0),
         **structure.details,

@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Flags, Floats, Indices, pieces
 from .history import History
+from .shutdowns import REMEDY, far_rows, has_two_states, stretches
 
 BLOCKS = 10
 ROUNDS = 2  # a large upset hides a smaller one until it is set aside
@@ -15,6 +16,8 @@ UPSET_FACTOR, SPIKE_FACTOR = 3.0, 10.0  # times the usual squared distance
 LEAST_SWAY = 0.5  # the variance that an upset adds along its direction, as a share of what is there
 LONGEST_UPSET = 0.15  # of the rows; what lasts longer is a way of running
 MOST_SET_ASIDE = 0.25
+FAR_ABOVE_ALPHA, BY_CHANCE = 3, 5  # times alpha, and rows on top of that
+ROWS_FOR_STATES = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +28,13 @@ class Upsets:
         periods: half-open stretches that the unit left normal operation for, and came back from.
         in_period: (n,), true in those stretches.
         spike: (n,), true in other rows that are far out.
+        kept: half-open stretches as far out as the periods, but too long or too late to be upsets.
     """
 
     periods: list[tuple[int, int]]
     in_period: Flags
     spike: Flags
+    kept: list[tuple[int, int]]
 
 
 def find_upsets(history: History, *, in_time_order: bool) -> Upsets:
@@ -42,6 +47,52 @@ def find_upsets(history: History, *, in_time_order: bool) -> Upsets:
             break
         learnt = replace(history, rows=history.rows[calm])
     return upsets
+
+
+def doubts(
+    history: History,
+    kept: list[tuple[int, int]],
+    shutdowns: list[tuple[int, int]],
+    false_alarm_rate: float | None,
+    alpha: float,
+) -> list[str]:
+    """Warnings that a model may have learnt more than normal operation, or less.
+
+    Args:
+        history: what the model learnt from.
+        kept: far stretches of the table's rows that are known to be in it.
+        shutdowns: the stretches that screening took out.
+    """
+    warnings, rows, count = [], history.rows, len(history.samples)
+    far = np.zeros(count, dtype=np.bool_)
+    far[rows] = np.logical_or(*far_rows(history.samples[rows]))
+    for start, stop in kept:
+        far[start:stop] = True
+    if far.any():
+        warnings.append(
+            f"Rows {_spell(stretches(far))} lie far from the rest but were learnt as normal, which can hide "
+            f"faults. {REMEDY}"
+        )
+    elif has_two_states(history.samples[history.spread_rows(ROWS_FOR_STATES)]):
+        warnings.append(
+            f"Many tags switch between levels far apart. Learning them all can hide faults. {REMEDY}"
+        )
+    if shutdowns and (shutdowns[-1][1] == count or sum(b - a for a, b in shutdowns) > LONGEST_UPSET * count):
+        warnings.append(
+            f"Rows {_spell(shutdowns)} were set aside as a shutdown or the like. If that is how the unit "
+            "should run, it will alarm; choose the rows to learn from with `run_condition` or `omit`."
+        )
+    if false_alarm_rate and false_alarm_rate > FAR_ABOVE_ALPHA * alpha + BY_CHANCE / len(history):
+        warnings.append(
+            f"{false_alarm_rate:.1%} of the held-out rows exceed the limits, far more than alpha, so part of "
+            f"the training period is unlike the rest. {REMEDY}"
+        )
+    return warnings
+
+
+def _spell(ranges: list[tuple[int, int]]) -> str:
+    named = ", ".join(f"{start + 1} to {stop}" for start, stop in ranges[:3])
+    return f"{named} and others" if len(ranges) > 3 else named
 
 
 def _held_out_distances(learnt: History, rows: Indices) -> Floats:
@@ -65,16 +116,15 @@ def _judge(distances: Floats, in_time_order: bool) -> Upsets:
     sway = (np.exp(distances) - np.exp(np.median(distances))) / count
     spike = (distances > _far(distances, SPIKE_FACTOR)) & (sway > LEAST_SWAY)
     in_period = np.zeros(count, dtype=np.bool_)
-    periods = []
+    periods, kept = [], []
     if in_time_order:
         lasting = median_filter(distances, SPAN)
         far = _far(lasting, UPSET_FACTOR)
         # A period reaches out to where the distance is halfway back to usual.
         raised = lasting > (np.median(lasting) + far) / 2
-        stretches = np.flatnonzero(np.diff(raised, prepend=False, append=False)).reshape(-1, 2).tolist()
         peaks = [
             (lasting[start:stop].max(), start, stop)
-            for start, stop in stretches
+            for start, stop in stretches(raised)
             if sway[start:stop].sum() > LEAST_SWAY
         ]
         room = MOST_SET_ASIDE * count
@@ -85,7 +135,9 @@ def _judge(distances: Floats, in_time_order: bool) -> Upsets:
                 periods.append((start, stop))
                 in_period[start:stop] = True
                 room -= stop - start
-    return Upsets(sorted(periods), in_period, spike)
+            else:
+                kept.append((start, stop))
+    return Upsets(sorted(periods), in_period, spike, sorted(kept))
 
 
 def _far(distances: Floats, factor: float) -> float:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Flags, Floats, Indices, as_breaks, as_values
+from ..error_codes import LARGEST_READING, WILD_SPANS
 from ..errors import ModelError
 from ..scaling import LEAST_PRESENT
-from ..screening import LARGEST_READING, WILD_SPANS
 from ..windows import run_ages
 from .missing import draw_missing
 

@@ -1,0 +1,117 @@
+"""Finds the cells of a training table that are no readings: error codes, dropouts and wild values."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .arrays import Flags, Floats
+from .options import MIN_ROWS
+
+LARGEST_READING = 1e140  # sums of squares of anything larger may overflow
+WILD_SPANS = 100  # a cell this many times the tag's usual span outside that span is an error code
+ROUNDING = 1e-12  # a spread this small, relative to the value, is floating-point noise
+CUSTOMARY_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535)  # of either sign
+GAP = 3.0  # spans of the densest half without a reading, which part a level from the tag's usual values
+NEAR = 0.1  # as a share of the distance that it is compared with
+LEAST_CELLS = 3  # of a level
+BRIEF = 2.0  # rows in the mean run; a real state lasts longer
+LONGEST_FAILURE = 0.25  # of the readings; a level that is held for longer is a state
+ANALOGUE = 10  # distinct values; a tag with fewer, such as a setpoint, repeats them by nature
+
+
+def without_error_codes(values: Floats) -> Floats:
+    """A copy of the (n, m) values, with NaN for what no sensor measured."""
+    cleaned = np.array(values, order="F")
+    suspects = []
+    for at, column in enumerate(cleaned.T):
+        column[np.abs(column) > LARGEST_READING] = np.nan
+        if np.count_nonzero(~np.isnan(column)) >= MIN_ROWS:
+            column[_customary_codes(column)] = np.nan
+            column[_wild(column)] = np.nan
+            suspects += [(at, cells) for cells in _suspect_levels(column)]
+    # All are blanked before any is judged, so that tags that fail together do not vouch for each other.
+    for at, cells in suspects:
+        cleaned[cells, at] = np.nan
+    for at, cells in [suspect for suspect in suspects if _others_move_too(cleaned, suspect[1])]:
+        cleaned[cells, at] = values[cells, at]
+    return cleaned
+
+
+def _customary_codes(column: Floats) -> Flags:
+    """Such as −9999, in any number, where the tag's other readings come nowhere near."""
+    coded = np.isin(np.abs(column), CUSTOMARY_CODES)
+    others = column[~(coded | np.isnan(column))]
+    if not (coded.any() and len(others)):
+        return np.zeros_like(coded)
+    outside = np.maximum(others.min() - column, column - others.max())
+    return np.asarray(coded & (outside > NEAR * np.abs(column)))
+
+
+def _wild(column: Floats) -> Flags:
+    readings = np.sort(column[~np.isnan(column)])
+    if len(readings) >= MIN_ROWS:
+        edge = max(1, len(readings) // 100)
+        low, high = readings[edge], readings[-1 - edge]
+        # A tag that rarely leaves one value, such as a standby pump, has no span to judge by.
+        if high - low > ROUNDING * abs(high):
+            margin = WILD_SPANS * (high - low)
+            return np.asarray((column < low - margin) | (column > high + margin))
+    return np.zeros(len(column), dtype=np.bool_)
+
+
+def _suspect_levels(column: Floats) -> Iterator[Flags]:
+    """The cells of each level that lies apart from the tag's densest half, and looks like a failed sensor."""
+    readings = np.sort(column[~np.isnan(column)])
+    count, steps = len(readings), np.diff(readings)
+    if not steps.any():
+        return
+    spread = max(np.min(readings[count // 2 :] - readings[: count - count // 2]), steps[steps > 0].min())
+    edges = np.concatenate([[0], np.flatnonzero(steps > GAP * spread) + 1, [count]])
+    main = int(np.searchsorted(edges, count // 2, "right"))
+    usual = readings[edges[main - 1] : edges[main]]
+    span = usual[-1] - usual[0]
+    if len(usual) == count or span <= ROUNDING * abs(usual[0]):
+        return
+    is_analogue = np.count_nonzero(np.diff(usual)) >= ANALOGUE
+    is_mostly_off = abs(np.median(usual)) <= span  # so a higher level may be the tag's working one
+
+    wild = np.zeros(len(column), dtype=np.bool_)
+    if is_analogue and not is_mostly_off:
+        spans = np.maximum(usual[0] - column, column - usual[-1]) / span
+        wild = spans > WILD_SPANS
+        if wild.sum() >= BRIEF * _runs(wild):  # a quiet tag may really move that far, and stay
+            wild = spans > WILD_SPANS**2
+        if wild.sum() > count // 100:  # fewer have been judged by the wider span, which spares heavy tails
+            yield wild
+    for at in np.flatnonzero(np.diff(edges) >= LEAST_CELLS):
+        low, high = readings[edges[at]], readings[edges[at + 1] - 1]
+        cells = (column >= low) & (column <= high)
+        if at == main - 1 or wild[cells].all():
+            continue
+        is_brief = cells.sum() < BRIEF * _runs(cells)
+        is_near_zero = max(-low, high) <= NEAR * np.abs(usual).min()
+        if low < high:
+            is_suspect = is_near_zero and is_brief
+        elif is_mostly_off and low > 0:
+            is_suspect = is_analogue and (is_brief or low > WILD_SPANS**3 * span)
+        else:
+            is_suspect = is_analogue or is_near_zero
+        if is_suspect and (is_brief or cells.sum() <= LONGEST_FAILURE * count):
+            yield cells
+
+
+def _others_move_too(values: Floats, rows: Flags) -> bool:
+    """Whether some tag shows that the process was in another state in these rows, as when a pump stops."""
+    by_chance = 1 + 4 / np.sqrt(_runs(rows))  # standard deviations; a run may be a single case of a slow tag
+    for column in values.T:
+        present = ~np.isnan(column)
+        inside, outside = column[rows & present], column[~rows & present]
+        if 2 * len(inside) > rows.sum() and len(outside) > 1:
+            usual = outside.mean()
+            if abs(np.median(inside) - usual) > by_chance * outside.std() + ROUNDING * abs(usual):
+                return True
+    return False
+
+
+def _runs(flags: Flags) -> int:
+    return int(flags[0] + np.count_nonzero(flags[1:] & ~flags[:-1]))

@@ -1,0 +1,158 @@
+"""Error codes, dropouts and shutdowns in the training rows must not blind a model, or not silently."""
+
+import numpy as np
+import pytest
+
+from eigenwatch_models import Options, fit
+from eigenwatch_models.error_codes import without_error_codes
+from eigenwatch_models.shutdowns import find_shutdowns
+from tests.models.plants import names, simulate
+
+ROWS = 2000
+ROW = np.arange(ROWS)
+_PLANT = simulate(ROWS + 1000, 5, memory=0.9)
+CLEAN, LATER = np.split(50 + (_PLANT - _PLANT.mean(axis=0)) / _PLANT.std(axis=0), [ROWS])  # σ is 1
+NOISE = np.random.default_rng(0).normal(size=CLEAN.shape)
+DRAW = np.random.default_rng(1).random(ROWS)
+CELLS = {"few": DRAW < 0.014, "many": DRAW < 0.2, "runs": ROW % 200 < 30, "one run": abs(ROW - 900) < 190}
+
+
+def assert_sees(model):
+    assert model.score(LATER).exceeded.mean() < 0.04
+    assert model.score(LATER + np.array([5, 0, 0, 0, 0])).exceeded.mean() > 0.95
+
+
+def advises(model):
+    return any("`run_condition` or `omit`" in warning for warning in model.card["warnings"])
+
+
+def shut_down(ranges, ramp=1, drop=50):
+    off = sum((start <= ROW) & (stop > ROW) for start, stop in ranges)
+    off = np.convolve(np.pad(off, ramp // 2, "edge"), np.ones(ramp) / ramp, "valid")[:, None]
+    return CLEAN - off * drop if np.ndim(drop) else (1 - off) * CLEAN + off * 0.01 * NOISE
+
+
+@pytest.mark.parametrize("code", [-9999, 0, -1, 1e30, 850])
+@pytest.mark.parametrize("cells", CELLS)
+def test_error_codes_are_blanked_and_the_tag_is_still_watched(code, cells):
+    values = CLEAN.copy()
+    values[CELLS[cells], 0] = code
+    model = fit(values, names(5))
+    assert model.card["warnings"][0].startswith(f"tag0: {CELLS[cells].sum()} of its values")
+    assert_sees(model)
+
+
+@pytest.mark.parametrize(
+    ("tags", "codes"),
+    [
+        ([0], np.choose(ROW % 3, [0, -9999, 4000])),
+        ([0], 0.01 * NOISE[:, 0]),
+        ([0], 1e12 * NOISE[:, 0]),
+        ([0, 1, 2], 0 * ROW),
+        ([0, 1, 2, 3, 4], 0 * ROW),
+    ],
+)
+def test_codes_may_differ_and_tags_may_fail_together(tags, codes):
+    failed = (DRAW < 0.15)[:, None] & np.isin(range(5), tags)
+    cleaned = without_error_codes(np.where(failed, codes[:, None], CLEAN))
+    np.testing.assert_array_equal(cleaned, np.where(failed, np.nan, CLEAN))
+
+
+def test_an_on_off_tag_loses_only_its_error_codes():
+    tag = np.where(CELLS["many"], -9999.0, CELLS["runs"])
+    assert np.array_equal(np.isnan(without_error_codes(tag[:, None])[:, 0]), CELLS["many"])
+
+
+REAL = {
+    "on/off": [CELLS["runs"]],
+    "mostly on": [50.0 * ~CELLS["runs"]],
+    "standby pump": [CELLS["runs"] * (50 + NOISE[:, 0])],
+    "standby pump with a noisy zero": [CELLS["runs"] * 1450 + ~CELLS["runs"] * 0.01 * NOISE[:, 0]],
+    "flow and status": [~CELLS["runs"] * (50 + NOISE[:, 0]), ~CELLS["runs"]],
+    "flow and pressure": [~CELLS["runs"] * (50 + NOISE[:, 0]), NOISE[:, 1] - 3 * CELLS["runs"]],
+    "a flow that is often off": [(ROW % 100 < 60) * (50 + NOISE[:, 0])],
+    "two live levels": [50 + NOISE[:, 0] - 30 * CELLS["runs"]],
+    "setpoint": [np.where(CELLS["runs"], 80, 50 + ROW // 1000)],
+    "heavy tails": [*(50 + np.random.default_rng(2).standard_t(2, (20, ROWS))), np.exp(1.5 * NOISE[:, 0])],
+}
+
+
+@pytest.mark.parametrize("kind", REAL)
+def test_real_states_and_tails_are_no_error_codes(kind):
+    values = np.column_stack([CLEAN, *REAL[kind]])
+    np.testing.assert_array_equal(without_error_codes(values), values)
+    assert find_shutdowns(values) == []
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        [(1950, 2000)],
+        [(0, 50)],
+        [(800, 1200)],
+        [(1150, 2000)],
+        [(at, at + 60) for at in (200, 700, 1100, 1600)],
+    ],
+)
+@pytest.mark.parametrize(("ramp", "drop"), [(1, 50), (41, 50), (11, np.array([25, 25, 0, 10, 0]))])
+def test_a_shutdown_is_set_aside_wherever_it_lies(ranges, ramp, drop):
+    model = fit(shut_down(ranges, ramp, drop), names(5))
+    found = [(period["start"], period["stop"]) for period in model.card["set_aside"]]
+    assert np.array(found) == pytest.approx(np.array(ranges), abs=ramp // 2 + 2)
+    assert not any("missing" in warning for warning in model.card["warnings"])
+    assert_sees(model)
+
+
+def test_a_long_excursion_of_one_tag_is_set_aside_if_it_is_extreme():
+    model = fit(shut_down([(700, 1300)], drop=np.array([30, 0, 0, 0, 0])), names(5))
+    assert model.card["set_aside"] == [{"start": 700, "stop": 1300}]
+    assert_sees(model)
+
+
+def test_a_recurring_wash_stays_and_does_not_excuse_a_shutdown():
+    values = shut_down([(1900, 2000)]) + 12 * (ROW % 150 < 10)[:, None] * np.array([1, 1, 1, 0, 0])
+    assert fit(values, names(5)).card["set_aside"] == [{"start": 1900, "stop": 2000}]
+
+
+def test_a_deep_shutdown_leaves_the_scales_alone():
+    values = shut_down([(800, 1000)], drop=np.full(5, 40)) - 1e4 * ((ROW >= 800) & (ROW < 1000))[:, None]
+    assert fit(values, names(5)).scaler.scale == pytest.approx(np.ones(5), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("values", "method"),
+    [
+        (shut_down([(500, 1500)]), "auto"),
+        (shut_down([(300, 1700)]), "auto"),
+        (CLEAN * (abs(ROW - 1000) > 700)[:, None], "auto"),
+        (shut_down([(at, at + 20) for at in range(50, ROWS, 100)]), "auto"),
+        (shut_down([(1750, 2000)], drop=np.array([5, 0, 0, 0, 0])), "auto"),
+        (shut_down([(600, 1400)], drop=np.array([14, 0, 0, 0, 0])), "auto"),
+        (shut_down([(1950, 2000)]), "auto"),
+        (shut_down([(900, 950)]), "pca"),
+    ],
+    ids=[
+        "half",
+        "most",
+        "most, at zero",
+        "daily",
+        "a new level",
+        "a long step",
+        "at the end",
+        "a named method",
+    ],
+)
+def test_the_card_warns_where_it_cannot_tell_what_is_normal(values, method):
+    assert advises(fit(values, names(5), Options(method)))
+
+
+def test_the_card_warns_of_a_held_out_rate_far_above_alpha():
+    values = CLEAN + 40 * NOISE * (DRAW < 0.3)[:, None] * (abs(ROW - 1050) < 50)[:, None]
+    card = fit(values, names(5), Options(alpha=0.001)).card
+    assert card["held_out_false_alarm_rate"] > 0.006
+    assert any("far more than alpha" in warning for warning in card["warnings"])
+
+
+@pytest.mark.parametrize("method", ["auto", "pca"])
+def test_clean_history_gets_no_warning(method):
+    assert fit(CLEAN, names(5), Options(method)).card["warnings"] == []
