@@ -35,10 +35,12 @@ def far_rows(values: Floats, extreme_alone: float = EXTREME) -> tuple[Flags, Fla
     for column in values.T:
         present = np.flatnonzero(~np.isnan(column))
         distance = _distances(column[present])
-        for start, stop, likes in _excursions(distance):
+        excursions = _excursions(distance)
+        far = extreme_alone * _flicker(distance, excursions) if excursions else np.inf
+        for start, stop, likes in excursions:
             rows = slice(present[start], present[stop - 1] + 1)
             tags_out[rows] += likes <= MOST_FOR_MANY
-            if likes <= MOST_FOR_ONE_TAG and np.sum(distance[start:stop] > extreme_alone) >= SHORTEST:
+            if likes <= MOST_FOR_ONE_TAG and np.sum(distance[start:stop] > far) >= SHORTEST:
                 alone[rows] = True
     many = max(2, MANY_TAGS * width)
     for start, stop in _reaching(tags_out >= many / 2, tags_out >= many):
@@ -78,6 +80,14 @@ def _excursions(distance: Floats) -> list[tuple[int, int, int]]:
         (start, stop, int(np.sum((2 * peaks >= distance[start:stop].max()) & (3 * lengths >= stop - start))))
         for start, stop in extreme
     ]
+
+
+def _flicker(distance: Floats, excursions: list[tuple[int, int, int]]) -> float:
+    """How much wider than its core the tag is between excursions, as when it is coarsely rounded."""
+    between = distance.copy()
+    for start, stop, _ in excursions:
+        between[start:stop] = 0
+    return max(1.0, float(np.quantile(between, 0.95)) / 2)  # a normal tag is within 2σ that often
 
 
 def _distances(readings: Floats) -> Floats:

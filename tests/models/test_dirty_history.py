@@ -71,6 +71,7 @@ REAL = {
     "flow and status": [~CELLS["runs"] * (50 + NOISE[:, 0]), ~CELLS["runs"]],
     "flow and pressure": [~CELLS["runs"] * (50 + NOISE[:, 0]), NOISE[:, 1] - 3 * CELLS["runs"]],
     "a flow that is often off": [(ROW % 100 < 60) * (50 + NOISE[:, 0])],
+    "rounded": [77 + 0.01 * NOISE[:, 0] + CELLS["many"] - 3 * (ROW < 300)],
     "two live levels": [50 + NOISE[:, 0] - 30 * CELLS["runs"]],
     "setpoint": [np.where(CELLS["runs"], 80, 50 + ROW // 1000)],
     "heavy tails": [*(50 + np.random.default_rng(2).standard_t(2, (20, ROWS))), np.exp(1.5 * NOISE[:, 0])],
