@@ -4,19 +4,19 @@ from eigenwatch.demo.plant import Reactor
 from eigenwatch.storage.database import Database
 from tests.harness import eventually, live_table, table
 
-LIVE = Reactor(seed=2).run(1100)
+LIVE = Reactor(seed=2).run(8400)
 
 
 def test_small_chunks_are_merged_and_the_history_stays_the_same(service):
     unit = service.trained()
-    replies = [unit.send(table(LIVE[at : at + 50], start=at)) for at in range(0, 1100, 50)]
+    replies = [unit.send(table(LIVE[at : at + 200], start=at)) for at in range(0, 8400, 200)]
 
     def chunks():
         with closing(Database(service.database_url)) as database, database.read() as db:
             own = f"monitor_id = (SELECT id FROM monitors WHERE name = '{unit.name}')"
             return db.exec_driver_sql(f"SELECT count(*) FROM chunks WHERE {own}").scalar()
 
-    eventually(lambda: chunks() <= 2)
+    eventually(lambda: chunks() <= 4)
     assert unit.get("samples")["rows"] == LIVE.tolist()
     assert unit.get("scores")["statistics"]["t2"] == [
         t2 for reply in replies for t2 in reply["statistics"]["t2"]

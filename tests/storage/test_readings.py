@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 
-NOISE = np.random.default_rng(0).standard_normal((300, 10))
+NOISE = np.random.default_rng(0).standard_normal((900, 10))
 TAGS = tuple("abcdefghij")
 DIGITS = np.array([[float(f"{value:.5g}") for value in row] for row in (NOISE + 9) * np.logspace(-4, 5, 10)])
 KINDS = {"decimal": DIGITS, "single": NOISE.astype(np.float32).astype(float), "double": NOISE}

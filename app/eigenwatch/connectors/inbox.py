@@ -12,7 +12,6 @@ from paho.mqtt.client import MQTTMessage
 from eigenwatch.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
 from eigenwatch.monitoring.batches import Batch, Receipt
-from eigenwatch.monitoring.ingest import LARGE_BODY
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.upload import Upload
 
@@ -29,6 +28,9 @@ class _Delivery:
     deferred: bool = False
 
 
+MAX_MESSAGE_BYTES = 2**21  # every monitor waits while a message is read
+
+
 class Inbox:
     """When a message cannot be stored for now, the inbox halts, and those behind it are withdrawn.
 
@@ -39,7 +41,7 @@ class Inbox:
         self.halted = threading.Event()
         self._ingest = service.ingest
         self._prefix = service.settings.mqtt_topic_prefix
-        self._most_bytes = min(service.settings.max_body_bytes, LARGE_BODY)  # larger ones lose their turn
+        self._most_bytes = min(service.settings.max_body_bytes, MAX_MESSAGE_BYTES)
         self._acknowledge = acknowledge
         self._in_flight: deque[_Delivery] = deque()
         self._changed = threading.Condition()

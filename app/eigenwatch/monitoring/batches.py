@@ -75,7 +75,7 @@ def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tole
 
     rows = Rows(times, table.tags, table.values, table.delivered)
     slot = watch.profile.grid.step if watch.profile.grid else 1
-    may_be_stored = times.min() < monitor.tally.stored_until + slot
+    may_be_stored = times[times.argmin()] < monitor.tally.stored_until + slot
     outcome = advance(
         watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None
     )

@@ -18,14 +18,16 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
     if period is None:
         return np.zeros(len(steps), np.bool_)
     long: Flags = steps > GAP * period
-    if long.any():
+    if np.count_nonzero(long):
         long &= steps > 2 * np.concatenate([[step_before], steps[:-1]])
     return long
 
 
 def off_pace(steps: Times, period: int | None, before: float) -> float:
     """The share of recent steps that are under half the period, or over twice it."""
-    if period is not None:
-        for step in steps[-4 * _PACE_MEMORY :].tolist():
-            before += ((not period <= 2 * step <= 4 * period) - before) / _PACE_MEMORY
-    return before
+    recent = steps[-4 * _PACE_MEMORY :].tolist()
+    if period is None or (not before and period <= 2 * min(recent) and max(recent) <= 2 * period):
+        return 0.0
+    for step in recent:
+        before += ((not period <= 2 * step <= 4 * period) - before) / _PACE_MEMORY
+    return before if before > 0.001 else 0.0

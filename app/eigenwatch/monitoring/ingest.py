@@ -1,13 +1,12 @@
 """Takes batches in. One thread commits all that are waiting together, and only then are they answered.
 
-So that scoring can go on while that thread waits for the disk, a batch is planned beforehand on the monitor
-as last seen. Under the monitor's lock, the plan is made again if the monitor has changed.
+So that scoring can go on while that thread waits for the disk, a larger batch is planned beforehand, on the
+monitor as last seen. Under the monitor's lock, the plan is made again if the monitor has changed.
 """
 
 import asyncio
 import queue
 import threading
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,9 +21,12 @@ from eigenwatch.storage import idempotency
 
 MOST_WAITING = 2000  # batches; past this, a quick refusal serves a client better than a longer queue
 MOST_PER_COMMIT = 200
-LARGE_BODY = 2**20  # bytes; planning a larger one would hold up the caller's thread
+# Where a batch is planned, by the bytes of its body. Threads that share the interpreter slow each other,
+SMALL_BODY = 2**16  # so up to here the committer does it all;
+LARGE_BODY = 2**20  # up to here the event loop; beyond, a third thread, so as to hold up neither.
+_COMPRESSED = (b"PK", b"PAR1")  # xlsx and Parquet, which are larger than they look
 
-Done = Callable[[Receipt | Exception], None]
+Done = Callable[[Receipt | Exception], object]
 
 
 class _Waiting(NamedTuple):
@@ -41,31 +43,19 @@ class Ingest:
     def __init__(self, store: Store, future_tolerance: int) -> None:
         self._store = store
         self._tolerance = future_tolerance
-        self._queue: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
-        self._unanswered: Counter[str] = Counter()  # by monitor
-        self._room = MOST_WAITING
-        self._counting = threading.Lock()
+        self._queue: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
+        self._gathered: list[_Waiting] = []  # in this turn of the event loop
+        self._room = threading.BoundedSemaphore(MOST_WAITING)
         self._planners = ThreadPoolExecutor(2, "planner")
         self._committer = threading.Thread(target=self._run, name="committer", daemon=True)
         self._committer.start()
 
     def submit(self, batch: Batch, done: Done) -> None:
-        """`done` is called on another thread: with the receipt once it is committed, or with the failure.
+        """For a thread that sends batches without waiting; they keep their order.
 
-        A monitor's batches keep their order, if none is larger than LARGE_BODY.
+        `done` is called on another thread: with the receipt once it is committed, or with the failure.
         """
-        with self._counting:
-            if not self._room:
-                raise UnavailableError(
-                    "Too many batches are waiting. Send this one again, or send larger ones."
-                )
-            self._room -= 1
-            self._unanswered[batch.monitor] += 1
-            is_next = self._unanswered[batch.monitor] == 1
-        if len(batch.upload.body) > LARGE_BODY:
-            self._planners.submit(self._plan_large, _Waiting(batch, done))
-        else:
-            self._queue.put(_Waiting(batch, done, self._plan_small(batch) if is_next else None))
+        self._queue.put([self._admit(batch, done)])
 
     async def take(self, batch: Batch) -> Receipt:
         loop = asyncio.get_running_loop()
@@ -75,10 +65,14 @@ class Ingest:
             if not answered.cancelled():
                 answered.set_result(result)
 
-        def done(result: Receipt | Exception) -> None:
-            loop.call_soon_threadsafe(settle, result)
-
-        self.submit(batch, done)
+        waiting = self._admit(batch, lambda result: loop.call_soon_threadsafe(settle, result))
+        body = batch.upload.body
+        if len(body) > LARGE_BODY or body.startswith(_COMPRESSED):
+            self._planners.submit(self._plan_aside, waiting)
+        else:
+            if not self._gathered:
+                loop.call_soon(self._hand_over)
+            self._gathered.append(self._plan_from_cache(waiting) if len(body) > SMALL_BODY else waiting)
         if isinstance(result := await answered, Exception):
             raise result
         return result
@@ -89,31 +83,39 @@ class Ingest:
         self._queue.put(None)
         self._committer.join()
 
-    def _plan_small(self, batch: Batch) -> Plan | None:
-        if monitor := self._store.last_seen(batch.monitor):
-            with suppress(Exception):  # only a failure under the lock counts
-                return plan(_no_database, monitor, batch, self._tolerance)
-        return None
+    def _admit(self, batch: Batch, done: Done) -> _Waiting:
+        if not self._room.acquire(blocking=False):
+            raise UnavailableError("Too many batches are waiting. Send this one again, or send larger ones.")
+        return _Waiting(batch, done)
 
-    def _plan_large(self, waiting: _Waiting) -> None:
+    def _hand_over(self) -> None:
+        self._queue.put(self._gathered)
+        self._gathered = []
+
+    def _plan_from_cache(self, waiting: _Waiting) -> _Waiting:
+        if monitor := self._store.last_seen(waiting.batch.monitor):
+            with suppress(Exception):  # only a failure under the lock counts
+                return waiting._replace(plan=plan(_no_database, monitor, waiting.batch, self._tolerance))
+        return waiting
+
+    def _plan_aside(self, waiting: _Waiting) -> None:
         try:
             with self._store.read() as db:
                 monitor = self._store.monitor(db, waiting.batch.monitor)
                 planned = plan(lambda: db, monitor, waiting.batch, self._tolerance)
-            self._queue.put(waiting._replace(plan=planned))
+            self._queue.put([waiting._replace(plan=planned)])
         except Exception as error:
             self._answer(waiting, error)
 
     def _run(self) -> None:
-        while True:
-            taken = [self._queue.get()]
-            while len(taken) < MOST_PER_COMMIT and not self._queue.empty():
-                taken.append(self._queue.get())
-            if group := [waiting for waiting in taken if waiting is not None]:
-                self._commit(group)
-            if len(group) < len(taken):
-                return
-            del taken, group  # a large batch must not stay in memory until the next comes
+        while (group := self._queue.get()) is not None:
+            while len(group) < MOST_PER_COMMIT and not self._queue.empty():
+                if (more := self._queue.get()) is None:
+                    self._queue.put(None)
+                    break
+                group += more
+            self._commit(group)
+            group = more = None  # a large batch must not stay in memory until the next comes
 
     def _commit(self, group: list[_Waiting]) -> None:
         results: list[Receipt | Exception]
@@ -146,10 +148,5 @@ class Ingest:
         return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
 
     def _answer(self, waiting: _Waiting, result: Receipt | Exception) -> None:
-        name = waiting.batch.monitor
-        with self._counting:
-            self._room += 1
-            self._unanswered[name] -= 1
-            if not self._unanswered[name]:
-                del self._unanswered[name]
+        self._room.release()
         waiting.done(result)

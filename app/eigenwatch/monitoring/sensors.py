@@ -1,6 +1,7 @@
 """Sensor alarms: tags that have frozen or gone missing. The model estimates them from the others."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,11 +43,12 @@ class Checked(NamedTuple):
 
 def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags) -> Checked:
     """`values` are (n, m). A row is judged by the rows up to it, never by later ones."""
-    n, m = values.shape
+    m = values.shape[1]
     before = before or Sensors(np.full(m, np.nan), np.zeros(m, np.int64))
     changed = changes(values, before.last)
-    changed[suppressed] = True  # in a shutdown, everything stands still
-    runs = np.where(changed.any(axis=0), changed[::-1].argmax(axis=0) + 1, before.runs + n)
+    if np.count_nonzero(suppressed):
+        changed[suppressed] = True  # in a shutdown, everything stands still
+    runs = _last_runs(changed, before.runs)
     columns = _suspects(watch, before, changed)
     if not len(columns) and not before.failed:
         return Checked(values, [], Sensors(values[-1].copy(), runs))
@@ -59,18 +61,31 @@ def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, su
     return Checked(trusted, findings, replace(after, last=values[-1].copy(), runs=runs))
 
 
+def _last_runs(changed: Flags, carried: Times) -> Times:
+    """(m,) for how many rows each tag's last reading has stood."""
+    rows_back = changed[::-1]
+    for looked_at in (rows_back[:LEAST_RUN], rows_back):  # mostly the last few rows tell
+        since = looked_at.argmax(axis=0)
+        found = looked_at[since, np.arange(len(since))]
+        if len(looked_at) == len(changed) or found.all():
+            break
+    return np.where(found, since + 1, carried + len(changed))
+
+
 def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
     """The few columns that may hold too long a run, so that the others cost next to nothing.
 
     Such a run either covers one of the batch's blocks, or reaches less than two blocks into the batch.
     """
-    n, m = changed.shape
+    n = len(changed)
     bounds = watch.sensor_bounds
     tolerated = np.where(np.isnan(before.last), bounds.missing_after, bounds.frozen_after)
     suspect = before.runs + min(n, 2 * _BLOCK) >= tolerated
     if n >= _BLOCK:
-        suspect |= ~changed[: n - n % _BLOCK].reshape(-1, _BLOCK, m).any(axis=1).all(axis=0)
-    return np.flatnonzero(suspect)
+        suspect |= ~reduce(
+            np.logical_or, (changed[row : n - n % _BLOCK : _BLOCK] for row in range(_BLOCK))
+        ).all(axis=0)
+    return suspect.nonzero()[0]
 
 
 def _faults(watch: Watch, columns: Indices, values: Floats, changed: Flags, carried: Times) -> Indices:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from eigenwatch import clock
 from eigenwatch.monitoring.notices import notices
 from eigenwatch.monitoring.stream import Outcome
-from eigenwatch.storage.chunks import SMALL
+from eigenwatch.storage.chunks import looseness
 from eigenwatch.storage.scored import EXCEEDED, SUPPRESSED, Scored
 
 PEAK_WINDOW = clock.MINUTE
@@ -48,7 +48,7 @@ class Recent(Struct, frozen=True):
     def after(self, live: Scored, now: int) -> "Recent":
         scores, verdicts, unscorable = live.scores, live.verdicts, live.unscorable
         suppressed = bool(verdicts[-1] & SUPPRESSED)
-        if unscorable.any():
+        if np.count_nonzero(unscorable):
             scores, verdicts = scores[~unscorable], verdicts[~unscorable]
             if not len(scores):
                 return replace(self, scorable=False, suppressed=suppressed)
@@ -56,11 +56,11 @@ class Recent(Struct, frozen=True):
         peak, before = {0: (self.peak, self.peak_before), 1: ({}, self.peak)}.get(
             window - self.window, ({}, {})
         )
-        highest = zip(live.statistics, scores.max(axis=0).tolist(), strict=True)
+        highest = zip(live.statistics, np.maximum.reduce(scores.T.copy(), axis=1).tolist(), strict=True)
         peak = {name: max(value, peak.get(name, 0.0)) for name, value in highest}
 
         counted, exceeded = len(verdicts), 0.0
-        if verdicts.any():
+        if np.count_nonzero(verdicts):
             verdicts = verdicts[verdicts & SUPPRESSED == 0]
             counted = len(verdicts)
             exceeded = float((_FADE ** np.flatnonzero(verdicts[::-1] & EXCEEDED)).sum())
@@ -80,7 +80,7 @@ class Recent(Struct, frozen=True):
 class Tally(Struct, frozen=True):
     received: int = 0  # rows ever scored and stored
     expired: int = 0  # of those, deleted by retention
-    loose: int = 0  # of those, in small chunks
+    loose: int = 0  # how badly small chunks need merging: their number, and a little for their rows
     pending: int = 0
     late: int = 0
     exceeded: int = 0
@@ -96,16 +96,17 @@ class Tally(Struct, frozen=True):
 
     def after(self, outcome: Outcome, now: int) -> "Tally":
         live, late = outcome.live, outcome.late
-        added = [rows for rows in (live, late) if len(rows)]
+        accepted, behind = len(live), len(late)
+        added = [rows for rows, count in ((live, accepted), (late, behind)) if count]
         return replace(
             self,
-            received=self.received + len(live) + len(late),
-            loose=self.loose + sum(len(rows) for rows in added if len(rows) < SMALL),
+            received=self.received + accepted + behind,
+            loose=self.loose + sum(looseness(len(rows)) for rows in added),
             pending=outcome.pending,
-            late=self.late + len(late),
+            late=self.late + behind,
             exceeded=self.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
-            newest=outcome.state.newest if len(live) else self.newest,
+            newest=outcome.state.newest if accepted else self.newest,
             stored_until=max([self.stored_until, *(int(rows.times[-1]) for rows in added)]),
             notices=notices(outcome.state),
-            recent=self.recent.after(live, now) if len(live) else self.recent,
+            recent=self.recent.after(live, now) if accepted else self.recent,
         )

@@ -31,7 +31,7 @@ def _merge(store: Store, name: str) -> None:
         if monitor.id != monitor_id or not chunks.all_exist(transaction.db, ids):
             return  # another worker was quicker
         chunks.delete(transaction.db, ids)
-        loose = max(0, monitor.tally.loose - len(rows)) if len(ids) == _AT_ONCE else 0
+        loose = chunks.MERGE_AT if len(ids) == _AT_ONCE else 0  # more are waiting, or none
         transaction.save(monitor._replace(tally=replace(monitor.tally, loose=loose)))
         transaction.add_chunks(merged)
 

@@ -16,7 +16,7 @@ from eigenwatch.storage.scored import Scored
 from eigenwatch.tables.table import Times
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
-MERGE_AT = 1024  # rows in a monitor's small chunks
+MERGE_AT = 1024  # the sum of a monitor's chunks' `looseness`
 MOST_ROWS, MOST_VALUES = 8192, 1_000_000  # in one chunk
 ROWS_PER_PEAK = 64
 
@@ -37,6 +37,11 @@ class Extents(NamedTuple):
     def holding(self, times: Times) -> Times:
         """The ids of the chunks whose span has one of the ascending `times` in it."""
         return self.ids[np.searchsorted(times, self.first) < np.searchsorted(times, self.last, "right")]
+
+
+def looseness(rows: int) -> int:
+    """Such that small chunks are merged once there are MERGE_AT of them, or they would fill a large one."""
+    return 0 if rows >= SMALL else 1 + rows * MERGE_AT // MOST_ROWS
 
 
 def cut(monitor_id: int, rows: Scored) -> list[Packed]:

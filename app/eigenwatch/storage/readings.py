@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.tables.table import Floats
 
-_WORTHWHILE = 2048  # values
+_WORTHWHILE = 2**13  # values
 _MISSING = -(2**31)
 _SAMPLE_ROWS = 4
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all exact

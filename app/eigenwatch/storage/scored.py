@@ -55,6 +55,8 @@ class Scored(Struct, frozen=True, omit_defaults=True):
 
     def between(self, start: int, end: int) -> "Scored":
         """The rows from `start` to `end`, both included, in time order."""
+        if np.all(self.times[1:] >= self.times[:-1]):
+            return self.take(slice(self.times.searchsorted(start), self.times.searchsorted(end, "right")))
         inside = np.flatnonzero((self.times >= start) & (self.times <= end))
         return self.take(inside[np.argsort(self.times[inside], kind="stable")])
 

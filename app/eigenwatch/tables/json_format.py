@@ -15,6 +15,7 @@ from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.stamps import times_from_numbers, times_from_texts
 from eigenwatch.tables.table import Flags, Floats, Table, Times
 from eigenwatch.tables.text import decode
+from eigenwatch.tables.utc import parse_rfc_3339
 
 Cell = float | bool | str | None
 Stamp = str | float | None
@@ -108,6 +109,8 @@ def _plain_values(rows: Rows, width: int) -> Floats | None:
 
 
 def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:
+    if stamps and (usual := parse_rfc_3339(stamps)) is not None:
+        return usual
     kinds = set(map(type, stamps))
     if kinds <= {type(None)}:
         return None

@@ -33,7 +33,8 @@ def format_times(times: Times | Sequence[int]) -> list[str]:
 def parse_rfc_3339(stamps: Sequence[object]) -> Times | None:
     """The instants, if every stamp is ISO text with an offset, within the years allowed."""
     try:
-        times = [(datetime.fromisoformat(stamp) - EPOCH) // MICROSECOND for stamp in stamps]  # type: ignore[arg-type]
+        spans = [datetime.fromisoformat(stamp) - EPOCH for stamp in stamps]  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return None
+    times = [span.days * DAY + span.seconds * SECOND + span.microseconds for span in spans]
     return np.array(times, dtype=np.int64) if min(times) >= EARLIEST and max(times) <= LATEST else None

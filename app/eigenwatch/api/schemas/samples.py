@@ -109,7 +109,7 @@ def array_reply(content: dict[str, Any]) -> Response:
 
 def verdicts_of(rows: Scored) -> dict[str, Any]:
     exceeded: Any = rows.has(EXCEEDED)
-    if (unscorable := rows.unscorable).any():
+    if np.count_nonzero(unscorable := rows.unscorable):
         exceeded = np.ma.masked_array(exceeded, unscorable).tolist()
     verdicts = {
         "timestamps": as_datetimes(rows.times),
