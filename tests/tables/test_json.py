@@ -65,3 +65,16 @@ def test_json_may_come_from_windows(encoding):
 def test_bad_json_is_refused_with_its_cause(body, message):
     with pytest.raises(InvalidError, match=message):
         read(body)
+
+
+@pytest.mark.parametrize("odd_tag", ["C", 'the "C"', "°C"])
+@pytest.mark.parametrize("last_row", [{}, {"A": None}, {"D": 1.0}])
+def test_many_records_read_the_same_whether_or_not_the_tags_are_known(odd_tag, last_row):
+    rows = [{"A": row / 7, "B": row, odd_tag: -row} for row in range(999)]
+    rows.append(rows[0] | last_row)
+    samples = [{"timestamp": 1_700_000_000 + at, "values": values} for at, values in enumerate(rows)]
+    body = json.dumps({"samples": samples}).encode()
+    known, unknown = (read_table(body, None, known_tags=tags).table for tags in [("A", "B", odd_tag), ()])
+    assert (known.tags, known.times.tolist()) == (unknown.tags, unknown.times.tolist())
+    np.testing.assert_array_equal(known.values, unknown.values)
+    np.testing.assert_array_equal(known.delivered, unknown.delivered)

@@ -2,11 +2,15 @@
 
 import struct
 from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
 from itertools import starmap
 from math import nan
+from types import GenericAlias
+from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.limits import MAX_CELLS, check_cells, check_shape
@@ -36,6 +40,7 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(_Body)
+_LONG = 20_000  # characters
 _FORMS = (
     'Send {"samples": [{"timestamp": …, "values": {"tag": 1.5}}]} or {"tags": […], "timestamps": […], '
     '"rows": [[…]]}, with null for a missing value; JSON has no NaN or Infinity.'
@@ -45,8 +50,9 @@ _FORMS = (
 def read(body: bytes, reading: Reading) -> Table:
     if len(body) > MAX_CELLS:
         check_cells(body.count(b","))
+    text = decode(body)
     try:
-        sent = _DECODER.decode(decode(body))
+        sent = (len(text) > _LONG and _records_of(reading.known_tags, text)) or _DECODER.decode(text)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InvalidError(f"The JSON cannot be read: {shorten(error, 200)}. {_FORMS}") from None
 
@@ -68,6 +74,24 @@ def read(body: bytes, reading: Reading) -> Table:
     if reading.label is None and (values := _plain_values(rows, len(names))) is not None:
         return Table(tag_names(names, reading.known_tags), values, times, delivered)
     return _read_with_text(names, rows, times, delivered, reading)
+
+
+def _records_of(tags: tuple[str, ...], text: str) -> _Body | None:
+    """Records that each have just these tags, as a matrix. A dict for each would take three times as long."""
+    try:
+        samples = _decoder_for(tags).decode(text).samples
+    except (msgspec.DecodeError, ValueError):  # the latter: a name that msgspec does not take as a key
+        return None
+    rows = [astuple(sample.values) for sample in samples]
+    return _Body(tags=tags, timestamps=[sample.timestamp for sample in samples], rows=rows)
+
+
+@lru_cache(maxsize=1024)
+def _decoder_for(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+    define = partial(msgspec.defstruct, forbid_unknown_fields=True, gc=False)
+    values = define("Values", [(f"tag{at}", Cell, msgspec.field(name=tag)) for at, tag in enumerate(tags)])
+    sample = define("Sample", [("values", values), ("timestamp", Stamp, None)])
+    return msgspec.json.Decoder(define("Records", [("samples", GenericAlias(list, sample))]))
 
 
 def _align(samples: list[_Sample]) -> tuple[tuple[str, ...], Rows, Flags | None]:
