@@ -7,9 +7,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from eigenwatch.monitoring.models import add_model
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.training import Import
+from eigenwatch.monitoring.training.learning import Import
+from eigenwatch.monitoring.training.models import add_model
 from eigenwatch.storage.database import Database
 from tests.harness import Server, empty_database, table, timeline
 

@@ -13,9 +13,9 @@ from benchmarks.speed import servers
 from benchmarks.speed.driver import Connection, Stream
 from benchmarks.speed.plant import Batches, readings, table_body
 from benchmarks.speed.timing import heading, once, row, seconds, show
-from eigenwatch.monitoring import models
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.training import Import
+from eigenwatch.monitoring.training import models
+from eigenwatch.monitoring.training.learning import Import
 from eigenwatch.storage.chunks import MERGE_AT
 from eigenwatch.storage.database import Database
 from tests.harness import eventually, ok

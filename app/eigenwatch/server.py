@@ -20,8 +20,8 @@ from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
 from eigenwatch.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
-from eigenwatch.monitoring.isolation import when_orphaned
 from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.training.isolation import when_orphaned
 from eigenwatch.settings import load_settings
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.migrate import migrate

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.monitoring.gaps import follows_gap
-from eigenwatch.monitoring.preparation import Prepared, Selection, prepare
+from eigenwatch.monitoring.stream.gaps import follows_gap
+from eigenwatch.monitoring.training.preparation import Prepared, Selection, prepare
 from eigenwatch.tables import Table, read_table
 from eigenwatch.tables.table import Flags
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.preparation import Prepared
-from eigenwatch.monitoring.rows import Rows
+from eigenwatch.monitoring.stream.rows import Rows
+from eigenwatch.monitoring.training.preparation import Prepared
 from eigenwatch.tables.table import Flags
 from eigenwatch_models import METHODS, Options, fit
 

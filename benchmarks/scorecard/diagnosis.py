@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenwatch.columns import select_columns
-from eigenwatch.monitoring import lifecycle
+from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import Monitor
-from eigenwatch.monitoring.policy import Policy
-from eigenwatch.monitoring.preparation import Selection
-from eigenwatch.monitoring.profile import Profile
-from eigenwatch.monitoring.rows import Rows
-from eigenwatch.monitoring.state import StreamState
-from eigenwatch.monitoring.stream import advance
+from eigenwatch.monitoring.stream.advance import advance
+from eigenwatch.monitoring.stream.policy import Policy
+from eigenwatch.monitoring.stream.profile import Profile
+from eigenwatch.monitoring.stream.rows import Rows
+from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.tally import Tally
-from eigenwatch.monitoring.training import Heritage, Training
-from eigenwatch.monitoring.upload import Upload
-from eigenwatch.monitoring.watch import Watch
+from eigenwatch.monitoring.training.learning import Heritage, Training
+from eigenwatch.monitoring.training.preparation import Selection
 from eigenwatch.tables import Table, read_table
 from eigenwatch.tables.table import Floats
 from eigenwatch_models import Model, Options

@@ -5,8 +5,8 @@ from statistics import median
 
 import numpy as np
 
-from eigenwatch.monitoring.delays import Delays, Verdicts, apply_delays
-from eigenwatch.monitoring.policy import Policy
+from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.stream.policy import Policy
 from eigenwatch.tables.table import Flags
 
 from .cases import Run

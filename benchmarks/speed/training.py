@@ -42,14 +42,17 @@ def labelled(values, classes=10):
 
 
 def _peak_growth(file):
-    from eigenwatch.monitoring import preload, training  # noqa: F401
+    from eigenwatch.monitoring.training import (
+        learning,
+        preload,  # noqa: F401
+    )
 
     def kibibytes(field):
         return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
     before = kibibytes("VmRSS")
-    upload = training.Upload(file.read_bytes(), "text/csv")
-    training.Training(upload, training.Options(), (), training.Selection(), training.Heritage())(
+    upload = learning.Upload(file.read_bytes(), "text/csv")
+    learning.Training(upload, learning.Options(), (), learning.Selection(), learning.Heritage())(
         lambda *_: None
     )
     return 1024 * (kibibytes("VmHWM") - before)

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenwatch.monitoring import lifecycle
-from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.storage.alarms import Alarm
 
 RAISED = Alarm(

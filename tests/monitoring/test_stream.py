@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 
 from eigenwatch import clock
 from eigenwatch.demo.plant import TAGS, Reactor
-from eigenwatch.monitoring import lifecycle
-from eigenwatch.monitoring.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.alarms import lifecycle
 from eigenwatch.monitoring.monitor import Monitor
-from eigenwatch.monitoring.policy import Policy
-from eigenwatch.monitoring.profile import Profile, report_tag
-from eigenwatch.monitoring.rows import Rows
-from eigenwatch.monitoring.state import StreamState
-from eigenwatch.monitoring.stream import advance
+from eigenwatch.monitoring.stream.advance import advance
+from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.stream.policy import Policy
+from eigenwatch.monitoring.stream.profile import Profile, report_tag
+from eigenwatch.monitoring.stream.rows import Rows
+from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.tally import Tally
-from eigenwatch.monitoring.watch import Watch
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.scored import concatenate
 from eigenwatch.tables import Dialect, Parsed, Table

@@ -12,7 +12,9 @@ import pytest
 from eigenwatch.api import admission
 from eigenwatch.demo.plant import Reactor
 from eigenwatch.errors import UnavailableError
-from eigenwatch.monitoring import events, ingest, trainer
+from eigenwatch.monitoring.alarms import events
+from eigenwatch.monitoring.ingest import committer
+from eigenwatch.monitoring.training import trainer
 from tests.harness import Server, eventually, ok, table, timeline
 from tests.production.helpers import opened, put_off, training_runs
 
@@ -77,13 +79,13 @@ def test_batches(small, unit):
         other = stack.enter_context(closing(sqlite3.connect(small.database_url.removeprefix("sqlite:///"))))
         other.execute("BEGIN IMMEDIATE")  # so that none can commit
         head = (small, f"POST {unit.path}/samples", f"Content-Length: {len(body)}\r\n")
-        senders = open_many(stack, ingest.MOST_WAITING + 3, *head)
+        senders = open_many(stack, committer.MOST_WAITING + 3, *head)
         for sender in senders:
             sender.sendall(body)
         assert answered(senders, 3) == [503] * 3
         ok(small.http.get("/healthz"))
         other.rollback()
-        assert answered(senders, ingest.MOST_WAITING).count(200) == ingest.MOST_WAITING
+        assert answered(senders, committer.MOST_WAITING).count(200) == committer.MOST_WAITING
     assert unit.get()["samples"] == 1
 
 

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 from numpy.testing import assert_array_equal
 
 from eigenwatch.errors import InvalidError
+from eigenwatch.tables import read_table
 from tests.tables.helpers import NAN, read, times_of
 
 
@@ -76,5 +79,5 @@ def test_many_records_read_the_same_whether_or_not_the_tags_are_known(odd_tag, l
     body = json.dumps({"samples": samples}).encode()
     known, unknown = (read_table(body, None, known_tags=tags).table for tags in [("A", "B", odd_tag), ()])
     assert (known.tags, known.times.tolist()) == (unknown.tags, unknown.times.tolist())
-    np.testing.assert_array_equal(known.values, unknown.values)
-    np.testing.assert_array_equal(known.delivered, unknown.delivered)
+    assert_array_equal(known.values, unknown.values)
+    assert_array_equal(known.delivered, unknown.delivered)

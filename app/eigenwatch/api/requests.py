@@ -13,10 +13,10 @@ from pydantic import BaseModel, ValidationError
 from eigenwatch.api import problems
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.errors import InvalidError, TooLargeError
+from eigenwatch.monitoring.ingest.upload import NO_OPTIONS, Upload
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.service import Service
-from eigenwatch.monitoring.sources import Stored
-from eigenwatch.monitoring.upload import NO_OPTIONS, Upload
+from eigenwatch.monitoring.training.sources import Stored
 from eigenwatch.tables import ReadOptions
 
 M = TypeVar("M", bound=BaseModel)

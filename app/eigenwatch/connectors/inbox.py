@@ -11,9 +11,9 @@ from paho.mqtt.client import MQTTMessage
 
 from eigenwatch.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
-from eigenwatch.monitoring.batches import Batch, Receipt
+from eigenwatch.monitoring.ingest.batches import Batch, Receipt
+from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.service import Service
-from eigenwatch.monitoring.upload import Upload
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from eigenwatch.connectors.connection import Connection
 from eigenwatch.connectors.publisher import Publisher
 from eigenwatch.connectors.subscriber import Subscriber
 from eigenwatch.errors import UnavailableError
-from eigenwatch.monitoring.events import LOOK_EVERY
+from eigenwatch.monitoring.alarms.events import LOOK_EVERY
 from eigenwatch.monitoring.service import Service
 from eigenwatch.storage import leases
 from eigenwatch.storage.leases import Lease

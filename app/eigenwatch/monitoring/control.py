@@ -9,15 +9,16 @@ from msgspec import structs
 from eigenwatch import clock
 from eigenwatch.columns import listed
 from eigenwatch.errors import InvalidError
-from eigenwatch.monitoring import feed, upkeep
-from eigenwatch.monitoring.batches import chunks_of
+from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.diagnosis.versions import activate_classifier
-from eigenwatch.monitoring.lifecycle import Finding
+from eigenwatch.monitoring.history import upkeep
+from eigenwatch.monitoring.ingest.batches import chunks_of
 from eigenwatch.monitoring.monitor import Monitor, with_version
-from eigenwatch.monitoring.policy import Comparison, Policy
-from eigenwatch.monitoring.state import StreamState
 from eigenwatch.monitoring.store import Store, Transaction
-from eigenwatch.monitoring.stream import NOTHING, advance
+from eigenwatch.monitoring.stream import feed
+from eigenwatch.monitoring.stream.advance import NOTHING, advance
+from eigenwatch.monitoring.stream.policy import Comparison, Policy
+from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Recent
 from eigenwatch.storage import alarms, monitors
 

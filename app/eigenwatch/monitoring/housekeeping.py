@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from eigenwatch import clock
 from eigenwatch.errors import EigenwatchError, UnavailableError
-from eigenwatch.monitoring import alarms, feed, upkeep
+from eigenwatch.monitoring.alarms import actions
+from eigenwatch.monitoring.history import upkeep
 from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.stream import feed
 from eigenwatch.storage import monitors
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ class Housekeeping:
         self._stop = threading.Event()
         chores: list[tuple[Callable[[], None], float]] = [
             (self._watch_feeds, 0.5),
-            (lambda: alarms.end_shelves(store), 0.5),
+            (lambda: actions.end_shelves(store), 0.5),
             (lambda: upkeep.merge_small_chunks(store, self._stop), 1),
             (lambda: upkeep.expire(store, self._stop), 600),
         ]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from eigenwatch import clock
 from eigenwatch.errors import NotFoundError
+from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.diagnosis.faults import KnownFaults
-from eigenwatch.monitoring.lifecycle import Finding
-from eigenwatch.monitoring.policy import Policy
-from eigenwatch.monitoring.profile import Profile
-from eigenwatch.monitoring.state import StreamState
+from eigenwatch.monitoring.stream.policy import Policy
+from eigenwatch.monitoring.stream.profile import Profile
+from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.tally import Tally
-from eigenwatch.monitoring.watch import Watch
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection

@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from eigenwatch import clock
-from eigenwatch.monitoring.events import EventFeed
-from eigenwatch.monitoring.history import Span
+from eigenwatch.monitoring.alarms.events import EventFeed
+from eigenwatch.monitoring.history.reading import Span
 from eigenwatch.monitoring.housekeeping import Housekeeping
-from eigenwatch.monitoring.ingest import Ingest
-from eigenwatch.monitoring.sources import Stored
+from eigenwatch.monitoring.ingest.committer import Ingest
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
-from eigenwatch.monitoring.trainer import Trainer
+from eigenwatch.monitoring.training.sources import Stored
+from eigenwatch.monitoring.training.trainer import Trainer
 from eigenwatch.settings import Settings
 from eigenwatch.storage.database import Database
 

@@ -13,10 +13,10 @@ from cachetools import LRUCache
 from msgspec import structs
 
 from eigenwatch import clock
-from eigenwatch.monitoring import lifecycle
-from eigenwatch.monitoring.lifecycle import Change, Finding
+from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.monitoring.alarms.lifecycle import Change, Finding
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
-from eigenwatch.monitoring.stream import Outcome
+from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.storage import alarms, chunks, events, monitors
 from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection, Database

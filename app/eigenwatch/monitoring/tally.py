@@ -5,8 +5,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch import clock
-from eigenwatch.monitoring.notices import notices
-from eigenwatch.monitoring.stream import Outcome
+from eigenwatch.monitoring.stream.advance import Outcome
+from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.storage.chunks import looseness
 from eigenwatch.storage.scored import EXCEEDED, SUPPRESSED, Scored
 

@@ -17,7 +17,7 @@ from eigenwatch.api.schemas.alarms import (
 )
 from eigenwatch.api.schemas.common import MAX_ID, Between, Page, page_of
 from eigenwatch.api.spreadsheet import CsvResponse, alarm_lines
-from eigenwatch.monitoring import alarms, figures, lifecycle
+from eigenwatch.monitoring.alarms import actions, figures, lifecycle
 
 router = new_router("alarms")
 
@@ -27,14 +27,14 @@ AlarmId = Annotated[int, Path(ge=0, le=MAX_ID, examples=[7])]
 @router.get("/v1/alarms", response_model=Page[Alarm])
 def list_alarms(service: TheService, query: Annotated[AlarmsQuery, Query()]) -> Any:
     """Newest first. `from` and `to` apply to `raised_at`."""
-    found = alarms.page(service.store, query.filter, query.before, query.limit + 1)
+    found = actions.page(service.store, query.filter, query.before, query.limit + 1)
     return page_of(found, query.limit, lambda alarm: f"{alarm.raised_at}_{alarm.id}")
 
 
 @router.get("/v1/alarms.csv", response_class=CsvResponse)
 def export_alarms(service: TheService, query: Annotated[AlarmsBetween, Query()]) -> Response:
     """Every alarm that matches, newest first, for a spreadsheet."""
-    return CsvResponse(alarm_lines(alarms.pages(service.store, query.filter)), "alarms.csv")
+    return CsvResponse(alarm_lines(actions.pages(service.store, query.filter)), "alarms.csv")
 
 
 @router.get("/v1/monitors/{name}/alarm-figures", response_model=AlarmFigures)
@@ -45,7 +45,7 @@ def get_alarm_figures(service: TheService, name: MonitorName, query: Annotated[B
 
 @router.get("/v1/alarms/{id}", response_model=Alarm)
 def get_alarm(service: TheService, id: AlarmId) -> Any:
-    return alarms.get(service.store, id)
+    return actions.get(service.store, id)
 
 
 @router.post("/v1/alarms/{id}/acknowledge", response_model=Alarm)
@@ -53,7 +53,7 @@ def acknowledge_alarm(
     service: TheService, id: AlarmId, actor: Actor, body: Acknowledgement | None = None
 ) -> Any:
     comment = body.comment if body else None
-    return alarms.act(
+    return actions.act(
         service.store, id, lambda alarm: lifecycle.acknowledge(alarm, clock.now(), actor, comment), actor
     )
 
@@ -62,19 +62,19 @@ def acknowledge_alarm(
 def shelve_alarm(service: TheService, id: AlarmId, actor: Actor, body: Shelving) -> Any:
     """Take it off the operator's list for a time, with any of its monitor and kind that follow meanwhile."""
     until = clock.now() + round(body.seconds * clock.SECOND)
-    return alarms.act(service.store, id, lambda alarm: lifecycle.shelve(alarm, until, body.reason), actor)
+    return actions.act(service.store, id, lambda alarm: lifecycle.shelve(alarm, until, body.reason), actor)
 
 
 @router.post("/v1/alarms/{id}/unshelve", response_model=Alarm)
 def unshelve_alarm(service: TheService, id: AlarmId, actor: Actor) -> Any:
     """End the shelf early. If the alarm is still active, it comes back unacknowledged."""
-    return alarms.unshelve(service.store, id, actor)
+    return actions.unshelve(service.store, id, actor)
 
 
 @router.put("/v1/alarms/{id}/label", response_model=Alarm)
 def label_alarm(service: TheService, id: AlarmId, actor: Actor, body: Labelling) -> Any:
     """Name the fault that was behind it, for a classifier to learn from."""
-    return alarms.act(service.store, id, lambda alarm: lifecycle.label(alarm, body.label), actor)
+    return actions.act(service.store, id, lambda alarm: lifecycle.label(alarm, body.label), actor)
 
 
 @router.get("/v1/events", response_model=Events)

@@ -13,7 +13,7 @@ from eigenwatch.api.schemas.samples import (
     array_reply,
     verdicts_of,
 )
-from eigenwatch.monitoring import charts
+from eigenwatch.monitoring.history import charts
 from eigenwatch.storage.scored import AFTER_GAP, LATE
 from eigenwatch.tables import format_times
 

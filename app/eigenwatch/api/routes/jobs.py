@@ -9,9 +9,9 @@ from fastapi.responses import JSONResponse
 
 from eigenwatch.api.requests import TheService, new_router
 from eigenwatch.api.schemas.models import Job
-from eigenwatch.monitoring.isolation import Task
-from eigenwatch.monitoring.models import Card
 from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.training.isolation import Task
+from eigenwatch.monitoring.training.models import Card
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from eigenwatch.api.routes.jobs import ACCEPTED, Prefer, run_training
 from eigenwatch.api.schemas.common import Page, VersionNumber, page_of
 from eigenwatch.api.schemas.models import Activation, ModelCard, TrainingQuery, VersionsQuery
 from eigenwatch.api.schemas.tables import BINARY, TABLE_BODY_OR_HISTORY
-from eigenwatch.monitoring import models
-from eigenwatch.monitoring.training import Import, Training
+from eigenwatch.monitoring.training import models
+from eigenwatch.monitoring.training.learning import Import, Training
 from eigenwatch.storage import versions
 
 router = new_router("models")

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from eigenwatch import clock
-from eigenwatch.monitoring.history import Span
+from eigenwatch.monitoring.history.reading import Span
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from eigenwatch.api.schemas.common import Between, Reply, Text, VersionNumber
 from eigenwatch.api.schemas.models import Period
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.monitor import NAME_PATTERN
-from eigenwatch.monitoring.profile import TagReport
+from eigenwatch.monitoring.stream.profile import TagReport
 
 
 class ExplainQuery(Between):

@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, Reply, Text
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.monitoring.policy import RunCondition, SettlingTime
-from eigenwatch.monitoring.preparation import Selection
-from eigenwatch.monitoring.profile import TagReport
+from eigenwatch.monitoring.stream.policy import RunCondition, SettlingTime
+from eigenwatch.monitoring.stream.profile import TagReport
+from eigenwatch.monitoring.training.preparation import Selection
 from eigenwatch_models import METHODS, Options
 
 _DEFAULTS = Options()

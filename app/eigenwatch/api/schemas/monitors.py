@@ -4,7 +4,7 @@ from pydantic import Field
 
 from eigenwatch.api.schemas.common import MAX_VERSION, Command, Limit, Query, Reply, Text, Timestamp
 from eigenwatch.monitoring.fleet import Overview, Status
-from eigenwatch.monitoring.policy import Policy
+from eigenwatch.monitoring.stream.policy import Policy
 
 
 class Monitor(Reply):

@@ -12,8 +12,8 @@ from eigenwatch import clock
 from eigenwatch.api.schemas.alarms import Alarm
 from eigenwatch.api.schemas.common import Between, Moment, Reply, Text, VersionNumber
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.monitoring.batches import Receipt
-from eigenwatch.monitoring.history import Span
+from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.monitoring.ingest.batches import Receipt
 from eigenwatch.storage.scored import EXCEEDED, IN_ALARM, Scored
 from eigenwatch.tables.table import Floats
 from eigenwatch.tables.utc import JSON_OPTIONS, as_datetimes

@@ -8,9 +8,9 @@ from eigenwatch.columns import listed, select_columns
 from eigenwatch.errors import InvalidError, NotFoundError
 from eigenwatch.monitoring.diagnosis.examples import in_time_order
 from eigenwatch.monitoring.diagnosis.faults import KnownFaults
+from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import load_faults
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.upload import Upload
 
 
 def classify(

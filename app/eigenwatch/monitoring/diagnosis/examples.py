@@ -8,11 +8,11 @@ import numpy as np
 
 from eigenwatch.columns import Names, listed, select_columns
 from eigenwatch.errors import InvalidError
-from eigenwatch.monitoring import history
-from eigenwatch.monitoring.gaps import follows_gap
-from eigenwatch.monitoring.history import Scored, Span
-from eigenwatch.monitoring.profile import usual_step
-from eigenwatch.monitoring.upload import Upload
+from eigenwatch.monitoring.history import reading
+from eigenwatch.monitoring.history.reading import Scored, Span
+from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.monitoring.stream.gaps import follows_gap
+from eigenwatch.monitoring.stream.profile import usual_step
 from eigenwatch.storage import alarms, scored
 from eigenwatch.storage.alarms import Alarm, AlarmFilter
 from eigenwatch.storage.database import Connection, Database
@@ -119,6 +119,6 @@ class LabelledAlarms:
 def _rows_of(db: Connection, alarm: Alarm) -> Scored:
     """From its first exceeding row to its last; the calm rows of the off-delay are no part of the fault."""
     span = Span(alarm.started_at) if alarm.cleared_at is None else Span(alarm.started_at, alarm.cleared_at)
-    rows, _ = history.page(db, alarm.monitor_id, span, ROWS_PER_ALARM, "values")
+    rows, _ = reading.page(db, alarm.monitor_id, span, ROWS_PER_ALARM, "values")
     rows = rows.take(~rows.has(scored.LATE | scored.SUPPRESSED))
     return rows.take(slice(np.flatnonzero(rows.has(scored.EXCEEDED)).max(initial=-1) + 1))

@@ -7,8 +7,8 @@ from eigenwatch import clock
 from eigenwatch.columns import Names, listed, union
 from eigenwatch.monitoring.diagnosis.examples import Examples, LabelledAlarms, LabelledUpload
 from eigenwatch.monitoring.diagnosis.faults import Origin
-from eigenwatch.monitoring.profile import Profile
-from eigenwatch.monitoring.training import Progress
+from eigenwatch.monitoring.stream.profile import Profile
+from eigenwatch.monitoring.training.learning import Progress
 from eigenwatch.storage.versions import Trained
 from eigenwatch.tables import Dialect
 from eigenwatch_models.classifiers import Classifier, fit_classifier

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch.monitoring.delays import latch
 from eigenwatch.monitoring.diagnosis.faults import KnownFaults
+from eigenwatch.monitoring.stream.delays import latch
 from eigenwatch.tables.table import Flags, Floats
 from eigenwatch_models.classifiers.memory import fading_sums
 

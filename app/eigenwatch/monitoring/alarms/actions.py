@@ -1,0 +1,59 @@
+"""What operators do with alarms."""
+
+from collections.abc import Callable, Iterator
+
+from eigenwatch import clock
+from eigenwatch.errors import NotFoundError
+from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.monitoring.alarms.lifecycle import Change
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage import alarms
+from eigenwatch.storage.alarms import Alarm, AlarmFilter
+from eigenwatch.storage.database import Connection
+
+
+def page(store: Store, wanted: AlarmFilter, before: tuple[int, int] | None, limit: int) -> list[Alarm]:
+    with store.read() as db:
+        return alarms.page(db, wanted, before, limit)
+
+
+def pages(store: Store, wanted: AlarmFilter) -> Iterator[list[Alarm]]:
+    before = None
+    while found := page(store, wanted, before, 1000):
+        yield found
+        before = found[-1].raised_at, found[-1].id or 0
+
+
+def get(store: Store, alarm_id: int) -> Alarm:
+    with store.read() as db:
+        return _find(db, alarm_id)
+
+
+def act(store: Store, alarm_id: int, step: Callable[[Alarm], Change], actor: str | None) -> Alarm:
+    """Take one step of the alarm's lifecycle, under its monitor's lock as the stream does."""
+    with store.transaction(get(store, alarm_id).monitor, actor=actor) as transaction:
+        return transaction.save_alarm(step(_find(transaction.db, alarm_id)))
+
+
+def unshelve(store: Store, alarm_id: int, actor: str | None) -> Alarm:
+    """Take the alarm off its shelf, with those that share it."""
+    with store.transaction(get(store, alarm_id).monitor, actor=actor) as transaction:
+        for shelved in alarms.on_same_shelf(transaction.db, _find(transaction.db, alarm_id)):
+            transaction.save_alarm(lifecycle.unshelve(shelved))
+        return _find(transaction.db, alarm_id)
+
+
+def end_shelves(store: Store) -> None:
+    def if_due(alarm: Alarm) -> Change:
+        return lifecycle.unshelve(alarm) if (alarm.shelved_until or 0) <= clock.now() else Change(alarm)
+
+    with store.read() as db:
+        due = alarms.shelved_until_before(db, clock.now())
+    for alarm_id in due:
+        act(store, alarm_id, if_due, actor=None)
+
+
+def _find(db: Connection, alarm_id: int) -> Alarm:
+    if (alarm := alarms.find(db, alarm_id)) is None:
+        raise NotFoundError(f"There is no alarm {alarm_id}. GET /v1/alarms lists them.")
+    return alarm

@@ -1,0 +1,83 @@
+"""How well a monitor's alarms serve its operators, by the measures of ISA-18.2."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from eigenwatch import clock
+from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage import alarms, chunks
+from eigenwatch.storage.alarms import AlarmFilter, Summary
+from eigenwatch.tables.table import Times
+
+FLOOD_ALARMS, FLOOD_TIME = 11, 10 * clock.MINUTE
+CHATTER_ALARMS, CHATTER_TIME = 3, clock.MINUTE
+STALE_AFTER = clock.DAY
+MOST_LISTED = 100
+
+
+def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
+    """An open end of the span is that of the monitor's samples and alarms."""
+    with store.read() as db:
+        monitor = store.monitor(db, name)
+        found = alarms.summaries(db, AlarmFilter(monitor=name, **span._asdict()))
+        known = [*chunks.extremes(db, monitor.id), *(alarm.raised_at for alarm in found[:1] + found[-1:])]
+    start = min(known, default=None) if span.start == clock.BEGINNING else span.start
+    end = max(known, default=None) if span.end == clock.END else span.end
+    hours = 0.0 if start is None or end is None else max(0, end - start) / clock.HOUR
+
+    policy, step = monitor.watch.policy, monitor.watch.profile.step or 0
+    # With slow samples, the delays alone keep three alarms more than a minute apart.
+    chatter_time = max(CHATTER_TIME, (CHATTER_ALARMS + 1) * (policy.on_delay + policy.off_delay) * step)
+    chatter = [
+        burst | {"kind": kind}
+        for kind in sorted({alarm.kind for alarm in found})
+        for burst in _bursts(_raised([a for a in found if a.kind == kind]), CHATTER_ALARMS, chatter_time)
+    ]
+    stale = [alarm.id for alarm in found if _lasted(alarm, monitor.tally.newest) > STALE_AFTER]
+    blamed = Counter(alarm.top_tag for alarm in found if alarm.top_tag)
+    return {
+        "monitor": name,
+        "from": start,
+        "to": end,
+        "alarms": len(found),
+        "by_kind": Counter(alarm.kind for alarm in found),
+        "rate_per_hour": len(found) / hours if hours else None,
+        "floods": _bursts(_raised(found), FLOOD_ALARMS, FLOOD_TIME)[-MOST_LISTED:],
+        "chattering": chatter[-MOST_LISTED:],
+        "stale": stale[-MOST_LISTED:],
+        "unacknowledged": sum(not alarm.acknowledged for alarm in found),
+        "seconds_to_acknowledge": _response_times(found),
+        "top_tags": [{"tag": tag, "alarms": count} for tag, count in blamed.most_common(10)],
+    }
+
+
+def _raised(found: list[Summary]) -> Times:
+    return np.array([alarm.raised_at for alarm in found], dtype=np.int64)
+
+
+def _lasted(alarm: Summary, newest: int | None) -> int:
+    """An active alarm has lasted until the newest sample, or, if it is about the feed, until now."""
+    until = alarm.cleared_at or (clock.now() if alarm.kind == "feed" else newest)
+    return (until or alarm.raised_at) - alarm.raised_at
+
+
+def _bursts(times: Times, count: int, within: int) -> list[dict[str, Any]]:
+    """The stretches in which `count` or more of the ascending times keep falling `within` each other."""
+    firsts = np.flatnonzero(times[count - 1 :] - times[: max(0, len(times) - count + 1)] <= within)
+    stretches = np.split(firsts, np.flatnonzero(np.diff(firsts) >= count) + 1) if len(firsts) else []
+    return [
+        {
+            "from": int(times[own[0]]),
+            "to": int(times[own[-1] + count - 1]),
+            "alarms": int(own[-1] + count - own[0]),
+        }
+        for own in stretches
+    ]
+
+
+def _response_times(found: list[Summary]) -> dict[str, float] | None:
+    seconds = [(a.acknowledged_at - a.announced_at) / clock.SECOND for a in found if a.acknowledged_at]
+    return {"median": float(np.median(seconds)), "max": max(seconds)} if seconds else None

@@ -1,0 +1,1 @@
+"""Reading stored samples, and keeping them quick to read."""

@@ -1,0 +1,61 @@
+"""Keeps stored history quick to read, and no longer than the policy says."""
+
+import threading
+
+from msgspec.structs import replace
+
+from eigenwatch import clock
+from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage import chunks, idempotency, jobs, monitors
+from eigenwatch.storage.scored import concatenate
+
+KEPT_FOR_RETRIES = 7 * clock.DAY  # idempotency keys and jobs
+_AT_ONCE = 2 * chunks.MERGE_AT  # chunks in one transaction, so that scoring never waits for long
+
+
+def merge_small_chunks(store: Store, stop: threading.Event) -> None:
+    """A chart of a month cannot read a chunk for each of its samples."""
+    while store.fragmented and not stop.wait(0.02):
+        _merge(store, store.fragmented.pop())
+
+
+def _merge(store: Store, name: str) -> None:
+    with store.read() as db:
+        monitor_id = store.monitor(db, name).id
+        ids = chunks.small(db, monitor_id, _AT_ONCE)
+        rows = concatenate(list(chunks.read(db, ids))).between(*Span())
+    merged = chunks.cut(monitor_id, rows)
+    with store.transaction(name) as transaction:
+        monitor = transaction.monitor(name)
+        if monitor.id != monitor_id or not chunks.all_exist(transaction.db, ids):
+            return  # another worker was quicker
+        chunks.delete(transaction.db, ids)
+        loose = chunks.MERGE_AT if len(ids) == _AT_ONCE else 0  # more are waiting, or none
+        transaction.save(monitor._replace(tally=replace(monitor.tally, loose=loose)))
+        transaction.add_chunks(merged)
+
+
+def expire(store: Store, stop: threading.Event) -> None:
+    with store.read() as db:
+        limited = [row.name for row in monitors.page(db) if row.policy.get("retention_days")]
+    for name in limited:
+        while not stop.is_set() and expire_some(store, name):
+            pass
+    with store.database.write() as db:
+        idempotency.delete_before(db, clock.now() - KEPT_FOR_RETRIES)
+        jobs.delete_before(db, clock.now() - KEPT_FOR_RETRIES)
+
+
+def expire_some(store: Store, name: str) -> bool:
+    """Delete some chunks whose every row is past the retention time; say whether there were any."""
+    with store.transaction(name) as transaction:
+        monitor = transaction.monitor(name)
+        if (days := monitor.watch.policy.retention_days) is None:
+            return False
+        oldest_kept = clock.now() - round(days * clock.DAY)
+        if expired := chunks.delete_before(transaction.db, monitor.id, oldest_kept, most=200):
+            transaction.save(
+                monitor._replace(tally=replace(monitor.tally, expired=monitor.tally.expired + expired))
+            )
+        return expired > 0

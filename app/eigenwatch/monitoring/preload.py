@@ -1,9 +1,0 @@
-"""What training needs, imported once by the process that training runs are forked from."""
-
-import pyarrow.compute
-import pyarrow.csv
-import scipy.stats
-
-import eigenwatch.monitoring.isolation
-
-__all__ = ["eigenwatch", "pyarrow", "scipy"]

@@ -1,0 +1,62 @@
+"""Which tags are behind an episode, gathered over its first exceeding rows."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.tables.table import Floats
+
+# Enough rows for controllers to show their answer to a fault, and few enough that its consequences
+# elsewhere in the unit do not bury the cause.
+EVIDENCE_ROWS = 60
+TOP_TAGS = 5
+
+
+class Evidence(Struct, frozen=True):
+    """(m,) each. A tag's value and expected value are those of the row that blamed it most."""
+
+    rows: int
+    blame: Floats  # the sum of the tag's shares
+    strongest: Floats  # its largest share
+    value: Floats
+    expected: Floats
+
+
+def weigh(before: Evidence | None, shares: Floats, values: Floats, expected: Floats) -> Evidence:
+    """Add r ≥ 1 rows, (r, m) each."""
+    # Rounded, so that the last bits of a sum cannot decide between rows that are all to blame.
+    rounded = shares.round(6)
+    peak = rounded.argmax(axis=0), np.arange(shares.shape[1])
+    new = Evidence(len(shares), shares.sum(axis=0), rounded[peak], values[peak], expected[peak])
+    if before is None:
+        return new
+    stronger = new.strongest > before.strongest
+    return Evidence(
+        before.rows + new.rows,
+        before.blame + new.blame,
+        np.maximum(before.strongest, new.strongest),
+        np.where(stronger, new.value, before.value),
+        np.where(stronger, new.expected, before.expected),
+    )
+
+
+def contributions(watch: Watch, evidence: Evidence, count: int = TOP_TAGS) -> list[dict[str, Any]]:
+    """The tags most to blame, first the worst."""
+    shares = evidence.blame / evidence.rows
+    return [
+        contribution(watch, watch.model.tags[j], shares[j], evidence.value[j], evidence.expected[j])
+        for j in np.argsort(-shares.round(9), kind="stable")[:count]
+        if shares[j] > 0
+    ]
+
+
+def contribution(watch: Watch, tag: str, share: float, value: float, expected: float) -> dict[str, Any]:
+    return {
+        "tag": tag,
+        "share": float(share),
+        "value": float(value) if np.isfinite(value) else None,
+        "expected": float(expected) if np.isfinite(expected) else None,
+        "unit": watch.profile.unit(tag),
+    }

@@ -1,0 +1,19 @@
+"""What is amiss with a stream, short of an alarm. Replies and the monitor both carry these."""
+
+from eigenwatch.columns import listed
+from eigenwatch.monitoring.stream.gaps import OFF_PACE
+from eigenwatch.monitoring.stream.state import StreamState
+
+_OFF_PACE = (
+    "Samples are not as far apart as in training. That upsets lags, delays and the check for frozen tags. "
+    "Send them at the card's `period`, retrain on data like the feed's, or train with the `period` option."
+)
+
+
+def notices(state: StreamState) -> tuple[str, ...]:
+    found = [_OFF_PACE] if state.off_pace > OFF_PACE else []
+    if state.moved:
+        found.append(
+            f"Constant in training and so not monitored, but seen to move since: {listed(state.moved)}."
+        )
+    return tuple(found)

@@ -1,0 +1,118 @@
+"""What training learnt about the data, apart from the statistics. It travels in the model's file."""
+
+from functools import cached_property
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from eigenwatch import clock
+from eigenwatch.monitoring.stream.grid import Grid
+from eigenwatch.monitoring.stream.policy import RunCondition, SettlingTime
+from eigenwatch.tables import Dialect, Parsed
+from eigenwatch.tables.table import Flags, Floats, Times
+
+# A sensor has failed when it stands still this many times longer than it ever did in training,
+RUN_MARGIN = 4
+LEAST_RUN = 20  # and for at least this many rows.
+_ALL = slice(None)
+
+
+class TagReport(BaseModel):
+    """One tag in the training data."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    unit: str | None = None
+    missing_share: float = Field(0.0, description="The share of rows without a value.")
+    min: float | None = None
+    max: float | None = None
+    normal_range: tuple[float, float] | None = Field(
+        None, description="The range without upsets and error codes."
+    )
+    status_counts: dict[str, int] = Field({}, description="Status texts read as missing, and how often.")
+    dropped: str | None = Field(None, description="Why the model does not use the tag.")
+    frozen_after: int | None = Field(
+        None, ge=LEAST_RUN, description="Equal readings in a row that raise a sensor alarm; null for never."
+    )
+    missing_after: int = Field(LEAST_RUN, ge=LEAST_RUN, description="Missing readings in a row that do.")
+
+    @property
+    def constant(self) -> float | None:
+        """Its value, if it was dropped for never moving."""
+        is_constant = (self.dropped or "").startswith("constant")
+        return self.normal_range[0] if is_constant and self.normal_range else None
+
+
+class Profile(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    period: float | None = Field(None, gt=0, le=1e10)  # seconds between rows; None if they had no times
+    trained_from: clock.Instant | None = None
+    trained_to: clock.Instant | None = None
+    dialect: Dialect = Dialect()
+    grid: Grid | None = None
+    run_condition: RunCondition | None = None  # if training was given one, for the policy to take over
+    settling_time: SettlingTime | None = None
+    reports: dict[str, TagReport] = {}
+    training_scores: list[list[float]] = []  # a sample of rows on the first components, to plot
+
+    @cached_property
+    def tags(self) -> tuple[str, ...]:
+        """Every tag of the training data, whether the model uses it or not."""
+        return tuple(self.reports)
+
+    def unit(self, tag: str) -> str | None:
+        return self.reports[tag].unit if tag in self.reports else None
+
+    @cached_property
+    def step(self) -> int | None:
+        """The period in microseconds."""
+        return None if self.period is None else max(1, round(self.period * clock.SECOND))
+
+
+def usual_step(times: Times) -> int | None:
+    """The median distance between distinct, ascending times."""
+    steps = np.diff(times)
+    steps = steps[steps > 0]
+    return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else None
+
+
+def changes(values: Floats, last: Floats) -> Flags:
+    """Where a reading differs from the one before. Bits are compared, so that missing equals missing."""
+    bits, changed = values.view(np.int64), np.empty(values.shape, np.bool_)
+    changed[0] = bits[0] != last.view(np.int64)
+    changed[1:] = bits[1:] != bits[:-1]
+    return changed
+
+
+def report_tag(
+    tag: str, column: Floats, parsed: Parsed, dropped: str | None, normal: Flags | slice = _ALL
+) -> TagReport:
+    """`normal` picks the rows that the model learnt from."""
+    present, learnt = column[~np.isnan(column)], np.ascontiguousarray(column[normal])
+    starts = np.flatnonzero(np.append(True, changes(learnt, learnt[0])[1:]))
+    runs, missing = np.diff(starts, append=len(learnt)), np.isnan(learnt[starts])
+    readings = learnt[starts][~missing]
+    is_switch = not len(readings) or np.isin(readings, (readings.min(), readings.max())).all()
+    return TagReport(
+        unit=parsed.units.get(tag),
+        missing_share=1 - len(present) / len(column),
+        min=present.min() if len(present) else None,
+        max=present.max() if len(present) else None,
+        normal_range=_normal_range(readings) if len(readings) else None,
+        status_counts=parsed.status_counts.get(tag, {}),
+        dropped=dropped,
+        frozen_after=None if is_switch else _too_long(runs[~missing]),
+        missing_after=_too_long(runs[missing]),
+    )
+
+
+def _normal_range(readings: Floats) -> tuple[float, float]:
+    """Without what lies far outside the bulk. Too narrow a range is the safer error: it hides no fault."""
+    low, high = np.quantile(readings[:: len(readings) // 10_000 + 1], [0.15, 0.85], method="nearest").tolist()
+    inside = readings[(readings >= low - 3 * (high - low)) & (readings <= high + 3 * (high - low))]
+    return inside.min(), inside.max()
+
+
+def _too_long(runs: Times) -> int:
+    return max(LEAST_RUN, RUN_MARGIN * int(runs.max(initial=0)))

@@ -1,0 +1,64 @@
+"""The run condition: which rows belong to a shutdown, or to the settling after one."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from eigenwatch import clock
+from eigenwatch.columns import select_columns
+from eigenwatch.monitoring.stream.delays import latch, streaks
+from eigenwatch.monitoring.stream.policy import Comparison
+from eigenwatch.monitoring.stream.profile import LEAST_RUN
+from eigenwatch.monitoring.stream.rows import Rows
+from eigenwatch.tables.table import Flags, Times
+
+SETTLING_SAMPLES = 10
+_HOLDS = {
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    "=": np.equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+}
+
+
+class Shutdown(Struct, frozen=True):
+    down: bool = False
+    up_for: int = clock.END  # µs since the unit was last down
+    unread: int = 0  # rows since the condition's tag last had a value
+
+
+class RunRule(NamedTuple):
+    running: Comparison
+    settling: int  # µs
+
+    @classmethod
+    def of(cls, condition: str | None, settling_time: float | None, step: int | None) -> "RunRule | None":
+        if condition is None:
+            return None
+        settling = (
+            SETTLING_SAMPLES * (step or clock.SECOND)
+            if settling_time is None
+            else settling_time * clock.SECOND
+        )
+        return cls(Comparison.parse(condition), round(settling))
+
+    def idle(self, rows: Rows, steps: Times, before: Shutdown | None) -> tuple[Flags, Shutdown]:
+        """(n,) True while the unit is down or settling; each row is `steps` after the one before.
+
+        Without a reading the unit is as it last was, but not for long: a dead tag must not end the watch.
+        """
+        before = before or Shutdown()
+        tag, operator, value = self.running
+        readings = select_columns(rows.values, rows.tags, (tag,))[:, 0]
+        read, runs = ~np.isnan(readings), _HOLDS[operator](readings, value)
+        unread = streaks(~read, read, before.unread)
+        down = latch(read & ~runs, (read & runs) | (unread >= LEAST_RUN), before.down)
+        elapsed = np.cumsum(steps)
+        up_for = elapsed - np.maximum.accumulate(np.where(down, elapsed, -before.up_for))
+        return up_for <= self.settling, Shutdown(
+            bool(down[-1]), min(int(up_for[-1]), clock.END), int(unread[-1])
+        )

@@ -1,0 +1,129 @@
+"""Sensor alarms: tags that have frozen or gone missing. The model estimates them from the others."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from eigenwatch.columns import Names, listed, select_columns
+from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.monitoring.stream.delays import streaks
+from eigenwatch.monitoring.stream.evidence import contribution
+from eigenwatch.monitoring.stream.profile import LEAST_RUN, changes
+from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.tables.table import Flags, Floats, Indices, Times
+
+_BLOCK = LEAST_RUN // 3  # rows; see `_suspects`
+_REASONS = ("", "missing", "frozen", "stuck outside its normal range")
+_MISSING, _FROZEN, _STUCK = 1, 2, 3
+
+
+class Sensors(Struct, frozen=True):
+    """(m,) over the model's tags: the last reading, and for how many rows it has stood."""
+
+    last: Floats
+    runs: NDArray[np.int64]
+    failed: dict[str, str] = {}  # tag → reason; the sensor alarm is active while there is any
+    involved: dict[str, tuple[str, float]] = {}  # every tag of that alarm → its reason and reading
+
+    def for_tags(self, tags: Names, wanted: Names) -> "Sensors":
+        runs = select_columns(self.runs, tags, wanted, 0)
+        return replace(self, last=select_columns(self.last, tags, wanted), runs=runs)
+
+
+class Checked(NamedTuple):
+    values: Floats  # with NaN for what cannot be trusted
+    findings: list[Finding]
+    sensors: Sensors
+
+
+def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags) -> Checked:
+    """`values` are (n, m). A row is judged by the rows up to it, never by later ones."""
+    m = values.shape[1]
+    before = before or Sensors(np.full(m, np.nan), np.zeros(m, np.int64))
+    changed = changes(values, before.last)
+    if np.count_nonzero(suppressed):
+        changed[suppressed] = True  # in a shutdown, everything stands still
+    runs = _last_runs(changed, before.runs)
+    columns = _suspects(watch, before, changed)
+    if not len(columns) and not before.failed:
+        return Checked(values, [], Sensors(values[-1].copy(), runs))
+
+    faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.runs[columns])
+    findings, after = _follow(watch, before, columns, faults, times, values)
+    trusted = values.copy()
+    if watch.model.card["limit_kind"] != "theory":  # the textbook model takes all rows as given
+        trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
+    return Checked(trusted, findings, replace(after, last=values[-1].copy(), runs=runs))
+
+
+def _last_runs(changed: Flags, carried: Times) -> Times:
+    """(m,) for how many rows each tag's last reading has stood."""
+    rows_back = changed[::-1]
+    for looked_at in (rows_back[:LEAST_RUN], rows_back):  # mostly the last few rows tell
+        since = looked_at.argmax(axis=0)
+        found = looked_at[since, np.arange(len(since))]
+        if len(looked_at) == len(changed) or found.all():
+            break
+    return np.where(found, since + 1, carried + len(changed))
+
+
+def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
+    """The few columns that may hold too long a run, so that the others cost next to nothing.
+
+    Such a run either covers one of the batch's blocks, or reaches less than two blocks into the batch.
+    """
+    n = len(changed)
+    bounds = watch.sensor_bounds
+    tolerated = np.where(np.isnan(before.last), bounds.missing_after, bounds.frozen_after)
+    suspect = before.runs + min(n, 2 * _BLOCK) >= tolerated
+    if n >= _BLOCK:
+        suspect |= ~reduce(
+            np.logical_or, (changed[row : n - n % _BLOCK : _BLOCK] for row in range(_BLOCK))
+        ).all(axis=0)
+    return suspect.nonzero()[0]
+
+
+def _faults(watch: Watch, columns: Indices, values: Floats, changed: Flags, carried: Times) -> Indices:
+    """(n, c) indices into _REASONS."""
+    missing_after, frozen_after, low, high = (bound[columns] for bound in watch.sensor_bounds)
+    runs, missing = streaks(np.ones_like(changed), changed, carried), np.isnan(values)
+    # A real fault can pin a tag. Outside its normal range it keeps its value, and so its blame.
+    fault = np.where(missing, _MISSING, np.where((values < low) | (values > high), _STUCK, _FROZEN))
+    return np.where(runs >= np.where(missing, missing_after, frozen_after), fault, 0)
+
+
+def _follow(
+    watch: Watch, before: Sensors, columns: Indices, faults: Indices, times: Times, values: Floats
+) -> tuple[list[Finding], Sensors]:
+    """One alarm covers all the tags that are failed together."""
+    findings, failed, involved = [], before.failed, before.involved
+    for row in [0, *(np.flatnonzero((faults[1:] != faults[:-1]).any(axis=1)) + 1)]:
+        found = {
+            watch.model.tags[columns[j]]: (_REASONS[faults[row, j]], float(values[row, columns[j]]))
+            for j in np.flatnonzero(faults[row])
+        }
+        if (now := {tag: reason for tag, (reason, _) in found.items()}) == failed:
+            continue
+        at, widened = int(times[row]), bool(failed and now.keys() - involved.keys())
+        involved = involved | found
+        details = _details(watch, involved, now or involved)
+        findings.append(
+            Finding("sensor", None, None if failed else at, None if now else at, details, widened)
+        )
+        failed, involved = now, involved if now else {}
+    return findings, replace(before, failed=failed, involved=involved)
+
+
+def _details(watch: Watch, involved: dict[str, tuple[str, float]], named: Iterable[str]) -> dict[str, Any]:
+    return {
+        "message": f"Check the sensors: {listed([f'{tag} is {involved[tag][0]}' for tag in named])}.",
+        "contributions": [
+            contribution(watch, tag, 1 / len(involved), reading, np.nan) | {"reason": reason}
+            for tag, (reason, reading) in involved.items()
+        ],
+    }

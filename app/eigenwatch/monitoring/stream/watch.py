@@ -1,0 +1,81 @@
+"""Everything that decides what a sample means, apart from the stream's own past."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenwatch.columns import Names, union
+from eigenwatch.monitoring.diagnosis.faults import KnownFaults
+from eigenwatch.monitoring.stream.policy import Policy
+from eigenwatch.monitoring.stream.profile import Profile
+from eigenwatch.monitoring.stream.running import RunRule
+from eigenwatch.tables.table import Floats, Indices
+from eigenwatch_models import Model
+
+
+class SensorBounds(NamedTuple):
+    """(m,) each, over the model's tags; infinite where there is none."""
+
+    missing_after: Floats
+    frozen_after: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Watch:
+    version: int
+    model: Model
+    profile: Profile
+    policy: Policy
+    out_of_service: bool = False
+    faults: KnownFaults | None = None  # the active classifier
+
+    @cached_property
+    def statistics(self) -> Names:
+        return tuple(self.model.limits)
+
+    @cached_property
+    def clearing_levels(self) -> Floats:
+        """(k,) what each statistic must be at or under for a sample to count towards clearing."""
+        return np.array([limit * (1 - self.policy.deadband) for limit in self.model.limits.values()])
+
+    @cached_property
+    def known_tags(self) -> frozenset[str]:
+        return frozenset(self.profile.tags)
+
+    @cached_property
+    def run_rule(self) -> RunRule | None:
+        return RunRule.of(self.policy.run_condition, self.policy.settling_time, self.profile.step)
+
+    @cached_property
+    def ignored(self) -> Indices:
+        """The model's columns that are out of service."""
+        return np.flatnonzero([tag in self.policy.tags_out_of_service for tag in self.model.tags])
+
+    @cached_property
+    def awaited(self) -> Names:
+        """The tags that make a row complete."""
+        in_service = tuple(tag for tag in self.model.tags if tag not in self.policy.tags_out_of_service)
+        return union([in_service, (self.run_rule.running.tag,) if self.run_rule else ()])
+
+    @cached_property
+    def constants(self) -> tuple[Names, Floats]:
+        """The tags that never moved in training, and their values."""
+        still = {
+            tag: report.constant
+            for tag, report in self.profile.reports.items()
+            if report.constant is not None and tag not in self.policy.tags_out_of_service
+        }
+        return tuple(still), np.array(list(still.values()))
+
+    @cached_property
+    def sensor_bounds(self) -> SensorBounds:
+        reports = [self.profile.reports[tag] for tag in self.model.tags]
+        bounds = np.array(
+            [(r.missing_after, r.frozen_after or np.inf, *(r.normal_range or (0, 0))) for r in reports], float
+        )
+        bounds[self.ignored, :2] = np.inf
+        return SensorBounds(*bounds.T.copy())

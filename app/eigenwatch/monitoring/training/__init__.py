@@ -1,0 +1,1 @@
+"""From a table to a stored model, in a process of its own."""

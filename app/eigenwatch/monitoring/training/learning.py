@@ -1,0 +1,167 @@
+"""Makes the model that a monitor stores: from rows of normal operation, or from an exported file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from eigenwatch import clock
+from eigenwatch.columns import listed, select_columns
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.monitoring.stream.profile import Profile, TagReport, report_tag
+from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.monitoring.training.preparation import Prepared, Selection, prepare
+from eigenwatch.monitoring.training.sources import Stored
+from eigenwatch.storage.versions import Trained
+from eigenwatch.tables import Dialect, Parsed
+from eigenwatch_models import Model, Options, fit
+
+Progress = Callable[[float, str], None]
+
+_EXCLUDED = "excluded"
+
+
+@dataclass(frozen=True)
+class Heritage:
+    """What a monitor's next model takes over from the active one, unless told otherwise."""
+
+    dialect: Dialect = field(default_factory=Dialect)
+    tags: tuple[str, ...] = ()  # for their spelling
+    selection: Selection = field(default_factory=Selection)
+    # Only for retraining on stored samples, which also have the tags that were left out:
+    exclude: tuple[str, ...] = ()
+    alpha: float = Options.alpha
+
+    @classmethod
+    def of(cls, watch: Watch) -> "Heritage":
+        profile, policy = watch.profile, watch.policy
+        period = profile.period if profile.grid else None
+        return cls(
+            profile.dialect,
+            profile.tags,
+            Selection(period, (), (), policy.run_condition, policy.settling_time),
+            tuple(tag for tag, report in profile.reports.items() if report.dropped == _EXCLUDED),
+            watch.model.card["alpha"],
+        )
+
+
+@dataclass(frozen=True)
+class Training:
+    source: Upload | Stored
+    options: Options
+    exclude: tuple[str, ...]
+    selection: Selection
+    heritage: Heritage
+
+    def __call__(self, progress: Progress) -> Trained:
+        progress(0.0, "Reading the table")
+        parsed, prepared = self.read()
+        rows = prepared.rows
+        known = {*rows.tags, *parsed.ignored, *self.heritage.exclude}
+        if unknown := [tag for tag in self.exclude if tag not in known]:
+            raise InvalidError(
+                f"`exclude` names {listed(unknown)}, but the table's tags are {listed(rows.tags)}."
+            )
+        if not (used := tuple(tag for tag in rows.tags if tag not in self.exclude)):
+            raise InvalidError("`exclude` names every tag of the table. Leave some to train on.")
+        model = fit(
+            select_columns(rows.values, rows.tags, used),
+            used,
+            self.options,
+            breaks=prepared.after_gap,
+            progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
+        )
+        card: dict[str, Any] = model.card | {
+            "dropped_tags": dict.fromkeys(self.exclude, _EXCLUDED)
+            | parsed.ignored
+            | model.card["dropped_tags"],
+            "warnings": [*parsed.warnings, *prepared.notes, *model.card["warnings"]],
+            "set_aside": [_with_times(period, prepared) for period in model.card.get("set_aside", [])],
+        }
+        profile = self.profile(parsed, prepared, card["dropped_tags"], card["set_aside"])
+        plotted = {"training_scores": _sample_scores(model, prepared)}
+        return package(replace(model, card=card), profile.model_copy(update=plotted))
+
+    def read(self) -> tuple[Parsed, Prepared]:
+        named = (*self.heritage.tags, *self.exclude, *self.options.outputs)
+        parsed = self.source.read(
+            self.heritage.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True
+        )
+        given = {name: value for name, value in vars(self.selection).items() if value is not None}
+        if parsed.table.times is None:
+            given.setdefault("period", None)
+        return parsed, prepare(parsed.table, replace(self.heritage.selection, **given))
+
+    def profile(
+        self, parsed: Parsed, prepared: Prepared, dropped: dict[str, str], set_aside: list[dict[str, Any]]
+    ) -> Profile:
+        rows, normal = prepared.rows, np.ones(len(prepared.rows), np.bool_)
+        for period in set_aside:
+            normal[period["start"] : period["stop"]] = False
+        return Profile(
+            period=prepared.step and prepared.step / clock.SECOND,
+            trained_from=int(rows.times[0]) if prepared.timed else None,
+            trained_to=int(rows.times[-1]) if prepared.timed else None,
+            dialect=parsed.dialect,
+            grid=prepared.grid,
+            run_condition=self.selection.run_condition,
+            settling_time=self.selection.settling_time,
+            reports={
+                tag: report_tag(tag, column, parsed, dropped.get(tag), normal)
+                for tag, column in zip(rows.tags, rows.values.T, strict=True)
+            },
+        )
+
+
+@dataclass(frozen=True)
+class Import:
+    file: bytes
+
+    def __call__(self, _: Progress) -> Trained:
+        model = Model.from_bytes(self.file)
+        try:
+            profile = Profile.model_validate(model.metadata)
+        except ValidationError as error:
+            raise InvalidError(
+                f"The model file's metadata is damaged, at {error.errors()[0]['loc']}."
+            ) from None
+        # A model from a notebook comes without reports.
+        reports = {tag: TagReport() for tag in model.tags if tag not in profile.reports}
+        return package(model, profile.model_copy(update={"reports": profile.reports | reports}))
+
+
+def _sample_scores(model: Model, prepared: Prepared) -> list[list[float]]:
+    """Of up to 500 rows, evenly spread over the first 50,000, on up to 4 components."""
+    rows = prepared.rows.take(slice(50_000))
+    scores = model.project(
+        select_columns(rows.values, rows.tags, model.tags), None, prepared.after_gap[:50_000]
+    )
+    sample = scores[:: -(-len(scores) // 500), :4]
+    plotted: list[list[float]] = sample[np.isfinite(sample).all(axis=1)].round(3).tolist()
+    return plotted
+
+
+def _with_times(period: dict[str, Any], prepared: Prepared) -> dict[str, Any]:
+    if not prepared.timed:
+        return period
+    first, last = prepared.rows.times[[period["start"], period["stop"] - 1]]
+    return period | {"from": clock.rfc3339(first), "to": clock.rfc3339(last)}
+
+
+def package(model: Model, profile: Profile) -> Trained:
+    """The model as it is stored, with the card that the service shows."""
+    facts = profile.model_dump(mode="json")
+    card: dict[str, Any] = model.card | {
+        "period": profile.period,
+        "aligned": profile.grid is not None,
+        "trained_from": None if profile.trained_from is None else clock.rfc3339(profile.trained_from),
+        "trained_to": None if profile.trained_to is None else clock.rfc3339(profile.trained_to),
+        "run_condition": profile.run_condition,
+        "dialect": facts["dialect"],
+        "tag_reports": facts["reports"],
+    }
+    headline = {name: card[name] for name in ("method", "alpha", "limits", "period")}
+    return Trained(replace(model, metadata=facts).to_bytes(), card, headline)

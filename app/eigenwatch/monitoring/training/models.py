@@ -1,0 +1,82 @@
+"""A monitor's model versions: adding, listing, exporting."""
+
+from typing import Any
+
+from eigenwatch import clock
+from eigenwatch.errors import NotFoundError
+from eigenwatch.monitoring.control import activate_model, went_live
+from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
+from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.stream.policy import Policy
+from eigenwatch.monitoring.training.learning import Heritage
+from eigenwatch.storage import monitors, versions
+from eigenwatch.storage.monitors import MonitorRow
+from eigenwatch.storage.versions import Trained, Version, Versions
+
+Card = dict[str, Any]
+
+
+def add_model(store: Store, name: str, trained: Trained, *, activate: bool, actor: str) -> Card:
+    """Store a version, creating the monitor if it is new. The first version goes live."""
+    with store.transaction(actor=actor) as transaction:
+        is_new = monitors.create(transaction.db, name, Policy().model_dump(mode="json"))
+        transaction.lock([name])
+        monitor_id = transaction.monitor_id(name)
+        added = versions.models.add(transaction.db, monitor_id, trained)
+        if is_new:
+            transaction.record("monitor_created", name)
+        transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
+        if is_new:
+            monitors.update(transaction.db, [{"monitor_id": monitor_id, "active_version": added.version}])
+            went_live(transaction, name, previous=None)
+        elif activate:
+            activate_model(transaction, name, added.version)
+    return card_of(name, added, active=is_new or activate)
+
+
+def heritage(store: Store, name: str) -> Heritage:
+    with store.read() as db:
+        try:
+            return Heritage.of(store.monitor(db, name).watch)
+        except NotFoundError:
+            return Heritage()
+
+
+def structure(store: Store, name: str, version: int) -> dict[str, Any]:
+    with store.read() as db:
+        model, profile = load_model(db, find_row(db, name).id, name, version)
+    return model.structure() | {"training_scores": profile.training_scores}
+
+
+def export(store: Store, name: str, version: int) -> bytes:
+    with store.read() as db:
+        if (file := versions.models.file(db, find_row(db, name).id, version)) is None:
+            raise no_such_version(name, "model", version)
+        return file
+
+
+def cards(store: Store, shelf: Versions, name: str, after: int, limit: int) -> list[Card]:
+    with store.read() as db:
+        row = find_row(db, name)
+        found = shelf.page(db, row.id, after, limit)
+    return [card_of(name, stored, active=stored.version == _active(shelf, row)) for stored in found]
+
+
+def card(store: Store, shelf: Versions, name: str, version: int) -> Card:
+    for found in cards(store, shelf, name, after=version - 1, limit=1):
+        return found
+    raise no_such_version(name, shelf.noun, version)
+
+
+def card_of(name: str, stored: Version, *, active: bool) -> Card:
+    created_at = clock.rfc3339(stored.created_at)
+    return stored.card | {
+        "monitor": name,
+        "version": stored.version,
+        "active": active,
+        "created_at": created_at,
+    }
+
+
+def _active(shelf: Versions, row: MonitorRow) -> int | None:
+    return row.active_version if shelf is versions.models else row.active_classifier

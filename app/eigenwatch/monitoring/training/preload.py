@@ -1,0 +1,9 @@
+"""What training needs, imported once by the process that training runs are forked from."""
+
+import pyarrow.compute
+import pyarrow.csv
+import scipy.stats
+
+import eigenwatch.monitoring.training.isolation
+
+__all__ = ["eigenwatch", "pyarrow", "scipy"]

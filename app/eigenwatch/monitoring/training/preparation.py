@@ -1,0 +1,97 @@
+"""From a table as it was read to the rows that stand for normal operation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenwatch import clock
+from eigenwatch.columns import listed
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.monitoring.stream.gaps import follows_gap
+from eigenwatch.monitoring.stream.grid import Grid, Held, is_unaligned, learn_grid
+from eigenwatch.monitoring.stream.profile import usual_step
+from eigenwatch.monitoring.stream.rows import Rows, merge
+from eigenwatch.monitoring.stream.running import RunRule
+from eigenwatch.tables import Table
+from eigenwatch.tables.table import Flags, Times
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which rows to learn from."""
+
+    period: float | None = None  # seconds; align on a grid of this step
+    include: tuple[Span, ...] = ()  # all of the time, if there are none
+    omit: tuple[Span, ...] = ()
+    run_condition: str | None = None
+    settling_time: float | None = None
+
+
+class Prepared(NamedTuple):
+    rows: Rows  # ascending; without times in the table, a second apart from 0
+    timed: bool
+    after_gap: Flags
+    step: int | None
+    grid: Grid | None
+    notes: list[str]
+
+
+def prepare(table: Table, selection: Selection) -> Prepared:
+    if table.times is None:
+        if selection.period or selection.include or selection.omit:
+            raise InvalidError("The table has no times, so `period` and time ranges cannot apply to it.")
+        rows, grid = Rows(np.arange(len(table)) * clock.SECOND, table.tags, table.values), None
+    else:
+        rows, grid = _in_order(Rows(table.times, table.tags, table.values, table.delivered), selection.period)
+    step = grid.step if grid else usual_step(rows.times)
+    after_gap = follows_gap(np.diff(rows.times, prepend=rows.times[0]), step)
+
+    kept, notes = _selected(rows, selection, step)
+    if not kept.all():
+        after_gap |= np.append(False, ~kept[:-1])
+        rows, after_gap = rows.take(kept), after_gap[kept]
+    if grid and not selection.period:
+        notes.append(
+            f"The tags are logged at different moments, so they are aligned on a grid of "
+            f"{grid.step / clock.SECOND:g} s. The `period` option sets another."
+        )
+    timed = table.times is not None
+    return Prepared(rows, timed, after_gap, step if timed else None, grid, notes)
+
+
+def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
+    if not rows.ascending():
+        rows = rows.take(np.argsort(rows.times, kind="stable"))
+        merged, _, conflicts = merge(rows) if rows.delivered is not None else (rows, None, np.empty(0))
+        if not conflicts.any():  # rows that contradict each other are separate samples within one clock tick
+            rows = merged
+    if period is None and (rows.delivered is None or not is_unaligned(merge(rows)[0])):
+        return rows, None
+    grid = learn_grid(merge(rows)[0], None if period is None else round(period * clock.SECOND))
+    return (grid.hold(grid.snap(rows), clock.BEGINNING, Held())[0] if grid else rows), grid
+
+
+def _selected(rows: Rows, selection: Selection, step: int | None) -> tuple[Flags, list[str]]:
+    kept = _within(rows.times, selection.include or (Span(),)) & ~_within(rows.times, selection.omit)
+    notes = []
+    if rule := RunRule.of(selection.run_condition, selection.settling_time, step):
+        if rule.running.tag not in rows.tags:
+            raise InvalidError(
+                f"`run_condition` names {rule.running.tag}, but the table's tags are {listed(rows.tags)}."
+            )
+        idle = rule.idle(rows, np.diff(rows.times, prepend=rows.times[0]), None)[0] & kept
+        if idle.any():
+            notes.append(f"{idle.sum()} rows are left out, since the unit was down or settling.")
+        kept &= ~idle
+    if not kept.any():
+        raise InvalidError("No rows are left to train on. Check the time ranges and the run condition.")
+    return kept, notes
+
+
+def _within(times: Times, spans: tuple[Span, ...]) -> Flags:
+    inside = np.zeros(len(times), np.bool_)
+    for start, end in spans:
+        inside[np.searchsorted(times, start) : np.searchsorted(times, end, "right")] = True
+    return inside

@@ -1,0 +1,43 @@
+"""Where training and backtests get their rows, when not from an upload: a monitor's stored samples."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from eigenwatch.errors import InvalidError
+from eigenwatch.monitoring.history import reading
+from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.monitoring.stream.rows import Rows, merge
+from eigenwatch.storage import chunks
+from eigenwatch.storage.database import Database
+from eigenwatch.storage.scored import IN_ALARM
+from eigenwatch.tables import Dialect, Parsed, Table
+from eigenwatch.tables.limits import check_shape
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Reads like an `Upload`, on a connection of its own, and so also in another process."""
+
+    database_url: str = field(repr=False)
+    monitor_id: int
+    span: Span
+    units: dict[str, str]
+
+    def read(self, dialect: Dialect, *, known_tags: tuple[str, ...] = (), **_: object) -> Parsed:
+        with closing(Database(self.database_url)) as database, database.read() as db:
+            count = int(chunks.extents(db, self.monitor_id, *self.span).rows.sum())
+            check_shape(count, len(known_tags))
+            found, _resume = reading.page(db, self.monitor_id, self.span, count + 1, "values")
+        if not len(found):
+            raise InvalidError("The monitor has no stored samples in that time. Check `from` and `to`.")
+        # A late row fills the gaps in the live row of its time, and contradicts it in nothing.
+        rows = merge(Rows(found.times, found.tags, found.values, ~np.isnan(found.values)))[0]
+        warnings = []
+        if in_alarm := np.count_nonzero(found.has(IN_ALARM)):
+            warnings.append(
+                f"{in_alarm} of the stored rows in this time were in alarm. In training, `omit` those of "
+                "real faults, or they will be learnt as normal."
+            )
+        return Parsed(Table(rows.tags, rows.values, rows.times), dialect, self.units, warnings=warnings)
