@@ -32,7 +32,7 @@ def sign_in(page, token):
 
 def drop(page, content, name="history.csv"):
     file = {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
-    page.get_by_label("Drop a").set_input_files(file)
+    page.locator("main:not(:has([inert]))").get_by_label("Drop a").set_input_files(file)  # as a hand could
 
 
 def as_csv(values, tags=tuple(TAGS), start=0):

@@ -25,7 +25,6 @@ def test_from_a_file_to_an_acknowledged_alarm(page, tmp_path, settings):
         if settings:
             sign_in(page, TOKEN)
         follow(page, "Train the first one")
-        expect(page.get_by_text("Loading…")).to_be_hidden()
         drop(page, as_csv(Reactor(seed=1).run(1000), tags), "(reactor).csv")
         expect(page.get_by_role("row").filter(has_text=MARKUP)).to_contain_text("kPa")
         page.get_by_label("Use AI-103").uncheck()
