@@ -17,6 +17,8 @@ def print_card(monitor: str, card: Json) -> None:
     say(f"  Trained on  {card['rows']:,} rows of {len(card['tags']):,} tags")
     say(f"  Components  {card['components']}")
     say(f"  Limits      {', '.join(f'{name} {_number(limit)}' for name, limit in card['limits'].items())}")
+    for sentence in card.get("summary") or ():
+        say(sentence)
     print_cautions(card)
 
 
