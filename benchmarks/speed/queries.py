@@ -36,7 +36,13 @@ def fill(server):
     noisy.post("samples", Batches("arrow", 20_000).body(0)).raise_for_status()
     noisy.post("reset")
     with closing(Database(server.database_url)) as database:
-        multiply(database, schema.alarms, ALARMS, raised_at=lambda offset: schema.alarms.c.raised_at + offset)
+        multiply(
+            database,
+            schema.alarms,
+            ALARMS,
+            raised_at=lambda offset: schema.alarms.c.raised_at + offset,
+            announced_at=lambda _: sa.literal(0),
+        )
         multiply(database, schema.events, 2 * ALARMS)
         with database.write() as db:
             db.execute(schema.counters.update().filter_by(name="events").values(value=2 * ALARMS))

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from eigenwatch import clock
 from eigenwatch.storage.database import Connection
-from eigenwatch.storage.schema import alarms, monitors
+from eigenwatch.storage.schema import LABELLED, ON_THE_LIST, SHELVED, alarms, monitors
 
 Kind = Literal["process", "sensor", "feed"]
 State = Literal["active", "cleared"]
@@ -57,9 +57,6 @@ class Summary(NamedTuple):
     top_tag: str | None
 
 
-_SHELVED = alarms.c.shelved_until.is_not(None)
-
-
 @dataclass(frozen=True, kw_only=True)
 class AlarmFilter:
     monitor: str | None = None
@@ -72,25 +69,27 @@ class AlarmFilter:
     start: int = clock.BEGINNING  # on `raised_at`, both ends included
     end: int = clock.END
 
-    def conditions(self) -> list[sa.ColumnElement[bool]]:
+    def conditions(self) -> list[Any]:
         equal = {
             alarms.c.state: self.state,
             alarms.c.kind: self.kind,
             alarms.c.acknowledged: self.acknowledged,
         }
-        conditions = [column == wanted for column, wanted in equal.items() if wanted is not None]
-        on_the_list = ((alarms.c.state == "active") | (alarms.c.acknowledged == sa.false())) & ~_SHELVED
-        tests = [
-            (_SHELVED, self.shelved),
-            (alarms.c.label.is_not(None), self.labelled),
-            (on_the_list, self.attention),
+        conditions: list[Any] = [column == wanted for column, wanted in equal.items() if wanted is not None]
+        tests = [(SHELVED, self.shelved), (LABELLED, self.labelled), (ON_THE_LIST, self.attention)]
+        conditions += [
+            test if wanted else sa.text(f"NOT ({test})") for test, wanted in tests if wanted is not None
         ]
-        conditions += [test if wanted else ~test for test, wanted in tests if wanted is not None]
         if self.monitor is not None:
             owner = monitors.alias()
             named = sa.select(owner.c.id).where(owner.c.name == self.monitor).scalar_subquery()
             conditions.append(alarms.c.monitor_id == named)
-        return [*conditions, alarms.c.raised_at.between(self.start, self.end)]
+        if (self.start, self.end) != (
+            clock.BEGINNING,
+            clock.END,
+        ):  # a needless range misleads SQLite's planner
+            conditions.append(alarms.c.raised_at.between(self.start, self.end))
+        return conditions
 
 
 _SELECT = sa.select(
@@ -136,7 +135,7 @@ def active(db: Connection, monitor_id: int | None = None) -> list[Alarm]:
 def unacknowledged_since(db: Connection, moment: int) -> list[Alarm]:
     """Of each monitor and kind, the last one announced since then that is not acknowledged or shelved."""
     # Written so that only the index on the time applies: unacknowledged alarms may be millions.
-    unseen = sa.func.max(sa.case((~alarms.c.acknowledged & ~_SHELVED, alarms.c.id)))
+    unseen = sa.func.max(sa.case((~alarms.c.acknowledged & alarms.c.shelved_until.is_(None), alarms.c.id)))
     last = sa.select(unseen).where(alarms.c.announced_at.between(moment, clock.END))
     last = last.group_by(alarms.c.kind, alarms.c.monitor_id).correlate(None)
     return _fetch(db, _SELECT.where(alarms.c.id.in_(last)))
@@ -155,19 +154,19 @@ def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, li
 
 def on_same_shelf(db: Connection, alarm: Alarm) -> list[Alarm]:
     same = (alarms.c[name] == getattr(alarm, name) for name in ("monitor_id", "kind", "shelved_until"))
-    return _fetch(db, _SELECT.where(_SHELVED, *same))
+    return _fetch(db, _SELECT.where(SHELVED, *same))
 
 
 def last_shelf(db: Connection, monitor_id: int, kind: Kind) -> dict[str, Any]:
     """`shelved_until` and `shelf_reason` of the shelf that a new alarm would go on; empty if none."""
     query = sa.select(alarms.c.shelved_until, alarms.c.shelf_reason).order_by(alarms.c.shelved_until.desc())
     own = (alarms.c.monitor_id == monitor_id) & (alarms.c.kind == kind)
-    query = query.where(_SHELVED, own, alarms.c.shelved_until > clock.now())
+    query = query.where(SHELVED, own, alarms.c.shelved_until > clock.now())
     return dict(db.execute(query.limit(1)).mappings().first() or {})
 
 
 def shelved_until_before(db: Connection, moment: int) -> list[int]:
-    return list(db.scalars(sa.select(alarms.c.id).where(_SHELVED, alarms.c.shelved_until <= moment)))
+    return list(db.scalars(sa.select(alarms.c.id).where(SHELVED, alarms.c.shelved_until <= moment)))
 
 
 def summaries(db: Connection, wanted: AlarmFilter) -> list[Summary]:

@@ -74,7 +74,16 @@ idempotency_keys = sa.Table(
     sa.Column("first_at", Time, nullable=False),  # the stamp that the batch's first row got
 )
 
-_SHELVED = sa.text("shelved_until IS NOT NULL")
+# SQLite uses a partial index only where a query spells its condition alike, so both take it from here.
+SHELVED = sa.text("shelved_until IS NOT NULL")
+LABELLED = sa.text("label IS NOT NULL")
+ON_THE_LIST = sa.text("NOT (state = 'cleared' AND acknowledged) AND shelved_until IS NULL")
+
+
+def _index_where(condition: sa.TextClause, name: str, *columns: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+
+
 alarms = sa.Table(
     "alarms",
     metadata,
@@ -105,16 +114,14 @@ alarms = sa.Table(
     sa.Index("alarms_by_kind", "kind", "raised_at", "id"),
     sa.Index("alarms_by_acknowledged", "acknowledged", "raised_at", "id"),
     sa.Index("alarms_by_state", "state", "raised_at", "id"),
-    sa.Index(
-        "alarms_on_shelf",
-        "monitor_id",
-        "kind",
-        "shelved_until",
-        sqlite_where=_SHELVED,
-        postgresql_where=_SHELVED,
-    ),
+    sa.Index("alarms_by_monitor_and_kind", "monitor_id", "kind", "raised_at", "id"),
+    _index_where(ON_THE_LIST, "alarms_on_the_list", "raised_at", "id"),
+    _index_where(ON_THE_LIST, "alarms_on_a_monitors_list", "monitor_id", "raised_at", "id"),
+    _index_where(LABELLED, "alarms_labelled", "raised_at", "id"),
+    _index_where(SHELVED, "alarms_shelved", "raised_at", "id"),
+    _index_where(SHELVED, "alarms_on_shelf", "monitor_id", "kind", "shelved_until"),
     sa.Index("alarms_by_announcement", "announced_at"),
-    sa.Index("alarms_active", "monitor_id", "state", "kind"),
+    sa.Index("alarms_active", "monitor_id", "state", "raised_at", "id"),
     sqlite_autoincrement=True,
 )
 

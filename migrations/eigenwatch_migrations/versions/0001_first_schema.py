@@ -105,17 +105,46 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("alarms_active", "alarms", ["monitor_id", "state", "kind"])
+    op.create_index("alarms_active", "alarms", ["monitor_id", "state", "raised_at", "id"])
     op.create_index("alarms_by_acknowledged", "alarms", ["acknowledged", "raised_at", "id"])
     op.create_index("alarms_by_announcement", "alarms", ["announced_at"])
     op.create_index("alarms_by_kind", "alarms", ["kind", "raised_at", "id"])
     op.create_index("alarms_by_monitor", "alarms", ["monitor_id", "raised_at", "id"])
+    op.create_index("alarms_by_monitor_and_kind", "alarms", ["monitor_id", "kind", "raised_at", "id"])
     op.create_index("alarms_by_state", "alarms", ["state", "raised_at", "id"])
     op.create_index("alarms_by_time", "alarms", ["raised_at", "id"])
+    op.create_index(
+        "alarms_labelled",
+        "alarms",
+        ["raised_at", "id"],
+        sqlite_where=sa.text("label IS NOT NULL"),
+        postgresql_where=sa.text("label IS NOT NULL"),
+    )
+    op.create_index(
+        "alarms_on_a_monitors_list",
+        "alarms",
+        ["monitor_id", "raised_at", "id"],
+        sqlite_where=sa.text("NOT (state = 'cleared' AND acknowledged) AND shelved_until IS NULL"),
+        postgresql_where=sa.text("NOT (state = 'cleared' AND acknowledged) AND shelved_until IS NULL"),
+    )
     op.create_index(
         "alarms_on_shelf",
         "alarms",
         ["monitor_id", "kind", "shelved_until"],
+        sqlite_where=sa.text("shelved_until IS NOT NULL"),
+        postgresql_where=sa.text("shelved_until IS NOT NULL"),
+    )
+    op.create_index(
+        "alarms_on_the_list",
+        "alarms",
+        ["raised_at", "id"],
+        sqlite_where=sa.text("NOT (state = 'cleared' AND acknowledged) AND shelved_until IS NULL"),
+        postgresql_where=sa.text("NOT (state = 'cleared' AND acknowledged) AND shelved_until IS NULL"),
+    )
+    op.create_index(
+        "alarms_shelved",
+        "alarms",
+        ["raised_at", "id"],
         sqlite_where=sa.text("shelved_until IS NOT NULL"),
         postgresql_where=sa.text("shelved_until IS NOT NULL"),
     )

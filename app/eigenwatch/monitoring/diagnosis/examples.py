@@ -9,13 +9,14 @@ import numpy as np
 from eigenwatch.columns import Names, listed, select_columns
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import Scored, Span
+from eigenwatch.monitoring.history.reading import Span
 from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.stream.gaps import follows_gap
 from eigenwatch.monitoring.stream.profile import usual_step
 from eigenwatch.storage import alarms, scored
 from eigenwatch.storage.alarms import Alarm, AlarmFilter
 from eigenwatch.storage.database import Connection, Database
+from eigenwatch.storage.scored import Scored
 from eigenwatch.tables import Dialect
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
 
