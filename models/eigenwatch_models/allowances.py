@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from .arrays import Floats, pieces
+from .arrays import Flags, Floats, pieces
 from .history import History
 
 BLOCKS = 10
 JUMP_SHARE = 1 / 5  # of the variance due to a gap; evenly rounded values would give a third
 STEADY = 0.5  # the most of a steady tag's variance that lies between blocks
 DRIFT_GAIN = 30.0  # a random walk, or a trend, then gets about the most that is allowed
+LAG_SHARE = 0.01  # of the rows
+SHORTEST_LAG = 5  # over fewer samples, filtered noise is still fading and passes for forgetting
+FORGETTING = 0.8  # the most of its covariance that a merely slow tag keeps over that lag
 WANDER_GAIN = 2.0  # as for the difference of two blocks
 MAX_ALLOWANCE = 9.0  # three standard deviations, so that a large step in a drifting tag still stands out
 
@@ -30,13 +33,14 @@ def reading_noise(history: History, scaled: Floats) -> Floats:
     return np.maximum(JUMP_SHARE * jumps - unexplained, history.noise_floor)
 
 
-def drift(history: History, noise: Floats) -> Floats:
-    """How far each tag's offset from the others may drift; 0 for a steady tag.
+def drift(history: History, noise: Floats) -> tuple[Floats, Flags]:
+    """How far each tag's offset from the others may drift, 0 for a steady tag; and which are merely slow.
 
     In each held-out block, the tag is estimated from the others. If much of the error is common to a whole
     block, training has seen only a few of the offsets that the tag will take.
     """
-    offsets, squares = [], []
+    lag = max(round(LAG_SHARE * len(history)), 1)
+    offsets, squares, changes = [], [], []
     for block in np.array_split(history.rows, BLOCKS):
         rest = history.without(block)
         precision = _precision(rest, noise)
@@ -44,16 +48,28 @@ def drift(history: History, noise: Floats) -> Floats:
         errors = np.concatenate([rest.windows(rows) @ to_errors for rows in pieces(block, rest.width)])
         offsets.append(errors.mean(axis=0))
         squares.append(np.mean(errors**2, axis=0))
+        steps = (errors[apart:] - errors[:-apart] for apart in (lag, 2 * lag))
+        changes.append([np.sum(step**2, axis=0) / max(len(step), 1) for step in steps])
     usual = np.maximum(np.median(squares, axis=0), 1 / np.diag(_precision(history, noise)))
-    unsteady = np.mean(np.square(offsets), axis=0) - STEADY * usual
-    allowance: Floats = np.clip(DRIFT_GAIN * unsteady, 0.0, MAX_ALLOWANCE)
-    return allowance
+    between = np.mean(np.square(offsets), axis=0)
+    # Between one lag and twice that, a slow tag goes on forgetting; noise is gone by then, and drift stays.
+    near, far = np.mean(squares, axis=0) - np.mean(changes, axis=0) / 2
+    merely_slow = (far < FORGETTING * near) & (lag >= SHORTEST_LAG)
+    return np.clip(DRIFT_GAIN * (between - STEADY * usual), 0.0, MAX_ALLOWANCE), merely_slow
 
 
 def wander(history: History) -> Floats:
-    """How far each tag's own level may wander, going by the means of the blocks."""
-    means = [history.samples[block].mean(axis=0) for block in np.array_split(history.rows, BLOCKS)]
-    allowance: Floats = WANDER_GAIN * np.var(means, axis=0)
+    """How far each tag may wander on its own, going by the means of the blocks.
+
+    What the other tags explain is left out, or a slow common cause would hide a bias in any one of them.
+    """
+    means = np.array([history.samples[block].mean(axis=0) for block in np.array_split(history.rows, BLOCKS)])
+    precision = _precision(history, np.full(history.width, history.noise_floor))
+    errors = means @ precision / np.diag(precision)
+    # Estimated cells follow the other tags by construction, so that share of a tag proves nothing.
+    estimated = np.diag(history.unseen) * np.diag(precision)
+    whole = means.var(axis=0)
+    allowance: Floats = WANDER_GAIN * np.minimum(errors.var(axis=0) + estimated * whole, whole)
     return allowance
 
 

@@ -28,6 +28,8 @@ PARTS = 5  # of the history, most of which must have a long tail for it to count
 HARMLESS_LEAK = 0.002  # the variance lost to missing cells in a row, over the number of rows
 QUICK_CELLS = 100_000  # in a larger table, estimating those cells afresh for each block takes minutes
 DEVIATION_PER_MAD = 1.4826
+FEWEST_FOR_SHAPE = 250  # independent rows; fewer cannot tell a normal tail from a long one
+TAIL_BY_CHANCE = 0.2  # in standard deviations: over two standard errors of the mean of the highest rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,7 @@ def calibrate(held_out: HeldOut, projection: Projection, options: Options) -> Ca
         smoother, limits = _calibrate_smoothed(held_out, floor, projection, options.smoothing, options.alpha)
         statistics = held_out.smoothed(smoother)
     else:
-        limits = np.maximum(_each(_limit, np.cbrt(statistics), shares, 0.0) ** 3, floor)
+        limits = np.maximum(_root_limits(statistics, statistics, shares, 0.0) ** 3, floor)
     return Calibration(limits, smoother, float((statistics > limits).any(axis=1).mean()))
 
 
@@ -126,7 +128,9 @@ def _calibrate_smoothed(
     """The smoother, and the limits of what it gives. Its bounds are cube roots."""
     rows = held_out.statistics
     # Spikes may be of any size, so their tail is taken to follow a power law.
-    logs = _each(_upper_quantile, np.log(rows + MIN_VARIANCE), np.full(len(theory), SPIKE_SHARE * alpha), 0.0)
+    logs = np.array(
+        [_upper_quantile(each, SPIKE_SHARE * alpha, 0.0) for each in np.log(rows + MIN_VARIANCE).T]
+    )
     ceiling = np.maximum(np.exp(np.minimum(logs / 3, np.log(MAX_DEVIATION))), np.cbrt(theory))
     start = np.minimum(np.cbrt(rows), ceiling).mean(axis=0)
     averaged = np.arange(len(theory)) < (held_out.coordinates is not None)
@@ -134,7 +138,7 @@ def _calibrate_smoothed(
     smoother = Smoother(half_life, start, ceiling, np.where(averaged, longest, ceiling))
 
     smoothed = held_out.smoothed(smoother)
-    roots = _each(_limit, np.cbrt(smoothed), _shares(smoothed, projection, alpha), half_life)
+    roots = _root_limits(smoothed, rows, _shares(smoothed, projection, alpha), half_life)
     # Theory is for single rows, which vary more, or for averaged coordinates, which were whitened as such.
     narrowed = start + (np.cbrt(theory) - start) * np.sqrt(variance_ratio(half_life))
     roots = np.maximum(roots, np.where(averaged, np.cbrt(theory), narrowed))
@@ -157,17 +161,14 @@ def _shares(statistics: Floats, projection: Projection, alpha: float) -> Floats:
     return rates
 
 
-def _each(
-    limit: Callable[[Floats, float, float], float], statistics: Floats, shares: Floats, half_life: float
-) -> Floats:
-    return np.array(
-        [limit(column, share, half_life) for column, share in zip(statistics.T, shares, strict=True)]
-    )
+def _root_limits(statistics: Floats, unsmoothed: Floats, shares: Floats, half_life: float) -> Floats:
+    columns = zip(np.cbrt(statistics).T, np.cbrt(unsmoothed).T, shares, strict=True)
+    return np.array([_limit(roots, single, share, half_life) for roots, single, share in columns])
 
 
 def _upper_quantile(values: Floats, share: float, half_life: float) -> float:
     """The value that `share` of the rows exceed. Beyond the data, the tail is exponential."""
-    countable = max(share, _countable_share(len(values) / (1 + half_life / 2)))
+    countable = max(share, _countable_share(_independent(values, half_life)))
     threshold = np.quantile(values, 1 - countable)
     excess = np.sort(values)[-max(round(countable * len(values)), 1) :] - threshold
     # An exponential tail all but never reaches ten times its median: such a row is an upset.
@@ -175,21 +176,46 @@ def _upper_quantile(values: Floats, share: float, half_life: float) -> float:
     return float(threshold + length * np.log(countable / share))
 
 
-def _limit(roots: Floats, share: float, half_life: float) -> float:
+def _limit(roots: Floats, single: Floats, share: float, half_life: float) -> float:
     """The quantile of a statistic's cube roots, checked against the spread of their bulk.
 
     It is no lower than a normal tail would give, since the tail of a few rows can be short by luck. And an
     average is close to normal, so there a tail that is longer than exponential belongs to upsets,
-    unless most parts of the history have it.
+    unless most parts of the history have it. If the tail is normal as far as chance can tell, in the `single`
+    rows too, the normal quantile is taken: it rests on every row, and so varies far less.
     """
-    middle = np.median(roots)
-    spread = DEVIATION_PER_MAD * np.median(np.abs(roots - middle))
+    middle, spread = _bulk(roots)
     low = middle - spread * NormalDist().inv_cdf(share)
+    if _has_normal_tail(single, 0.0) and _has_normal_tail(roots, half_life):
+        deviate = -NormalDist().inv_cdf(share)
+        error = np.sqrt((1 + deviate**2 / 2) / _independent(roots, half_life))
+        return float(roots.mean() + roots.std() * (deviate + error / 2))  # too low costs more than too high
     high = np.inf
     if half_life:
         parts = [np.quantile(part, 1 - share) for part in np.array_split(roots, PARTS)]
         high = max(middle - spread * np.log(share), np.median(parts))
     return float(np.clip(_upper_quantile(roots, share, half_life), low, high))
+
+
+def _bulk(roots: Floats) -> tuple[float, float]:
+    """The median, and the standard deviation that goes with the median distance from it."""
+    middle = float(np.median(roots))
+    return middle, float(DEVIATION_PER_MAD * np.median(np.abs(roots - middle)))
+
+
+def _has_normal_tail(roots: Floats, half_life: float) -> bool:
+    """Whether the mean of the highest roots is within chance of that of a normal sample."""
+    independent = _independent(roots, half_life)
+    if independent < FEWEST_FOR_SHAPE:
+        return False
+    share = _countable_share(independent)
+    expected = NormalDist().pdf(NormalDist().inv_cdf(share)) / share
+    highest = np.sort(roots)[-round(share * len(roots)) :].mean()
+    return bool(abs(highest - roots.mean() - expected * roots.std()) < TAIL_BY_CHANCE * roots.std())
+
+
+def _independent(values: Floats, half_life: float) -> float:
+    return len(values) / (1 + half_life / 2)
 
 
 def _countable_share(independent_rows: float) -> float:

@@ -38,15 +38,15 @@ class CurvedDetector(Detector):
     features: Features
     anchors: Floats
 
-    def statistics(self, windows: Floats) -> Floats:
+    def measure(self, windows: Floats) -> tuple[Floats, Floats]:
         statistics = np.empty((len(windows), len(self.weights)))
+        coordinates = np.empty((len(windows), self.weights["t2"].shape[1]))
         for rows in pieces(np.arange(len(windows)), self._cells):
-            statistics[rows] = super().statistics(self._expand(windows[rows]))
-        return statistics
+            statistics[rows], coordinates[rows] = super().measure(self._expand(windows[rows]))
+        return statistics, coordinates
 
     def coordinates(self, windows: Floats) -> Floats:
-        parts = pieces(np.arange(len(windows)), self._cells)
-        return np.concatenate([self._expand(windows[rows]) @ self.weights["t2"] for rows in parts])
+        return self.measure(windows)[1]
 
     def complete(self, windows: Floats) -> tuple[Floats, Floats]:
         """A reconstruction is tamer than a reading, so what its uncertainty would add is added."""

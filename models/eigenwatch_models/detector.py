@@ -12,6 +12,8 @@ from .smoothing import TINY, variance_ratio
 
 # A statistic that has lost nearly all its evidence is not blown up from what little remains.
 MAX_CORRECTION = 10.0
+SHORTCUT_CELLS = 60  # in a narrower window, one product is quicker than two thin ones
+ORTHONORMAL = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +27,27 @@ class Detector:
 
     def statistics(self, windows: Floats) -> Floats:
         """(n, k) for complete windows, (n, d); a NaN in a cell that a statistic uses makes it NaN."""
-        statistics = np.empty((len(windows), len(self.weights)))
-        for column, weights in zip(statistics.T, self._trimmed, strict=True):
-            projected = windows[:, : len(weights)] @ weights
-            np.vecdot(projected, projected, out=column)
-        return statistics
+        return self.measure(windows)[0]
 
     def coordinates(self, windows: Floats) -> Floats:
         """(n, components) for complete windows: the scores whose squares add up to `t2`."""
         weights = self._trimmed[0]
         return windows[:, : len(weights)] @ weights
+
+    def measure(self, windows: Floats) -> tuple[Floats, Floats]:
+        """The statistics and the coordinates together."""
+        statistics = np.empty((len(self.weights), len(windows))).T  # work along a short last axis is slow
+        coordinates = windows[:, : len(self._trimmed[0])] @ self._trimmed[0]
+        np.vecdot(coordinates, coordinates, out=statistics[:, 0])
+        for index, (weights, ignored) in enumerate(self._after_t2, start=1):
+            cells = windows[:, : len(weights)]
+            if ignored is None:
+                projected = cells @ weights
+            else:
+                projected = cells @ ignored @ ignored.T
+                projected -= cells
+            np.vecdot(projected, projected, out=statistics[:, index])
+        return statistics, coordinates
 
     def complete(self, windows: Floats) -> tuple[Floats, Floats]:
         """For windows that may hold NaN: the filled windows, (n, d), and their statistics, (n, k)."""
@@ -116,3 +129,20 @@ class Detector:
             np.ascontiguousarray(weights[: np.flatnonzero(weights.any(axis=1)).max(initial=0) + 1])
             for weights in self.weights.values()
         ]
+
+    @cached_property
+    def _after_t2(self) -> list[tuple[Floats, Floats | None]]:
+        return [(weights, _ignored_directions(weights)) for weights in self._trimmed[1:]]
+
+
+def _ignored_directions(weights: Floats) -> Floats | None:
+    """If W is orthonormal and leaves out only a few directions: those, V. Then |u W| = |u V Vᵀ − u|."""
+    cells, kept = weights.shape
+    if not 0 < cells - kept <= (cells - SHORTCUT_CELLS) / 4:
+        return None
+    if np.abs(weights.T @ weights - np.eye(kept)).max() > ORTHONORMAL:
+        return None
+    directions = np.random.default_rng(0).normal(size=(cells, cells - kept))
+    for _ in range(2):  # the second round removes the rounding errors of the first
+        directions = np.linalg.qr(directions - weights @ (weights.T @ directions)).Q.astype(np.float64)
+    return directions

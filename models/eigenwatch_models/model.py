@@ -21,6 +21,8 @@ from .smoothing import TINY, Smoother
 from .structure import Structure
 from .windows import stream_windows
 
+CACHED_CELLS = 64_000  # a long batch is scored in pieces that stay in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -82,8 +84,8 @@ class Model:
             state: from the scores of the batch before; None starts afresh.
             breaks: (n,), true where a row follows a gap, so that lags and smoothers start afresh.
         """
-        samples = self.scaler.standardise(as_values(values, len(self.tags)))
-        count = len(samples)
+        matrix = as_values(values, len(self.tags))
+        count = len(matrix)
         breaks = as_breaks(breaks, count)
         state = self._own_copy(state)
         if not count:
@@ -92,12 +94,29 @@ class Model:
                 np.empty((0, len(self.limits))), none, none, state, predictions if self.predictor else None
             )
 
-        windows = samples
+        step = CACHED_CELLS // len(self.detector.gaussian.covariance)
+        if count <= step:
+            return self._advance(matrix, state, breaks)
+        parts = [
+            self._advance(matrix[rows], state, None if breaks is None else breaks[rows])
+            for rows in (slice(first, first + step) for first in range(0, count, step))
+        ]
+        return Scores(
+            np.concatenate([part.statistics for part in parts]),
+            np.concatenate([part.scorable for part in parts]),
+            np.concatenate([part.exceeded for part in parts]),
+            state,
+            np.concatenate([np.asarray(part.predictions) for part in parts]) if self.predictor else None,
+        )
+
+    def _advance(self, values: Floats, state: Floats, breaks: Flags | None) -> Scores:
+        """Score some rows, and move `state` on past them in place."""
+        windows = samples = self.scaler.standardise(values)
         if self.lags:
-            windows = stream_windows(samples, self._past(state), breaks, np.arange(count))
+            windows = stream_windows(samples, self._past(state), breaks, np.arange(len(samples)))
             state[: self._past_size] = windows[-1, : self._past_size]
 
-        statistics = self.detector.statistics(windows)
+        statistics, coordinates = self.detector.measure(windows)
         incomplete = np.isnan(np.add.reduce(statistics, axis=1))
         scorable = ~incomplete
         if np.count_nonzero(incomplete):
@@ -105,15 +124,16 @@ class Model:
             statistics[~scorable] = np.nan
             rows = incomplete & scorable
             windows[rows], statistics[rows] = self.detector.complete(windows[rows])
+            if self._averaged and self.smoother:
+                coordinates[rows] = self.detector.coordinates(windows[rows])
 
         if self.smoother:
             level = state[self._past_size :]
-            coordinates = self.detector.coordinates(windows) if self._averaged else None
-            statistics, level[:] = self.smoother.smooth(statistics, level, breaks, coordinates)
+            averaged = coordinates if self._averaged else None
+            statistics, level[:] = self.smoother.smooth(statistics, level, breaks, averaged)
         exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)
-        return Scores(
-            statistics, scorable, exceeded, state, self.predictor(windows) if self.predictor else None
-        )
+        predictions = self.predictor(windows) if self.predictor else None
+        return Scores(np.ascontiguousarray(statistics), scorable, exceeded, state, predictions)
 
     def explain(
         self,

@@ -70,10 +70,11 @@ def plan_auto(history: History, scaled: Floats, options: Options) -> Plan:
         options = replace(options, smoothing=HALF_LIFE)
 
     noise = allowances.reading_noise(calm, scaled)
-    drift = wander = np.zeros(calm.width)
+    drift = unbounded = wander = np.zeros(calm.width)
     if in_time_order:
-        drift, wander = allowances.drift(calm, noise), allowances.wander(calm)
-    level = noise + np.minimum(drift + wander, allowances.MAX_ALLOWANCE)
+        drift, merely_slow = allowances.drift(calm, noise)
+        unbounded, wander = np.where(merely_slow, 0.0, drift), allowances.wander(calm)
+    level = noise + np.minimum(unbounded + wander, allowances.MAX_ALLOWANCE)
     # Noise is new in every sample, and an offset is common to the whole window.
     window = np.kron(np.eye(lags + 1), np.diag(noise)) + np.kron(
         np.ones((lags + 1, lags + 1)), np.diag(drift)
@@ -88,12 +89,13 @@ def plan_auto(history: History, scaled: Floats, options: Options) -> Plan:
 
     memory = float(np.clip(np.median(correlations), 0.0, 0.999_999))
     blocks = int(np.clip(BLOCKS * (FULL_EFFORT_WIDTH / learnt.width) ** 3, FEWEST_BLOCKS, BLOCKS))
+    margin = int(min(memory / (1 - memory), LONGEST_MARGIN * len(learnt)))
     rows = everything.rows.tolist()
     return Plan(
         learnt,
         options,
         blocks=blocks,
-        margin=int(min(memory / (1 - memory), LONGEST_MARGIN * len(learnt))),
+        margin=margin,
         spikes=np.setdiff1d(_clear_of(everything, upsets.in_period, lags), learnt.rows),
         set_aside=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.periods],
         kept=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.kept],
@@ -103,11 +105,11 @@ def plan_auto(history: History, scaled: Floats, options: Options) -> Plan:
             *_describe_tags(
                 np.array(history.tags),
                 noise > JUMPY * np.diag(calm.covariance) + calm.noise_floor,
-                drift > np.diag(calm.covariance),
+                unbounded > np.diag(calm.covariance),
             ),
         ],
         warnings=[SLOW] if len(learnt) * (1 - memory) < calm.width * memory else [],
-        handicap=_handicap(learnt, blocks),
+        handicap=_handicap(learnt, blocks, margin),
     )
 
 
@@ -153,14 +155,13 @@ def _averages(history: History, half_life: float | None) -> History:
     return replace(history, samples=samples, unseen=history.unseen * variance_ratio(half_life))
 
 
-def _handicap(history: History, blocks: int) -> float:
+def _handicap(history: History, blocks: int, margin: int) -> float:
     """Whitening d cells, p of them past, from n rows inflates new scores by n² / ((n − p) (n − d))."""
     if len(history) < ROWS_PER_COLUMN * history.width:
         return 1.0  # the noise floor bounds the inflation
     past = history.width - len(history.unseen)
-    final, held_out = (
-        n**2 / (n - past) / (n - history.width) for n in (len(history), len(history) * (1 - 1 / blocks))
-    )
+    left = (len(history) - 2 * margin) * (1 - 1 / blocks)
+    final, held_out = (n**2 / (n - past) / (n - history.width) for n in (len(history), left))
     return final / held_out
 
 

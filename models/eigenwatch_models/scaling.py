@@ -1,7 +1,6 @@
 """From engineering units to standard deviations, and back."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,16 +18,12 @@ class Scaler:
     mean: Floats
     scale: Floats
 
-    @cached_property
-    def _bounds(self) -> tuple[Floats, Floats]:
-        return self.mean - MAX_DEVIATION * self.scale, self.mean + MAX_DEVIATION * self.scale
-
+    @np.errstate(over="ignore")  # what overflows is clipped
     def standardise(self, values: Floats) -> Floats:
-        low, high = self._bounds
-        scaled = np.maximum(values, low, order="C")
-        np.minimum(scaled, high, out=scaled)
-        scaled -= self.mean
+        scaled = np.subtract(values, self.mean, order="C")
         scaled /= self.scale
+        if not np.vdot(scaled, scaled) < MAX_DEVIATION**2:  # far quicker than the clipping that it saves
+            scaled.clip(-MAX_DEVIATION, MAX_DEVIATION, out=scaled)
         return scaled
 
     def restore(self, scaled: Floats) -> Floats:

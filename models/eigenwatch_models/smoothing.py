@@ -61,9 +61,10 @@ class Smoother:
         smoothed = (levels[:, :count] + self.start + (roots - remembered)) ** 3
         if coordinates is not None:
             shift = levels[:, count:]
-            smoothed[:, 0] = np.vecdot(shift, shift) * np.maximum(
-                statistics[:, 0] / self.ceiling[0] ** 3, 1.0
-            )
+            height = statistics[:, 0] / self.ceiling[0] ** 3
+            # The average needs some rows to build up, so a row far over the ceiling speaks for itself.
+            alone = self.cap[0] ** 3 * (height - 1)
+            smoothed[:, 0] = np.maximum(np.vecdot(shift, shift) * np.maximum(height, 1.0), alone)
         return smoothed, levels[-1]
 
 

@@ -53,6 +53,15 @@ def test_two_hundred_tags_keep_the_promise_and_show_one_bias(rows, kind):
     assert model.score(new[:500]).exceeded.mean() > 0.95
 
 
+@pytest.mark.parametrize(("memory", "rows"), [(0.9, 500), (0.95, 3000)])
+def test_slow_tags_do_not_hide_a_lasting_bias_or_the_first_row_of_a_shift(memory, rows):
+    model = fit(simulate(rows, 30, memory=memory), names(30))
+    new = simulate(2200, 30, memory=memory, seed=1)[200:]
+    for bias in np.diag(new.std(axis=0))[:10]:
+        assert model.score(new + 6 * bias).exceeded.mean() > 0.95
+    assert model.score(new[:50] + 10 * new.std(axis=0)).exceeded.all()
+
+
 def on_off(values, rng):
     values[:, 0] = np.cumsum(rng.random(len(TIME)) < 0.01) % 2
     values[:, 1] += 3 * values[:, 0]

@@ -19,8 +19,11 @@ def mean_rate(models, values):
     return np.mean([model.score(values).exceeded.mean() for model in models])
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("extra", [{}, {"lags": 1}, {"smoothing": 3}], ids=str)
+@pytest.mark.parametrize(
+    ("kind", "extra"),
+    [(kind, extra) for kind in KINDS for extra in ({}, {"lags": 1, "smoothing": 3})],
+    ids=str,
+)
 def test_the_rate_is_near_alpha_whatever_is_missing(kind, extra):
     models = models_of_one_plant(2000, options_for(kind, **extra), memory=0.5)
     new = simulate(10_000, 10, memory=0.5, seed=1)

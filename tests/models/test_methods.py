@@ -160,3 +160,12 @@ def test_the_density_limit_agrees_with_scipy():
     statistic = np.random.default_rng(0).chisquare(4, size=400)
     density = stats.gaussian_kde(statistic, bw_method=1.06 * 400**-0.2)
     assert density.integrate_box_1d(density_limit(statistic, 0.01), np.inf) == pytest.approx(0.01)
+
+
+def test_a_long_batch_of_many_tags_has_the_residuals_of_an_svd():
+    training, new = simulate(1000, 120), simulate(1500, 120, seed=1)
+    model = fit(training, names(120), Options("pca", components=5, limits="theory"))
+    mean, scale = training.mean(axis=0), training.std(axis=0, ddof=1)
+    minor = np.linalg.svd((training - mean) / scale, full_matrices=False).Vh[5:]
+    expected = np.sum(((new - mean) / scale @ minor.T) ** 2, axis=1)
+    np.testing.assert_allclose(model.score(new).statistics[:, 1], expected, rtol=1e-8)

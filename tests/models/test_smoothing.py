@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 
 from eigenwatch_models import Options, fit
 from eigenwatch_models.smoothing import Smoother, average
-from tests.models.plants import names, simulate
+from tests.models.plants import names, simulate, with_holes
 
 
 def test_smoothing_equals_scipys_filter_and_skips_unscorable_rows():
@@ -39,6 +39,19 @@ def test_a_capped_average_with_breaks_equals_a_plain_loop(half_life):
         expected.append(level)
     average(values, half_life, np.array([-1.0, 2.0]), skipped, breaks, cap=np.array([0.001]))
     assert_allclose(values, expected, atol=1e-12)
+
+
+def test_a_batch_of_many_pieces_scores_as_short_batches_do():
+    model = fit(simulate(1000, 40, memory=0.7), names(40))
+    stream, breaks = with_holes(simulate(2000, 40, memory=0.7, seed=1), 0.001), np.arange(2000) % 300 == 0
+    state, parts = None, []
+    for rows in np.split(np.arange(2000), 20):
+        scores = model.score(stream[rows], state, breaks[rows])
+        state = scores.state
+        parts.append(scores.statistics)
+    whole = model.score(stream, breaks=breaks)
+    assert_allclose(whole.statistics, np.concatenate(parts), rtol=1e-9)
+    assert_allclose(whole.state, state, atol=1e-9)
 
 
 def test_smoothing_sees_a_small_lasting_bias_more_often():
