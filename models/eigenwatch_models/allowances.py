@@ -13,6 +13,7 @@ LAG_SHARE = 0.01  # of the rows
 SHORTEST_LAG = 5  # over fewer samples, filtered noise is still fading and passes for forgetting
 FORGETTING = 0.8  # the most of its covariance that a merely slow tag keeps over that lag
 WANDER_GAIN = 2.0  # as for the difference of two blocks
+OVERFIT = 0.1  # the share of wander left unexplained with as many tags as independent rows
 MAX_ALLOWANCE = 9.0  # three standard deviations, so that a large step in a drifting tag still stands out
 
 
@@ -69,7 +70,10 @@ def wander(history: History) -> Floats:
     # Estimated cells follow the other tags by construction, so that share of a tag proves nothing.
     estimated = np.diag(history.unseen) * np.diag(precision)
     whole = means.var(axis=0)
-    allowance: Floats = WANDER_GAIN * np.minimum(errors.var(axis=0) + estimated * whole, whole)
+    # So do tags that are many for the independent rows, which the spread of the blocks' means counts.
+    independent = BLOCKS / np.median(whole / np.diag(history.gaussian.covariance)).clip(1 / len(history))
+    doubt = estimated + OVERFIT * (history.width / independent) ** 2
+    allowance: Floats = WANDER_GAIN * np.minimum(errors.var(axis=0) + doubt * whole, whole)
     return allowance
 
 

@@ -62,6 +62,13 @@ def test_slow_tags_do_not_hide_a_lasting_bias_or_the_first_row_of_a_shift(memory
     assert model.score(new[:50] + 10 * new.std(axis=0)).exceeded.all()
 
 
+def test_a_short_history_of_many_slow_tags_does_not_flood_t2():
+    new = simulate(3000, 30, memory=0.97)[200:]
+    for seed in (1, 2, 3):
+        model = fit(simulate(700, 30, memory=0.97, seed=seed)[200:], names(30))
+        assert np.mean(model.score(new).statistics[:, 0] > model.limits["t2"]) < 0.02
+
+
 def on_off(values, rng):
     values[:, 0] = np.cumsum(rng.random(len(TIME)) < 0.01) % 2
     values[:, 1] += 3 * values[:, 0]
