@@ -98,8 +98,9 @@ def _row(alarm: Json) -> tuple[str, ...]:
 
 
 def print_cautions(reply: Json) -> None:
-    for tag, reason in reply.get("dropped_tags", {}).items():
-        say(f"  Dropped     {tag}: {reason}")
+    dropped = reply.get("dropped_tags", {})
+    for reason in dict.fromkeys(dropped.values()):
+        say(f"  Dropped     {', '.join(tag for tag in dropped if dropped[tag] == reason)}: {reason}")
     for warning in reply["warnings"]:
         say(f"Warning: {warning}", "yellow")
 
