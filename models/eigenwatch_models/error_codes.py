@@ -1,6 +1,7 @@
 """Finds the cells of a training table that are no readings: error codes, dropouts and wild values."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -19,12 +20,18 @@ LONGEST_FAILURE = 0.25  # of the readings; a level that is held for longer is a 
 ANALOGUE = 10  # distinct values; a tag with fewer, such as a setpoint, repeats them by nature
 
 
+def without_overflow(values: Floats, order: Literal["C", "F"] = "C") -> Floats:
+    """A copy, with NaN for what is too large to square."""
+    cleaned = np.array(values, order=order)
+    cleaned[(cleaned > LARGEST_READING) | (cleaned < -LARGEST_READING)] = np.nan
+    return cleaned
+
+
 def without_error_codes(values: Floats) -> Floats:
     """A copy of the (n, m) values, with NaN for what no sensor measured."""
-    cleaned = np.array(values, order="F")
+    cleaned = without_overflow(values, "F")
     suspects = []
     for at, column in enumerate(cleaned.T):
-        column[np.abs(column) > LARGEST_READING] = np.nan
         if np.count_nonzero(~np.isnan(column)) >= MIN_ROWS:
             column[_customary_codes(column)] = np.nan
             column[_wild(column)] = np.nan

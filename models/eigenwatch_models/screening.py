@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats
-from .error_codes import ROUNDING, without_error_codes
+from .arrays import Flags, Floats, Indices
+from .error_codes import ROUNDING, without_error_codes, without_overflow
 from .errors import ModelError
 from .options import MIN_ROWS
 from .scaling import LEAST_PRESENT, Scaler
@@ -26,41 +26,61 @@ class Screened:
 
 
 def screen(
-    values: Floats, tags: Sequence[str], *, sparse: bool = False, skip_shutdowns: bool = False
+    values: Floats,
+    tags: Sequence[str],
+    *,
+    sparse: bool = False,
+    skip_shutdowns: bool = False,
+    as_given: bool = False,
 ) -> Screened:
     """Drop empty and constant tags, blank impossible cells, and autoscale the rest.
 
     With `sparse`, a tag needs only a few values, and it is for the caller to mind if none is left.
+    `as_given` blanks only what would overflow.
     """
-    rows = int((~np.isnan(values)).any(axis=1).sum())
+    given = ~np.isnan(values)
+    used = np.any(given, axis=1)
     if not sparse:
-        require_rows(rows, "rows with values")
-    cleaned = without_error_codes(values)
-    blanked = np.isnan(cleaned).sum(axis=0) - np.isnan(values).sum(axis=0)
+        require_rows(int(used.sum()), "rows with values")
+    cleaned = without_overflow(values) if as_given else without_error_codes(values)
+    missing = np.isnan(cleaned)
+    blanked = (missing & given).sum(axis=0) if missing.any() else np.zeros(0, np.intp)
+    warnings = [
+        f"{tags[at]}: {blanked[at]} of its values are far outside its range and count as missing."
+        for at in np.flatnonzero(blanked).tolist()
+    ]
     shutdowns = find_shutdowns(cleaned) if skip_shutdowns else []
     for start, stop in shutdowns:
-        rows -= int((~np.isnan(values[start:stop])).any(axis=1).sum())
-        cleaned[start:stop] = np.nan
+        used[start:stop], missing[start:stop] = False, True
+
+    counts, mean, scale = _centre(cleaned, missing)
+    rows = len(values) if sparse else int(used.sum())
     least = MIN_SPARSE_READINGS if sparse else LEAST_PRESENT * rows
-    scaled = np.empty(values.shape)
-    kept: list[str] = []
-    means, scales, warnings = [], [], []
-    dropped_tags = {}
-    for tag, column, wild in zip(tags, cleaned.T, blanked, strict=True):
-        readings = column[~np.isnan(column)]
-        if wild:
-            warnings.append(f"{tag}: {wild} of its values are far outside its range and count as missing.")
-        if reason := _reason_to_drop(readings, len(values) if sparse else rows, least):
-            dropped_tags[tag] = reason
-            continue
-        means.append(readings.mean())
-        scales.append(readings.std(ddof=1))
-        scaled[:, len(kept)] = (column - means[-1]) / scales[-1]
-        kept.append(tag)
+    figures = zip(counts.tolist(), mean.tolist(), scale.tolist(), strict=True)
+    reasons = [_reason_to_drop(*own, rows, least) for own in figures]
+    kept = [at for at, reason in enumerate(reasons) if reason is None]
     if not (kept or sparse):
         raise ModelError("Every tag is constant or mostly missing; train on a period when the unit runs.")
-    scaler = Scaler(np.array(means), np.array(scales))
-    return Screened(tuple(kept), scaler, scaled[:, : len(kept)], dropped_tags, warnings, shutdowns)
+    scaled = np.divide(cleaned if len(kept) == len(tags) else cleaned[:, kept], scale[kept], order="C")
+    dropped_tags = {tag: reason for tag, reason in zip(tags, reasons, strict=True) if reason}
+    scaler = Scaler(mean[kept], scale[kept])
+    return Screened(tuple(tags[at] for at in kept), scaler, scaled, dropped_tags, warnings, shutdowns)
+
+
+def _centre(values: Floats, missing: Flags) -> tuple[Indices, Floats, Floats]:
+    """Subtract each column's mean in place. Return its count of readings, mean and standard deviation."""
+    holes = np.nonzero(missing) if missing.any() else (np.zeros(0, np.intp),) * 2
+    counts = len(values) - np.bincount(holes[1], minlength=values.shape[1])
+    mean = np.zeros(values.shape[1])
+    for _ in range(2):  # the second round takes out the rounding of the first, which would pass for a spread
+        values[holes] = 0.0
+        shift = np.ones(len(values)) @ values / np.maximum(counts, 1)
+        values -= shift
+        mean += shift
+    values[holes] = 0.0
+    scale = np.sqrt(np.einsum("ij,ij->j", values, values) / np.maximum(counts - 1, 1))
+    values[holes] = np.nan
+    return counts, mean, scale
 
 
 def require_rows(rows: int, kind: str) -> None:
@@ -68,11 +88,11 @@ def require_rows(rows: int, kind: str) -> None:
         raise ModelError(f"Too few {kind}: {rows}. Train on at least {MIN_ROWS} rows, and better hundreds.")
 
 
-def _reason_to_drop(readings: Floats, rows: int, least: float) -> str | None:
-    if not len(readings):
+def _reason_to_drop(count: int, mean: float, scale: float, rows: int, least: float) -> str | None:
+    if not count:
         return "no values: missing in every row"
-    if len(readings) < least:
-        return f"mostly missing: values in {len(readings)} of {rows} rows"
-    if readings.std() <= ROUNDING * abs(readings[0]):
-        return f"constant at {readings[0]:zg}"
+    if count < least:
+        return f"mostly missing: values in {count} of {rows} rows"
+    if scale <= ROUNDING * abs(mean):
+        return f"constant at {mean:zg}"
     return None

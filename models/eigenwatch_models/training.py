@@ -95,13 +95,16 @@ def fit(
 
 def _screen(matrix: Floats, tags: Sequence[str], options: Options) -> tuple[Screened, Screened | None]:
     """The tags to score, and the outputs to predict."""
+    as_given = options.limits == "theory"  # the textbook model
     if METHODS[options.method].outputs == "predicted":
         columns = [list(tags).index(tag) for tag in options.outputs]
         screened = screen(
-            np.delete(matrix, columns, axis=1), [tag for tag in tags if tag not in options.outputs]
+            np.delete(matrix, columns, axis=1),
+            [tag for tag in tags if tag not in options.outputs],
+            as_given=as_given,
         )
         return screened, screen_outputs(matrix[:, columns], options.outputs)
-    screened = screen(matrix, tags, skip_shutdowns=options.method == "auto")
+    screened = screen(matrix, tags, skip_shutdowns=options.method == "auto", as_given=as_given)
     for tag in options.outputs:
         if reason := screened.dropped_tags.get(tag):
             raise ModelError(
@@ -163,7 +166,8 @@ def _card(
             f"{false_alarm_rate:.2%} of those rows exceed them."
         )
     warnings = [*screened.warnings, *plan.warnings, *projection.warnings]
-    warnings += doubts(history, plan.kept, screened.shutdowns, false_alarm_rate, options.alpha)
+    if options.limits == "calibrated":
+        warnings += doubts(history, plan.kept, screened.shutdowns, false_alarm_rate, options.alpha)
     if shut_down := sum(stop - start for start, stop in screened.shutdowns):
         summary.append(f"Rows set aside as a shutdown or the like, being extremely far out: {shut_down}.")
     if left_out := int(np.sum(~enough_present(screened.scaled))) - shut_down:

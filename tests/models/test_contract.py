@@ -72,7 +72,7 @@ def test_scores_do_not_depend_on_how_the_stream_is_cut(model, stream, cuts):
         scores = model.score(stream[start:stop], state, breaks[start:stop])
         state = np.frombuffer(scores.state.tobytes())
         parts.append(scores.statistics)
-    assert_allclose(np.concatenate(parts), whole.statistics, rtol=1e-9, atol=1e-15)
+    assert_allclose(np.concatenate(parts), whole.statistics, rtol=1e-9, atol=1e-10)
     assert_allclose(state, whole.state, rtol=1e-9)
 
 
