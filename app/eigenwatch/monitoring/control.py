@@ -12,7 +12,6 @@ from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.diagnosis.versions import activate_classifier
 from eigenwatch.monitoring.history import upkeep
-from eigenwatch.monitoring.ingest.batches import chunks_of
 from eigenwatch.monitoring.monitor import Monitor, with_version
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.stream import feed
@@ -101,7 +100,7 @@ def reset(store: Store, name: str, actor: str) -> None:
     with store.transaction(name, actor=actor) as transaction:
         monitor = transaction.monitor(name)
         last = advance(monitor.watch, monitor.state, NOTHING, final=True)  # partial rows join the history
-        transaction.apply(monitor, last, chunks_of(monitor.id, last))
+        transaction.apply(monitor, last)
         transaction.record("monitor_reset", name)
         _end_alarms(transaction, name, StreamState())
         monitor = transaction.monitor(name)

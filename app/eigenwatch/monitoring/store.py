@@ -136,9 +136,9 @@ class Transaction:
             self.events.append(Event(type, alarm.monitor, self.actor, detail, alarm.id))
         return alarm
 
-    def apply(self, monitor: Monitor, outcome: Outcome, packed: list[chunks.Packed]) -> list[Alarm]:
+    def apply(self, monitor: Monitor, outcome: Outcome) -> list[Alarm]:
         """Store what a batch did to the monitor; return the alarms that have news."""
-        self.add_chunks(packed)
+        self.add_chunks(chunks.cut(monitor.id, outcome.live) + chunks.cut(monitor.id, outcome.late))
         if moved := [tag for tag in outcome.state.moved if tag not in monitor.state.moved]:
             self.record("constant_tags_moved", monitor.name, tags=moved)
         tally = monitor.tally.after(outcome, clock.now())

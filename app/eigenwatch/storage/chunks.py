@@ -46,10 +46,12 @@ def looseness(rows: int) -> int:
 
 def cut(monitor_id: int, rows: Scored) -> list[Packed]:
     """Time-ordered rows as chunks of even, bounded size."""
+    if not (count := len(rows)):
+        return []
     most = min(MOST_ROWS, max(SMALL * 2, MOST_VALUES // max(1, len(rows.tags))))
-    if len(rows) <= most:
-        return [_pack(monitor_id, rows)] if len(rows) else []
-    edges = np.linspace(0, len(rows), -(-len(rows) // most) + 1).astype(int)
+    if count <= most:
+        return [_pack(monitor_id, rows)]
+    edges = np.linspace(0, count, -(-count // most) + 1).astype(int)
     return [_pack(monitor_id, rows.take(slice(a, b))) for a, b in pairwise(edges)]
 
 

@@ -138,6 +138,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA wal_autocheckpoint=256")  # pages; every batch waits while they are copied
     connection.execute(
         "PRAGMA secure_delete=OFF"
     )  # some builds would overwrite every merged chunk with zeros

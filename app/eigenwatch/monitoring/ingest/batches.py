@@ -18,7 +18,7 @@ from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.training.sources import Stored
-from eigenwatch.storage import chunks, idempotency
+from eigenwatch.storage import idempotency
 from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.scored import Scored
@@ -41,7 +41,6 @@ class Plan(NamedTuple):
 
     revision: int
     outcome: Outcome
-    chunks: list[chunks.Packed]
     stamped: idempotency.Stamped | None
     warnings: list[str]
 
@@ -80,13 +79,7 @@ def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tole
     outcome = advance(
         watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None
     )
-    return Plan(
-        monitor.revision, outcome, chunks_of(monitor.id, outcome), stamped, warnings + warn_of(outcome)
-    )
-
-
-def chunks_of(monitor_id: int, outcome: Outcome) -> list[chunks.Packed]:
-    return chunks.cut(monitor_id, outcome.live) + chunks.cut(monitor_id, outcome.late)
+    return Plan(monitor.revision, outcome, stamped, warnings + warn_of(outcome))
 
 
 def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None) -> tuple[Table, list[str]]:

@@ -144,7 +144,7 @@ class Ingest:
         if planned.stamped:
             idempotency.insert(transaction.db, monitor.id, planned.stamped)
         outcome = feed.after_batch(monitor.watch, planned.outcome, clock.now())
-        alarms = transaction.apply(monitor, outcome, planned.chunks)
+        alarms = transaction.apply(monitor, outcome)
         return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
 
     def _answer(self, waiting: _Waiting, result: Receipt | Exception) -> None:
