@@ -1,6 +1,7 @@
 """Training through HTTP, from the first byte sent to the card; and the peak memory of a training run."""
 
 import argparse
+import importlib
 import io
 import multiprocessing
 import re
@@ -13,7 +14,10 @@ import openpyxl
 from benchmarks.speed import servers
 from benchmarks.speed.plant import readings, table_body, tag_names
 from benchmarks.speed.timing import heading, once, row, show
-from eigenwatch_models import METHODS
+from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.monitoring.training.learning import Heritage, Training
+from eigenwatch.monitoring.training.preparation import Selection
+from eigenwatch_models import METHODS, Options
 from tests.harness import ok
 
 
@@ -42,19 +46,14 @@ def labelled(values, classes=10):
 
 
 def _peak_growth(file):
-    from eigenwatch.monitoring.training import (
-        learning,
-        preload,  # noqa: F401
-    )
+    importlib.import_module("eigenwatch.monitoring.training.preload")
 
     def kibibytes(field):
         return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
     before = kibibytes("VmRSS")
-    upload = learning.Upload(file.read_bytes(), "text/csv")
-    learning.Training(upload, learning.Options(), (), learning.Selection(), learning.Heritage())(
-        lambda *_: None
-    )
+    training = Training(Upload(file.read_bytes(), "text/csv"), Options(), (), Selection(), Heritage())
+    training(lambda *_: None)
     return 1024 * (kibibytes("VmHWM") - before)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Flags, Floats
+from .arrays import Flags, Floats, Indices
 from .options import MIN_ROWS
 
 EXTREME, BACK = 8.0, 3.0  # standard deviations of usual running: where a stretch counts, and where it ends
@@ -13,6 +13,7 @@ MOST_FOR_ONE_TAG, MOST_FOR_MANY = 2, 8  # like stretches; what comes more often 
 MANY_TAGS = 1 / 5
 ROWS_FOR_SPREAD = 2_000
 REMEDY = "If the unit was not running normally, leave that time out with `run_condition` or `omit`."
+_ALL = slice(None)
 
 
 def find_shutdowns(values: Floats) -> list[tuple[int, int]]:
@@ -27,12 +28,15 @@ def find_shutdowns(values: Floats) -> list[tuple[int, int]]:
     return []
 
 
-def far_rows(values: Floats, extreme_alone: float = EXTREME) -> tuple[Flags, Flags]:
+def far_rows(
+    values: Floats, extreme_alone: float = EXTREME, among: Indices | slice = _ALL
+) -> tuple[Flags, Flags]:
     """(n,) twice: where many tags are far out together, and where one is. What recurs is in neither."""
-    count, width = values.shape
+    count, width = len(values[among, 0]), values.shape[1]
     together, alone = np.zeros((2, count), dtype=np.bool_)
     tags_out = np.zeros(count, dtype=np.intp)
-    for column in values.T:
+    for at in range(width):
+        column = np.ascontiguousarray(values[among, at])
         present = np.flatnonzero(~np.isnan(column))
         distance = _distances(column[present])
         excursions = _excursions(distance)

@@ -65,7 +65,7 @@ def doubts(
     """
     warnings, rows, count = [], history.rows, len(history.samples)
     far = np.zeros(count, dtype=np.bool_)
-    far[rows] = np.logical_or(*far_rows(history.samples[rows]))
+    far[rows] = np.logical_or(*far_rows(history.samples, among=rows))
     for start, stop in kept:
         far[start:stop] = True
     if far.any():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow
 from pydantic import ValidationError
 
 from eigenwatch import clock
@@ -48,8 +49,10 @@ class Heritage:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Training:
+    """It runs once."""
+
     source: Upload | Stored
     options: Options
     exclude: tuple[str, ...]
@@ -90,6 +93,8 @@ class Training:
         parsed = self.source.read(
             self.heritage.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True
         )
+        del self.source  # the body is about as large as its matrix, and fitting needs the room
+        pyarrow.default_memory_pool().release_unused()
         given = {name: value for name, value in vars(self.selection).items() if value is not None}
         if parsed.table.times is None:
             given.setdefault("period", None)
@@ -134,11 +139,10 @@ class Import:
 
 
 def _sample_scores(model: Model, prepared: Prepared) -> list[list[float]]:
-    """Of up to 500 rows, evenly spread over the first 50,000, on up to 4 components."""
-    rows = prepared.rows.take(slice(50_000))
-    scores = model.project(
-        select_columns(rows.values, rows.tags, model.tags), None, prepared.after_gap[:50_000]
-    )
+    """Of up to 500 rows, from ten stretches spread over the training period, on up to 4 components."""
+    picked = np.concatenate([part[:300] for part in np.array_split(np.arange(len(prepared.rows)), 10)])
+    rows, breaks = prepared.rows.take(picked), prepared.after_gap[picked] | (np.diff(picked, prepend=0) > 1)
+    scores = model.project(select_columns(rows.values, rows.tags, model.tags), None, breaks)
     sample = scores[:: -(-len(scores) // 500), :4]
     plotted: list[list[float]] = sample[np.isfinite(sample).all(axis=1)].round(3).tolist()
     return plotted
