@@ -1,11 +1,13 @@
 """Columns by name, never by position."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from eigenwatch.errors import InvalidError
 
 Names = tuple[str, ...]
 
@@ -44,3 +46,12 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     """For a message."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def without_excluded(tags: Names, exclude: Names, also_known: Collection[str]) -> Names:
+    """The `exclude` option. A name that is neither a tag nor `also_known` is taken for a slip."""
+    if unknown := [tag for tag in exclude if tag not in tags and tag not in also_known]:
+        raise InvalidError(f"`exclude` names {listed(unknown)}, but the table's tags are {listed(tags)}.")
+    if not (used := tuple(tag for tag in tags if tag not in exclude)):
+        raise InvalidError("No tag is left once those in `exclude` are taken out. Leave some to learn from.")
+    return used

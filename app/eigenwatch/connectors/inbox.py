@@ -18,6 +18,7 @@ from eigenwatch.monitoring.service import Service
 log = logging.getLogger(__name__)
 
 WINDOW = 500  # messages in flight: enough to fill commits, and few enough to leave room for HTTP
+MAX_MESSAGE_BYTES = 2**21  # every monitor waits while a message is read
 ACCEPTED, REFUSED, DEFERRED = (MQTT_MESSAGES.labels(name) for name in ("accepted", "refused", "deferred"))
 
 
@@ -26,9 +27,6 @@ class _Delivery:
     message: MQTTMessage
     settled: bool = False
     deferred: bool = False
-
-
-MAX_MESSAGE_BYTES = 2**21  # every monitor waits while a message is read
 
 
 class Inbox:

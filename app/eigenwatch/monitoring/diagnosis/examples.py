@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.columns import Names, listed, select_columns
+from eigenwatch.columns import Names, listed, select_columns, without_excluded
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.history import reading
 from eigenwatch.monitoring.history.reading import Span
@@ -37,13 +37,7 @@ class Examples(NamedTuple):
     warnings: list[str]
 
     def without(self, exclude: Names) -> "Examples":
-        if unknown := [tag for tag in exclude if tag not in self.tags and tag not in self.ignored]:
-            raise InvalidError(
-                f"`exclude` names {listed(unknown)}, but the table's tags are {listed(self.tags)}."
-            )
-        used = tuple(tag for tag in self.tags if tag not in exclude)
-        if not used:
-            raise InvalidError("No tag is left beside the label and the excluded tags.")
+        used = without_excluded(self.tags, exclude, self.ignored)
         ignored = self.ignored | dict.fromkeys(exclude, "excluded")
         return self._replace(tags=used, values=select_columns(self.values, self.tags, used), ignored=ignored)
 

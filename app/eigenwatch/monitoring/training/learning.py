@@ -9,7 +9,7 @@ import pyarrow
 from pydantic import ValidationError
 
 from eigenwatch import clock
-from eigenwatch.columns import listed, select_columns
+from eigenwatch.columns import select_columns, without_excluded
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.stream.profile import Profile, TagReport, report_tag
@@ -63,13 +63,7 @@ class Training:
         progress(0.0, "Reading the table")
         parsed, prepared = self.read()
         rows = prepared.rows
-        known = {*rows.tags, *parsed.ignored, *self.heritage.exclude}
-        if unknown := [tag for tag in self.exclude if tag not in known]:
-            raise InvalidError(
-                f"`exclude` names {listed(unknown)}, but the table's tags are {listed(rows.tags)}."
-            )
-        if not (used := tuple(tag for tag in rows.tags if tag not in self.exclude)):
-            raise InvalidError("`exclude` names every tag of the table. Leave some to train on.")
+        used = without_excluded(rows.tags, self.exclude, {*parsed.ignored, *self.heritage.exclude})
         model = fit(
             select_columns(rows.values, rows.tags, used),
             used,
