@@ -89,7 +89,12 @@ class Server:
         self._names = (f"unit-{number}" for number in itertools.count(1))
 
     def __enter__(self):
-        return self.launch().wait()
+        self.launch()
+        try:
+            return self.wait()
+        except BaseException:  # a server that never got ready must not outlive the test
+            self.stop()
+            raise
 
     def __exit__(self, *_):
         self.stop()
