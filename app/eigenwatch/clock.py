@@ -14,8 +14,8 @@ BEGINNING, END = -(2**62), 2**62  # open ends of a time range
 
 Instant = Annotated[int, Interval(ge=-(10**16), le=10**16)]  # for pydantic: years that a date can show
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
 
 
 def now() -> int:
@@ -23,11 +23,11 @@ def now() -> int:
 
 
 def from_datetime(moment: datetime) -> int:
-    return (moment - _EPOCH) // _TICK
+    return (moment - EPOCH) // MICROSECOND
 
 
 def to_datetime(instant: int) -> datetime:
-    return _EPOCH + int(instant) * _TICK
+    return EPOCH + int(instant) * MICROSECOND
 
 
 def rfc3339(instant: int) -> str:

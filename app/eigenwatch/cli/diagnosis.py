@@ -11,7 +11,6 @@ from eigenwatch.errors import InvalidError
 commands = typer.Typer()
 
 _LABEL = "The column that names each row's class."
-Exclude = Annotated[list[str] | None, typer.Option(help="A tag to leave out. Repeat for more.")]
 
 
 @commands.command()
@@ -24,7 +23,7 @@ def train_classifier(
     ] = False,
     method: Annotated[str | None, typer.Option(help="The method: auto, fda or kernel_fda.")] = None,
     activate: Annotated[bool, typer.Option(help="Diagnose the monitor's alarms with it from now on.")] = True,
-    exclude: Exclude = None,
+    exclude: options.Exclude = None,
     timezone: options.Timezone = None,
     date_order: options.DateOrder = None,
     decimal: options.DecimalMark = None,
@@ -96,7 +95,7 @@ def select_sensors(
         str | None, typer.Option(help="Such as j2, bhattacharyya or shannon_entropy.")
     ] = None,
     count: Annotated[int | None, typer.Option(help="How many tags to choose; 10 by default.")] = None,
-    exclude: Exclude = None,
+    exclude: options.Exclude = None,
     timezone: options.Timezone = None,
     date_order: options.DateOrder = None,
     decimal: options.DecimalMark = None,

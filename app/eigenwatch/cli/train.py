@@ -33,7 +33,7 @@ def train(
     outputs: Annotated[
         list[str] | None, typer.Option(help="A quality tag to predict. Repeat for more.")
     ] = None,
-    exclude: Annotated[list[str] | None, typer.Option(help="A tag to leave out. Repeat for more.")] = None,
+    exclude: options.Exclude = None,
     include: Annotated[
         list[str] | None, typer.Option(help="Learn only from this START/END. Repeat for more.")
     ] = None,

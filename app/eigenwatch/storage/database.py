@@ -93,9 +93,14 @@ class Database:
             raise UnavailableError("The database is down, busy or full. Send the request again.") from error
 
 
+def insert_into(db: Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    """The database's own insert, which can say what to do on a conflict."""
+    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+
+
 def insert_if_new(db: Connection, table: sa.Table, row: dict[str, Any]) -> bool:
     """Insert the row unless one of its unique values is taken; say whether it was inserted."""
-    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(table).values(row)
+    insert = insert_into(db, table).values(row)
     return db.execute(insert.on_conflict_do_nothing().returning(*table.primary_key)).first() is not None
 
 
@@ -139,10 +144,6 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut
     connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA wal_autocheckpoint=256")  # pages; every batch waits while they are copied
-    connection.execute(
-        "PRAGMA secure_delete=OFF"
-    )  # some builds would overwrite every merged chunk with zeros
-    connection.execute(
-        "PRAGMA cache_size=-16384"
-    )  # KiB; room for a commit's pages, so that each is written once
+    connection.execute("PRAGMA secure_delete=OFF")  # some builds would zero every merged chunk
+    connection.execute("PRAGMA cache_size=-16384")  # KiB; holds a commit's pages, so each is written once
     connection.execute(f"PRAGMA journal_size_limit={2**26}")  # the log shrinks again after a bulk load

@@ -3,11 +3,10 @@
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from eigenwatch import clock
 from eigenwatch.storage import events
-from eigenwatch.storage.database import Connection
+from eigenwatch.storage.database import Connection, insert_into
 from eigenwatch.storage.schema import leases
 
 
@@ -31,7 +30,7 @@ def find(db: Connection, name: str) -> Lease | None:
 def claim(db: Connection, name: str, holder: str, until: int, *, connected: bool) -> Lease | None:
     """Take or renew the lease; None if another holds it. A new one publishes only the events to come."""
     terms = {"holder": holder, "expires_at": until, "connected": connected}
-    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(leases)
+    insert = insert_into(db, leases)
     upsert = insert.values(name=name, published=events.newest_id(db), **terms).on_conflict_do_update(
         index_elements=[leases.c.name],
         set_=terms,

@@ -7,12 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from eigenwatch.clock import DAY, EPOCH, SECOND
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.dialect import DateOrder
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.table import Flags, Times
-from eigenwatch.tables.utc import DAY, EPOCH, SECOND
 
 _MONTH_NAMES = [
     "jan|jän|ene",

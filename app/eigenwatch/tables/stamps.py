@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eigenwatch.clock import DAY, SECOND
 from eigenwatch.tables.dates import parse_dates, unreadable_time
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
-from eigenwatch.tables.utc import DAY, EARLIEST, LATEST, SECOND, parse_rfc_3339
+from eigenwatch.tables.utc import EARLIEST, LATEST, parse_rfc_3339
 from eigenwatch.tables.zones import to_utc
 
 _EARLIEST_EPOCH = 3e8  # seconds, in 1979; smaller numbers count rows or elapsed time

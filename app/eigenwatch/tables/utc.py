@@ -1,20 +1,17 @@
-"""Instants as microseconds since 1970, and their RFC 3339 spelling."""
+"""Arrays of instants, to and from their RFC 3339 spelling."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from eigenwatch.clock import DAY, EPOCH, SECOND, from_datetime
 from eigenwatch.tables.table import Times
 
-MICROSECOND = timedelta(microseconds=1)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
-EARLIEST = (datetime(1900, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
-LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND - 1
+EARLIEST = from_datetime(datetime(1900, 1, 1, tzinfo=UTC))
+LATEST = from_datetime(datetime(2201, 1, 1, tzinfo=UTC)) - 1
 
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 

@@ -5,10 +5,11 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from eigenwatch.clock import DAY, EPOCH, MICROSECOND
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.table import Flags, Indices, Times
-from eigenwatch.tables.utc import DAY, EPOCH, MICROSECOND, format_times
+from eigenwatch.tables.utc import format_times
 
 
 def to_utc(wall: Times, zone: str, reading: Reading, series: Indices | None = None) -> Times:

@@ -17,6 +17,7 @@ from eigenwatch import clock
 from eigenwatch.errors import EigenwatchError, NotFoundError, UnavailableError
 from eigenwatch.monitoring.training.isolation import Task, run_apart
 from eigenwatch.monitoring.training.learning import Progress
+from eigenwatch.monitoring.training.models import Card
 from eigenwatch.storage import jobs
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.jobs import Job
@@ -24,7 +25,6 @@ from eigenwatch.storage.jobs import Job
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Card = dict[str, Any]
 
 AT_ONCE = 2
 MOST_WAITING = 64
