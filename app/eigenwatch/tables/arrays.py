@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, time
+from itertools import accumulate
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ Column: TypeAlias = pa.ChunkedArray
 NUMBER_TYPES = frozenset(
     pa.type_for_alias(name).id for name in ["f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
 )
+_CACHED_ROWS = 4096  # a block of them fits the processor's cache
 
 
 def is_text(column: Column) -> bool:
@@ -56,16 +58,18 @@ def _longest(values: pa.Array) -> int:
     return int(values.nbytes // max(len(values), 1))
 
 
-def to_matrix(columns: pa.Table) -> Floats:
+def to_matrix(columns: pa.Table | pa.RecordBatch) -> Floats:
     """Columns of numbers side by side, with NaN for null."""
-    batches = columns.to_batches(max_chunksize=4096)  # blocks that fit the processor's cache
-    blocks = (batch.to_tensor(null_to_nan=True).to_numpy() for batch in batches if batch.num_rows)
+    if isinstance(columns, pa.RecordBatch) and 0 < columns.num_rows <= _CACHED_ROWS:
+        return np.asarray(columns.to_tensor(null_to_nan=True).to_numpy(), dtype=np.float64)
+    table = columns if isinstance(columns, pa.Table) else pa.Table.from_batches([columns])
+    batches = table.to_batches(max_chunksize=_CACHED_ROWS)
     if len(batches) == 1 and columns.num_rows:
-        return np.asarray(next(blocks), dtype=np.float64)
+        return to_matrix(batches[0])
     matrix, row = np.empty(columns.shape), 0
-    for block in blocks:
-        matrix[row : row + len(block)] = block
-        row += len(block)
+    for batch in filter(len, batches):
+        matrix[row : row + len(batch)] = to_matrix(batch)
+        row += len(batch)
     return matrix
 
 
@@ -102,11 +106,12 @@ def from_numpy(values: Floats | Indices) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
-def from_text(text: str) -> pa.Array:
-    """One cell; likewise without `pa.array`."""
-    data = text.encode()
-    offsets = np.array([0, len(data)], dtype=np.int32)
-    return pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+def from_texts(texts: Sequence[str]) -> pa.Array:
+    """Likewise without `pa.array`."""
+    data = "".join(texts).encode()
+    lengths = map(len, texts if data.isascii() else map(str.encode, texts))
+    offsets = np.fromiter(accumulate(lengths, initial=0), np.int32, len(texts) + 1)
+    return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def from_cells(cells: Sequence[object]) -> Column:

@@ -1,26 +1,35 @@
 """Arrow IPC, as a stream or as a file (Feather)."""
 
 import struct
+from functools import lru_cache
+from itertools import chain, islice
 
 import pyarrow as pa
 
 from eigenwatch.errors import InvalidError
+from eigenwatch.tables.arrays import NUMBER_TYPES
 from eigenwatch.tables.layouts import read_sheet
 from eigenwatch.tables.limits import check_unpacked
 from eigenwatch.tables.names import shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import typed_sheet
 from eigenwatch.tables.table import Table
+from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _MESSAGE_START = b"\xff\xff\xff\xff"
+_LONGEST_SCHEMA = 2**17  # bytes, of those that are remembered
 
 
 def read(body: bytes, reading: Reading) -> Table:
     buffer, is_file = pa.py_buffer(body), body.startswith(b"ARROW1")
     try:
-        messages = pa.BufferReader(buffer.slice(body.index(_MESSAGE_START)) if is_file else buffer)
-        check_unpacked(sum(map(_unpacked_size, pa.ipc.MessageReader.open_stream(messages))))
+        stream = pa.BufferReader(buffer.slice(body.index(_MESSAGE_START)) if is_file else buffer)
+        messages = pa.ipc.MessageReader.open_stream(stream)
+        first = list(islice(messages, 3))
+        check_unpacked(sum(map(_unpacked_size, chain(first, messages))))
+        if len(first) == 2 and not is_file and (table := _read_usual(first[0], first[1], reading)):
+            return table
         open_reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
         columns = open_reader(pa.BufferReader(buffer), options=_ONE_THREAD).read_all()
         columns.validate(full=True)  # Arrow otherwise trusts the offsets that it is sent
@@ -34,16 +43,39 @@ def read(body: bytes, reading: Reading) -> Table:
     return read_sheet(sheet, reading)
 
 
+def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, reading: Reading) -> Table | None:
+    if head.metadata.size > _LONGEST_SCHEMA or not (found := _usual_schema(head.serialize().to_pybytes())):
+        return None
+    schema, names, time = found
+    if not (layout := find_usual_layout(names, reading)) or layout.time != time:
+        return None
+    columns = pa.ipc.read_record_batch(rows, schema)
+    columns.validate(full=True)
+    return read_usual(columns, layout, reading)
+
+
+@lru_cache(maxsize=1024)  # a feed sends the same schema with every batch
+def _usual_schema(message: bytes) -> tuple[pa.Schema, tuple[str, ...], int] | None:
+    """The schema, its names and the position of its times, if all the other columns are numbers."""
+    schema = pa.ipc.read_schema(pa.py_buffer(message))
+    others = [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]
+    if len(others) != 1 or not schema.equals(pa.schema(list(schema))):  # the latter: another byte order
+        return None
+    kind = schema.types[others[0]]
+    is_time = pa.types.is_timestamp(kind) or pa.types.is_string(kind)
+    return (schema, tuple(schema.names), others[0]) if is_time else None
+
+
 def _unpacked_size(message: pa.ipc.Message) -> int:
     """What a compressed message will take. pyarrow would allocate that much before it tells.
 
     The numbers of the fields are those in the format's Message.fbs.
     """
-    if message.type not in ("record batch", "dictionary"):
+    if (kind := message.type) not in ("record batch", "dictionary"):
         return 0
     metadata = message.metadata.to_pybytes()
     batch = _follow(metadata, struct.unpack_from("<I", metadata)[0], 2)  # Message.header
-    if message.type == "dictionary":
+    if kind == "dictionary":
         batch = _follow(metadata, batch, 1)  # DictionaryBatch.data
     if not _follow(metadata, batch, 3):  # RecordBatch.compression
         return 0

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.arrays import from_numpy, from_text, to_flags
+from eigenwatch.tables.arrays import from_numpy, from_texts, to_flags
 from eigenwatch.tables.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.header import Header, find_header
@@ -26,6 +26,7 @@ from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet, saved_sheet
 from eigenwatch.tables.table import Table
 from eigenwatch.tables.text import decode
+from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
 
 _DELIMITERS = "\t;|,"  # the comma is last, since it also turns up in numbers and names
 _SAMPLE_LINES = 24
@@ -38,15 +39,50 @@ _PLAIN_NUMBER = {
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?\d')
 _EMPTY_CELL = pa.nulls(1, pa.float64())
 _MOST_NOTES = 10_000  # lines among the rows, such as "(300 rows affected)"
+_LONGEST_HEADER = 2**16  # bytes, of those that are remembered
 _BLOCK_BYTES = 2**22  # a row must fit in one
 
 
 def read(body: bytes, reading: Reading) -> Table:
+    if table := _read_usual(body, reading):
+        return table
     header, columns = _parse(body, reading)  # in a call of its own, which frees the text
     sheet = saved_sheet(header, columns, reading)
     if b'"' in body:
         _check_quotes(sheet, reading.delimiter)
     return read_sheet(sheet, reading)
+
+
+def _read_usual(body: bytes, reading: Reading) -> Table | None:
+    """A bare header, then rows of a time and numbers, with the marks that the monitor is used to."""
+    start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
+    if not start or len(body) >= _BLOCK_BYTES or b'"' in body or b"\0" in body:
+        return None
+    delimiter, names = _split_header(body[:start])
+    layout = find_usual_layout(names, reading)
+    reading.delimiter = delimiter
+    mark = remembered_mark(reading) or ("point" if delimiter == "," else None)
+    if not layout or layout.time or not mark or (delimiter, mark) == (",", "comma"):
+        return None
+    read_options, convert_options = _options((False,) + (True,) * len(layout.tags), mark)
+    rows = pa.BufferReader(pa.py_buffer(body).slice(start))
+    try:
+        columns = arrow_csv.read_csv(
+            rows, read_options, arrow_csv.ParseOptions(delimiter=delimiter), convert_options
+        )
+        (batch,) = columns.to_batches()
+        batch.validate(full=True)  # that the times are UTF-8
+    except ValueError:  # which ArrowInvalid is
+        return None
+    return read_usual(batch, layout, reading)
+
+
+@lru_cache(maxsize=1024)  # a feed sends the same header with every batch
+def _split_header(line: bytes) -> tuple[str, tuple[str, ...]]:
+    """The delimiter and the names; no names if there is a choice of delimiters."""
+    text = decode(line).rstrip("\r\n")
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
+    return (present[0], tuple(text.split(present[0]))) if len(present) == 1 and "\r" not in text else ("", ())
 
 
 def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
@@ -147,7 +183,7 @@ def _single_row(cells: list[str], numeric: tuple[bool, ...]) -> pa.Table:
     )
     numbers = from_numpy(np.array(list(map(float, spelt))))
     columns = [
-        _EMPTY_CELL if not cell else numbers.slice(at, 1) if numeric[at] else from_text(cell)
+        _EMPTY_CELL if not cell else numbers.slice(at, 1) if numeric[at] else from_texts([cell])
         for at, cell in enumerate(cells)
     ]
     return pa.Table.from_arrays(columns, names=[""] * len(columns))

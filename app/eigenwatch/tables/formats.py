@@ -65,10 +65,10 @@ def read_table(
     if not body:
         raise InvalidError(f"The body is empty. {_REMEDY}")
     reading = Reading(dialect, known_tags, label, after, blank_is_absent)
-    return reading.finish(_reader(_format_of(body, content_type)).read(body, reading))
+    return reading.finish(_reader(format_of(body, content_type)).read(body, reading))
 
 
-def _format_of(body: bytes, content_type: str | None) -> str:
+def format_of(body: bytes, content_type: str | None) -> str:
     media_type = (content_type or "").partition(";")[0].strip().lower()
     if media_type not in _FORMATS and media_type not in _VAGUE_TYPES:
         raise UnsupportedFormatError(f"The Content-Type {quote(media_type)} is not supported. {_REMEDY}")

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import orjson
 from msgspec.structs import astuple
 
 from eigenwatch.errors import InvalidError
@@ -39,8 +40,15 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     rows: list[tuple[Cell, ...]] | None = None
 
 
+class _Matrix(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    tags: tuple[str, ...]
+    rows: list[Any]
+    timestamps: list[Stamp] | None = None
+
+
 _DECODER = msgspec.json.Decoder(_Body)
 _LONG = 20_000  # characters
+_HUGE = 2**24  # likewise; beyond, nothing is built before its type is checked
 _FORMS = (
     'Send {"samples": [{"timestamp": …, "values": {"tag": 1.5}}]} or {"tags": […], "timestamps": […], '
     '"rows": [[…]]}, with null for a missing value; JSON has no NaN or Infinity.'
@@ -51,6 +59,12 @@ def read(body: bytes, reading: Reading) -> Table:
     if len(body) > MAX_CELLS:
         check_cells(body.count(b","))
     text = decode(body)
+    if (
+        _LONG < len(text) < _HUGE
+        and '"samples"' not in text[:100]
+        and (table := _plain_matrix(text, reading))
+    ):
+        return table
     try:
         sent = (len(text) > _LONG and _records_of(reading.known_tags, text)) or _DECODER.decode(text)
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -74,6 +88,20 @@ def read(body: bytes, reading: Reading) -> Table:
     if reading.label is None and (values := _plain_values(rows, len(names))) is not None:
         return Table(tag_names(names, reading.known_tags), values, times, delivered)
     return _read_with_text(names, rows, times, delivered, reading)
+
+
+def _plain_matrix(text: str, reading: Reading) -> Table | None:
+    """A sound matrix without text. orjson reads numbers twice as fast, but cannot say what is amiss."""
+    try:
+        sent = msgspec.convert(orjson.loads(text), _Matrix)
+        values = _plain_values(sent.rows, len(sent.tags))
+    except (orjson.JSONDecodeError, msgspec.ValidationError, TypeError):  # the last: a row that is no list
+        return None
+    if values is None or not values.size or reading.label is not None:
+        return None
+    _check_matrix(sent.tags, sent.rows, sent.timestamps)
+    times = _read_times(sent.timestamps or [], reading)
+    return Table(tag_names(sent.tags, reading.known_tags), values, times)
 
 
 def _records_of(tags: tuple[str, ...], text: str) -> _Body | None:
@@ -155,7 +183,7 @@ def _read_with_text(
     names: tuple[str, ...], rows: Rows, times: Times | None, delivered: Flags | None, reading: Reading
 ) -> Table:
     """Text means what it would in a file: a number, a status, a state or a label."""
-    # Imported here, so that plain JSON never loads Arrow.
+    # Imported here, so that a feed of plain samples never loads Arrow.
     from eigenwatch.tables.arrays import from_cells
     from eigenwatch.tables.sheet import read_labels
     from eigenwatch.tables.values import drop_infinities, read_columns

@@ -1,8 +1,7 @@
 """One reading of one body: what the caller knows beforehand, and what comes out."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from eigenwatch.tables.dialect import DecimalMark, Dialect
@@ -12,21 +11,19 @@ from eigenwatch.tables.table import Floats, Table
 Labels = NDArray[np.str_]
 
 
-@dataclass(frozen=True, slots=True)
-class Parsed:
+class Parsed(Struct, frozen=True):
     """A table, and what else its file had to say."""
 
     table: Table
     dialect: Dialect  # the one given, plus what this file settled
-    units: dict[str, str] = field(default_factory=dict)  # by tag
-    status_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # by tag, then by text
-    ignored: dict[str, str] = field(default_factory=dict)  # why a column is no tag
-    warnings: list[str] = field(default_factory=list)
+    units: dict[str, str] = {}  # by tag
+    status_counts: dict[str, dict[str, int]] = {}  # by tag, then by text
+    ignored: dict[str, str] = {}  # why a column is no tag
+    warnings: list[str] = []
     labels: Labels | None = None  # one per row
 
 
-@dataclass(slots=True)
-class Reading:
+class Reading(Struct):
     """The arguments of `read_table`, and the notes that the readers take on the way."""
 
     dialect: Dialect
@@ -37,10 +34,10 @@ class Reading:
 
     delimiter: str = ""  # of this file, if it is CSV
     decimal: DecimalMark | None = None  # of this file, once it is known
-    units: dict[str, str] = field(default_factory=dict)
-    status_counts: dict[str, dict[str, int]] = field(default_factory=dict)
-    ignored: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    units: dict[str, str] = {}
+    status_counts: dict[str, dict[str, int]] = {}
+    ignored: dict[str, str] = {}
+    warnings: list[str] = []
     labels: Labels | None = None
 
     def settle(self, **findings: object) -> None:

@@ -10,7 +10,7 @@ from eigenwatch.tables.dates import parse_dates, unreadable_time
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
-from eigenwatch.tables.utc import EARLIEST, LATEST, parse_rfc_3339
+from eigenwatch.tables.utc import EARLIEST, LATEST, in_range, parse_rfc_3339
 from eigenwatch.tables.zones import to_utc
 
 _EARLIEST_EPOCH = 3e8  # seconds, in 1979; smaller numbers count rows or elapsed time
@@ -63,7 +63,7 @@ def finish_times(
     times: Times, local: Flags | bool, column: str, reading: Reading, series: Indices | None = None
 ) -> Times:
     """Check the years, and move the times that are `local` to UTC."""
-    if times.min() < EARLIEST or times.max() > LATEST:
+    if not in_range(times):
         row = int(((times < EARLIEST) | (times > LATEST)).argmax())
         raise unreadable_time(np.datetime64(int(times[row]), "us"), row, column)
     zone = reading.dialect.timezone

@@ -1,8 +1,7 @@
 """The one shape in which samples travel through the service."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -11,8 +10,7 @@ Indices = NDArray[np.intp]
 Times = NDArray[np.int64]  # microseconds since 1970, UTC
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(Struct, frozen=True):
     """n rows of m tags, in the order given."""
 
     tags: tuple[str, ...]

@@ -104,14 +104,16 @@ def read_times(
         texts = [f"{_MIDNIGHT.sub('', day.strip())} {clock}" for day, clock in zip(days, clocks, strict=True)]
         return times_from_texts(texts, name, reading, series)
 
-    times = _read_column(name, column, reading, series)
+    times = read_time_column(name, column, reading, series)
     if times is None:
         reading.ignored[name] = "holds no dates"
         reading.warn(f"Column {quote(name)} holds no dates, so the rows count as consecutive samples.")
     return times
 
 
-def _read_column(name: str, column: Column, reading: Reading, series: Indices | None) -> Times | None:
+def read_time_column(
+    name: str, column: Column, reading: Reading, series: Indices | None = None
+) -> Times | None:
     if pa.types.is_timestamp(column.type):
         return _from_timestamps(name, column, reading, series)
     if is_number(column):
@@ -145,7 +147,9 @@ def _from_timestamps(name: str, column: Column, reading: Reading, series: Indice
     multiplier, divisor = _MICROSECONDS[column.type.unit]
     if multiplier > 1:
         ticks = ticks.clip(-(2**62) // multiplier, 2**62 // multiplier) * multiplier  # far out stays far out
-    return finish_times(ticks // divisor, column.type.tz is None, name, reading, series)
+    if divisor > 1:
+        ticks //= divisor
+    return finish_times(ticks, column.type.tz is None, name, reading, series)
 
 
 def _as_text(column: Column) -> Column:

@@ -1,17 +1,20 @@
 """Arrays of instants, to and from their RFC 3339 spelling."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from eigenwatch.clock import DAY, EPOCH, SECOND, from_datetime
+from eigenwatch.clock import EPOCH, from_datetime
 from eigenwatch.tables.table import Times
 
 EARLIEST = from_datetime(datetime(1900, 1, 1, tzinfo=UTC))
 LATEST = from_datetime(datetime(2201, 1, 1, tzinfo=UTC)) - 1
+_MICROSECOND = timedelta(microseconds=1)
+_MANY = 50  # stamps, which Arrow reads faster than Python does
 
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
@@ -27,11 +30,31 @@ def format_times(times: Times | Sequence[int]) -> list[str]:
     return texts
 
 
+def in_range(times: Times) -> bool:
+    """Whether all are within the years allowed. On short arrays, `argmin` is far quicker than `min`."""
+    return times.item(times.argmin()) >= EARLIEST and times.item(times.argmax()) <= LATEST
+
+
 def parse_rfc_3339(stamps: Sequence[object]) -> Times | None:
     """The instants, if every stamp is ISO text with an offset, within the years allowed."""
+    if len(stamps) >= _MANY and (ticks := _parse_many(stamps)) is not None:
+        return ticks if in_range(ticks) else None
     try:
         spans = [datetime.fromisoformat(stamp) - EPOCH for stamp in stamps]  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return None
-    times = [span.days * DAY + span.seconds * SECOND + span.microseconds for span in spans]
-    return np.array(times, dtype=np.int64) if min(times) >= EARLIEST and max(times) <= LATEST else None
+    times = np.array([span // _MICROSECOND for span in spans], dtype=np.int64)
+    return times if in_range(times) else None
+
+
+def _parse_many(stamps: Sequence[Any]) -> Times | None:
+    # Imported here, so that a feed of single samples never loads Arrow.
+    import pyarrow as pa
+
+    from eigenwatch.tables.arrays import from_texts
+
+    try:
+        ticks = from_texts(stamps).cast(pa.timestamp("us", "UTC")).view(pa.int64())
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return np.from_dlpack(ticks).astype(np.int64)

@@ -71,7 +71,7 @@ def count_statuses(tag: str, counts: Mapping[str, int], reading: Reading) -> Non
 def drop_infinities(tags: tuple[str, ...], values: Floats, reading: Reading) -> None:
     """An infinite reading is a status like any other."""
     infinite = np.isinf(values)
-    if infinite.any():
+    if np.count_nonzero(infinite):
         values[infinite] = np.nan
         for tag, count in zip(tags, infinite.sum(axis=0).tolist(), strict=True):
             count_statuses(tag, {"Infinity": count} if count else {}, reading)

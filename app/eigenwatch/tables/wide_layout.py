@@ -48,7 +48,7 @@ def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading:
     table = Table(
         tuple(tags.values()), values, times, _delivered(sheet, tags) if reading.blank_is_absent else None
     )
-    reading.units |= _units_in_names(table.tags)
+    reading.units |= units_in_names(table.tags)
     reading.units |= {tags[at]: unit for at, unit in enumerate(sheet.units) if unit and at in tags}
     if times is not None and reading.ignored and 2 * len(np.unique(times)) <= len(times):
         reading.warn(
@@ -103,5 +103,5 @@ def _delivered(sheet: Sheet, tags: dict[int, str]) -> Flags | None:
 
 
 @lru_cache(maxsize=1024)
-def _units_in_names(tags: tuple[str, ...]) -> dict[str, str]:
+def units_in_names(tags: tuple[str, ...]) -> dict[str, str]:
     return {tag: match[1] for tag in tags if (match := _UNIT_IN_NAME.fullmatch(tag)) and is_unit(match[1])}

@@ -1,0 +1,65 @@
+"""What most feeds send: one time column, and tags that hold plain numbers.
+
+Such a header leaves nothing to find out, and finding out would cost more than scoring a hundred samples.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from eigenwatch.errors import EigenwatchError
+from eigenwatch.tables.arrays import to_matrix
+from eigenwatch.tables.headings import Role, quality_owners, roles_of
+from eigenwatch.tables.limits import check_shape
+from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
+from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.table import Table
+from eigenwatch.tables.time_column import is_dated, read_time_column
+from eigenwatch.tables.values import drop_infinities
+from eigenwatch.tables.wide_layout import units_in_names
+
+
+class UsualLayout(NamedTuple):
+    time: int  # the column's position
+    time_name: str
+    tags: tuple[str, ...]  # of the other columns
+
+
+def find_usual_layout(names: tuple[str, ...], reading: Reading) -> UsualLayout | None:
+    """None where a name, or an option, calls for a closer look."""
+    if reading.label is not None or reading.blank_is_absent or not reading.known_tags:
+        return None
+    return _layout_of(names, reading.known_tags, reading.dialect.time_column)
+
+
+@lru_cache(maxsize=1024)
+def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | None) -> UsualLayout | None:
+    try:
+        names = tidy_all(written)
+        roles = {at: role for at, role in roles_of(names).items() if fold(names[at]) not in fold_all(known)}
+        if list(roles.values()) != [Role.TIME] or quality_owners(names):
+            return None
+        (time,) = roles
+        tags = tag_names(names[:time] + names[time + 1 :], known)
+    except EigenwatchError:
+        return None
+    return UsualLayout(time, names[time], tags) if tags and wanted in (None, names[time]) else None
+
+
+def read_usual(columns: pa.RecordBatch, layout: UsualLayout, reading: Reading) -> Table | None:
+    """`columns` are all numbers but for the times. None if those are not all dates."""
+    check_shape(*columns.shape)
+    stamps = pa.chunked_array([columns.column(layout.time)])
+    if not len(stamps) or stamps.null_count or not is_dated(stamps):
+        return None
+    try:
+        times = read_time_column(layout.time_name, stamps, reading)
+    except EigenwatchError:  # such as a row of totals, which is no fault
+        return None
+    if times is None:
+        return None
+    values = to_matrix(columns.remove_column(layout.time))
+    drop_infinities(layout.tags, values, reading)
+    reading.units |= units_in_names(layout.tags)
+    return Table(layout.tags, values, times)
