@@ -10,7 +10,7 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 # Work on long inputs goes in pieces of about this many numbers, which bounds the memory it takes.
-PIECE_CELLS = 1_000_000
+PIECE_CELLS = 250_000
 
 
 def pieces(rows: Indices, cells_per_row: int) -> list[Indices]:

@@ -12,8 +12,9 @@ from .smoothing import TINY, variance_ratio
 
 # A statistic that has lost nearly all its evidence is not blown up from what little remains.
 MAX_CORRECTION = 10.0
-SHORTCUT_CELLS = 60  # in a narrower window, one product is quicker than two thin ones
-ORTHONORMAL = 1e-12
+WORTH_A_SHORTCUT = 50_000  # multiplications
+ORTHONORMAL = 1e-13
+LEAST_REMAINDER = 1e-4  # of a squared length; a smaller difference would have lost too many digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +40,27 @@ class Detector:
         statistics = np.empty((len(self.weights), len(windows))).T  # work along a short last axis is slow
         coordinates = windows[:, : len(self._trimmed[0])] @ self._trimmed[0]
         np.vecdot(coordinates, coordinates, out=statistics[:, 0])
-        for index, (weights, ignored) in enumerate(self._after_t2, start=1):
-            cells = windows[:, : len(weights)]
-            if ignored is None:
+        for index, (weights, to_ignored) in enumerate(self._after_t2, start=1):
+            cells, lengths = windows[:, : len(weights)], statistics[:, index]
+            if to_ignored is None or len(cells) * weights.size < WORTH_A_SHORTCUT:
                 projected = cells @ weights
-            else:
-                projected = cells @ ignored @ ignored.T
-                projected -= cells
-            np.vecdot(projected, projected, out=statistics[:, index])
+                np.vecdot(projected, projected, out=lengths)
+                continue
+            whole, ignored = np.vecdot(cells, cells), coordinates @ to_ignored
+            np.subtract(whole, np.vecdot(ignored, ignored), out=lengths)
+            if len(rounded := (lengths < LEAST_REMAINDER * whole).nonzero()[0]):
+                projected = cells[rounded] @ weights
+                lengths[rounded] = np.vecdot(projected, projected)
         return statistics, coordinates
 
     def complete(self, windows: Floats) -> tuple[Floats, Floats]:
         """For windows that may hold NaN: the filled windows, (n, d), and their statistics, (n, k)."""
         filled = windows.copy()
-        correction = np.ones((len(windows), len(self.weights)))
+        moments = np.zeros((2, len(windows), len(self.weights)))
         for gap in self.gaussian.fill(filled):
-            correction[gap.rows] = self._correction(gap)
-        return filled, self.statistics(filled) * correction
+            moments[:, gap.rows] = self._lost_moments(gap)
+        statistics = self.statistics(filled)
+        return filled, statistics * self._correction(*moments) if moments.any() else statistics
 
     def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
         """For each tag: the drop in distance if all its lags are estimated, and its newest value's estimate.
@@ -82,25 +87,24 @@ class Detector:
         error = np.linalg.solve(curvature, slope[..., None])[..., 0]
         return np.sum(slope * error, axis=2), filled[:, :tags] - error[..., 0]
 
-    def _correction(self, gap: Gap) -> Floats:
-        """The factors, (g, k), that keep the false-alarm rate of filled rows at that of complete ones.
+    def _lost_moments(self, gap: Gap) -> Floats:
+        """(2, g, k): by how much the mean and the variance of each statistic are lower in filled rows.
 
         Estimates are tamer than readings: a filled window has covariance Σ − C. Its statistic has mean
-        tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²), and so a lower quantile, which is scaled back up.
+        tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²).
         """
-        factors = []
-        for form, spread_form, mean, variance in self._moments:
-            lost = blocks(form, gap.columns) @ gap.covariance
-            mean_left = mean - np.einsum("gii->g", lost)
-            variance_left = (
-                variance
-                - 4 * np.einsum("gij,gij->g", blocks(spread_form, gap.columns), gap.covariance)
-                + 2 * np.einsum("gij,gji->g", lost, lost)
-            )
-            factors.append(self._quantile(mean, variance) / self._quantile(mean_left, variance_left))
-        return np.clip(np.column_stack(factors), 1.0, MAX_CORRECTION)
+        form, spread_form = blocks(self._forms, gap.columns)
+        lost = form @ gap.covariance
+        variance = 4 * np.einsum("sgij,gij->gs", spread_form, gap.covariance)
+        return np.stack([np.einsum("sgii->gs", lost), variance - 2 * np.einsum("sgij,sgji->gs", lost, lost)])
 
-    def _quantile(self, mean: Floats | float, variance: Floats | float) -> Floats:
+    def _correction(self, lost_mean: Floats, lost_variance: Floats) -> Floats:
+        """The factors, (n, k), that keep the false-alarm rate of filled rows at that of complete ones."""
+        mean, variance = self._moments
+        factors = self._quantile(mean, variance) / self._quantile(mean - lost_mean, variance - lost_variance)
+        return factors.clip(1.0, MAX_CORRECTION)
+
+    def _quantile(self, mean: Floats, variance: Floats) -> Floats:
         """Near the limit of a scaled χ² with these moments, after smoothing (Wilson and Hilferty)."""
         mean = np.maximum(mean, TINY)
         # 2 / (9 × degrees of freedom); there is at least one, whatever rounding says.
@@ -113,14 +117,19 @@ class Detector:
         return -NormalDist().inv_cdf(self.alpha / len(self.weights))
 
     @cached_property
-    def _moments(self) -> list[tuple[Floats, Floats, float, float]]:
-        """Per statistic: A, AΣA, and its mean and variance on complete normal windows."""
-        moments = []
-        for weights in self.weights.values():
-            inner = weights.T @ self.gaussian.covariance @ weights
-            mean, variance = float(np.trace(inner)), 2 * float(np.sum(inner**2))
-            moments.append((weights @ weights.T, weights @ inner @ weights.T, mean, variance))
-        return moments
+    def _forms(self) -> Floats:
+        """(2, k, d, d): A and AΣA of each statistic."""
+        forms = np.empty((2, len(self.weights), *self.gaussian.covariance.shape))
+        for at, weights in enumerate(self.weights.values()):
+            np.matmul(weights, weights.T, out=forms[0, at])
+            np.matmul(weights @ (weights.T @ self.gaussian.covariance @ weights), weights.T, out=forms[1, at])
+        return forms
+
+    @cached_property
+    def _moments(self) -> Floats:
+        """(2, k): tr(AΣ) and 2 tr(AΣAΣ), each statistic's mean and variance on complete normal windows."""
+        traces: Floats = np.einsum("fsij,ij->fs", self._forms, self.gaussian.covariance)
+        return traces * [[1], [2]]
 
     @cached_property
     def _trimmed(self) -> list[Floats]:
@@ -132,17 +141,20 @@ class Detector:
 
     @cached_property
     def _after_t2(self) -> list[tuple[Floats, Floats | None]]:
-        return [(weights, _ignored_directions(weights)) for weights in self._trimmed[1:]]
+        return [(weights, _to_ignored(self._trimmed[0], weights)) for weights in self._trimmed[1:]]
 
 
-def _ignored_directions(weights: Floats) -> Floats | None:
-    """If W is orthonormal and leaves out only a few directions: those, V. Then |u W| = |u V Vᵀ − u|."""
-    cells, kept = weights.shape
-    if not 0 < cells - kept <= (cells - SHORTCUT_CELLS) / 4:
+def _to_ignored(leading: Floats, weights: Floats) -> Floats | None:
+    """If W is orthonormal and leaves out just the few directions of `t2`, as in PCA: R, (c, c).
+
+    With the coordinates t, |u W|² is then |u|² − |t R|², which spares the wide product.
+    """
+    cells, components = leading.shape
+    if weights.shape != (cells, cells - components) or 2 * components > cells:
         return None
-    if np.abs(weights.T @ weights - np.eye(kept)).max() > ORTHONORMAL:
+    directions, triangle = np.linalg.qr(leading)
+    basis = np.hstack([directions, weights])
+    if np.abs(basis.T @ basis - np.eye(cells)).max() > ORTHONORMAL:
         return None
-    directions = np.random.default_rng(0).normal(size=(cells, cells - kept))
-    for _ in range(2):  # the second round removes the rounding errors of the first
-        directions = np.linalg.qr(directions - weights @ (weights.T @ directions)).Q.astype(np.float64)
-    return directions
+    to_ignored = np.linalg.pinv(triangle).astype(np.float64)
+    return to_ignored if np.abs(leading @ to_ignored - directions).max() <= ORTHONORMAL else None

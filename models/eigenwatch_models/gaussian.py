@@ -7,9 +7,11 @@ For zero-mean normal u with precision P, the missing part M given the observed p
 so a row costs one inverse of the size of what it lacks.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -32,9 +34,11 @@ class Gap:
     covariance: Floats
 
 
-def blocks(matrix: Floats, columns: Indices) -> Floats:
-    """The square blocks (g, k, k) that each row of `columns`, (g, k), picks from a square matrix."""
-    return matrix.take(columns[:, :, None] * len(matrix) + columns[:, None, :])
+def blocks(matrices: Floats, columns: Indices) -> Floats:
+    """The square blocks (…, g, k, k) that each row of `columns`, (g, k), picks from matrices (…, d, d)."""
+    cells = columns[:, :, None] * matrices.shape[-1] + columns[:, None, :]
+    picked: Floats = matrices.reshape(*matrices.shape[:-2], -1).take(cells, axis=-1)
+    return picked
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +54,42 @@ class Gaussian:
     def fill(self, windows: Floats) -> Iterator[Gap]:
         """Replace each NaN of `windows`, (n, d), in place, yielding each group of rows once it is filled."""
         missing = np.isnan(windows)
-        windows[missing] = 0.0
+        np.copyto(windows, 0.0, where=missing)
         for rows, columns in _groups(missing):
             covariance = np.linalg.inv(blocks(self.precision, columns)).astype(np.float64, copy=False)
-            pull = np.take_along_axis(windows[rows] @ self.precision, columns, axis=1)
-            windows[rows[:, None], columns] = -np.matvec(covariance, pull)
+            if len(columns) == 1:
+                estimates = windows[rows] @ self.precision[columns[0]].T @ covariance[0].T
+            else:
+                estimates = np.matvec(covariance, np.matvec(self.precision[columns], windows[rows]))
+            windows[rows[:, None], columns] = -estimates
             yield Gap(rows, columns, covariance)
 
 
 def _groups(missing: Flags) -> Iterator[tuple[Indices, Indices]]:
     """The incomplete rows with their missing columns, in groups that one array operation can serve."""
     width = missing.shape[1]
-    counts = missing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]).tolist():
-        rows = np.flatnonzero(counts == count)
+    counts = np.add.reduce(missing, axis=1, dtype=np.int32)
+    for count in (np.bincount(counts)[1:].nonzero()[0] + 1).tolist():
+        rows = (counts == count).nonzero()[0]
         if (len(rows) - 1) * count**2 >= WORTH_SHARING:
-            packed = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
-            keys = packed.view(f"V{packed.shape[1]}").ravel()
-            _, pattern, repeats = np.unique(keys, return_inverse=True, return_counts=True)
-            shared = (repeats - 1) * count**2 >= WORTH_SHARING
-            for common in np.flatnonzero(shared):
-                for alike in pieces(rows[pattern == common], width):
-                    yield alike, np.flatnonzero(missing[alike[0]])[None]
-            rows = rows[~shared[pattern]]
-        for unlike in pieces(rows, count**2 + width):
-            yield unlike, np.nonzero(missing[unlike])[1].reshape(-1, count)
+            for alike in _sharing(missing, rows, WORTH_SHARING / count**2):
+                for piece in pieces(alike, width):
+                    yield piece, np.flatnonzero(missing[piece[0]])[None]
+                counts[alike] = 0
+            rows = rows[counts[rows] > 0]
+        for unlike in pieces(rows, count * width):
+            yield unlike, missing[unlike].ravel().nonzero()[0].reshape(-1, count) % width
+
+
+def _sharing(missing: Flags, rows: Indices, least_others: float) -> list[Indices]:
+    """Those of the rows that lack the same cells as so many others, by what they lack."""
+    packed = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel().tolist()
+    if keys.count(keys[0]) == len(keys):  # as when a sensor is dead
+        return [rows]
+    common = [key for key, repeats in Counter(keys).items() if repeats - 1 >= least_others]
+    if not common:
+        return []
+    number = {key: at for at, key in enumerate(common)}
+    pattern = np.fromiter(map(number.get, keys, repeat(-1)), np.intp, len(keys))
+    return [rows[pattern == at] for at in range(len(common))]

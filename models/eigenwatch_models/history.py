@@ -173,7 +173,7 @@ class History:
     def _sum_over(self, rows: Indices) -> Floats:
         """(d + 1, d): Σ uᵀu over the uncentred windows u, with Σ u as the last row."""
         sums = np.zeros((self.width + 1, self.width))
-        for piece in pieces(rows, self.width):
+        for piece in pieces(rows, min(self.width, 250)):  # each also costs a pass over the sums
             windows = windows_at(self.samples, piece, self.lags)
             sums[:-1] += windows.T @ windows
             sums[-1] += windows.sum(axis=0)

@@ -21,7 +21,8 @@ from .smoothing import TINY, Smoother
 from .structure import Structure
 from .windows import stream_windows
 
-CACHED_CELLS = 64_000  # a long batch is scored in pieces that stay in the processor's cache
+CACHED_CELLS = 200_000  # a long batch is scored in pieces that stay in the processor's cache
+WIDE = 750  # cells of a window
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,11 @@ class Model:
         """How many earlier samples a score depends on: the card's `lags`, and one more for a step."""
         return len(self.detector.gaussian.covariance) // len(self.tags) - 1
 
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether a hundred rows can take ten milliseconds or more: it is very wide, or it is not linear."""
+        return type(self.detector) is not Detector or len(self.detector.gaussian.covariance) > WIDE
+
     def score(
         self, values: ArrayLike, state: Floats | None = None, breaks: ArrayLike | None = None
     ) -> Scores:
@@ -122,7 +128,8 @@ class Model:
         if np.count_nonzero(incomplete):
             scorable = enough_present(samples)
             statistics[~scorable] = np.nan
-            rows = incomplete & scorable
+            to_fill = incomplete & scorable
+            rows = slice(None) if to_fill.all() else to_fill  # which spares some copies
             windows[rows], statistics[rows] = self.detector.complete(windows[rows])
             if self._averaged and self.smoother:
                 coordinates[rows] = self.detector.coordinates(windows[rows])
@@ -133,7 +140,7 @@ class Model:
             statistics, level[:] = self.smoother.smooth(statistics, level, breaks, averaged)
         exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)
         predictions = self.predictor(windows) if self.predictor else None
-        return Scores(np.ascontiguousarray(statistics), scorable, exceeded, state, predictions)
+        return Scores(statistics, scorable, exceeded, state, predictions)
 
     def explain(
         self,

@@ -1,6 +1,7 @@
 """Exponentially weighted moving averages of the statistics, with a bounded memory of upsets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -54,18 +55,33 @@ class Smoother:
         levels = np.empty((len(statistics), len(level)))
         np.subtract(remembered, self.start, out=levels[:, :count])
         if coordinates is not None:
-            length = np.minimum(roots[:, 0], self.cap[0]) ** 3
+            length = np.minimum(statistics[:, 0], self._longest)
             stretch = np.sqrt(length / (np.vecdot(coordinates, coordinates) + TINY))
             np.multiply(coordinates, stretch[:, None], out=levels[:, count:])
-        average(levels, self.half_life, level, np.isnan(roots[:, 0]), breaks, self.cap - self.start)
-        smoothed = (levels[:, :count] + self.start + (roots - remembered)) ** 3
+        average(levels, self.half_life, level, np.isnan(roots[:, 0]), breaks, self._headroom)
+        roots -= remembered
+        roots += levels[:, :count]
+        roots += self.start
+        smoothed = roots * roots * roots
         if coordinates is not None:
             shift = levels[:, count:]
-            height = statistics[:, 0] / self.ceiling[0] ** 3
+            height = statistics[:, 0] / self._highest
             # The average needs some rows to build up, so a row far over the ceiling speaks for itself.
-            alone = self.cap[0] ** 3 * (height - 1)
+            alone = self._longest * (height - 1)
             smoothed[:, 0] = np.maximum(np.vecdot(shift, shift) * np.maximum(height, 1.0), alone)
         return smoothed, levels[-1]
+
+    @cached_property
+    def _headroom(self) -> Floats:
+        return self.cap - self.start
+
+    @cached_property
+    def _longest(self) -> float:
+        return float(self.cap[0] ** 3)
+
+    @cached_property
+    def _highest(self) -> float:
+        return float(self.ceiling[0] ** 3)
 
 
 def average(
@@ -82,14 +98,17 @@ def average(
     recurrence is a running sum and the cap a running minimum, so there is no loop over rows.
     """
     step = min(1 / half_life, FORGOTTEN)
-    ticks = (~skipped).astype(np.int64)
-    if breaks is not None:
-        ticks[breaks] = ceil(FORGOTTEN / step)
-    clock = ticks.cumsum()
-    values[skipped] = 0.0
-    first, began = 0, 0
+    if np.count_nonzero(skipped) or (breaks is not None and np.count_nonzero(breaks)):
+        ticks = (~skipped).astype(np.float64)
+        if breaks is not None:
+            ticks[breaks] = ceil(FORGOTTEN / step)
+        clock = ticks.cumsum()
+        values[skipped] = 0.0
+    else:
+        clock = np.arange(1.0, len(values) + 1)
+    first, began = 0, 0.0
     while first < len(values):
-        stop = int(clock.searchsorted(began + int(LONGEST_PIECE / step), "right"))
+        stop = int(clock.searchsorted(began + LONGEST_PIECE // step, "right"))
         growth = np.exp2((clock[first:stop, None] - began) * step)
         sums = values[first:stop]
         sums *= (1 - 0.5**step) * growth
@@ -97,6 +116,7 @@ def average(
         np.add.accumulate(sums, out=sums)
         if cap is not None:
             capped = sums[:, : len(cap)]
-            capped += np.minimum.accumulate(np.minimum(cap * growth - capped, 0.0))
-        sums /= growth
+            if np.count_nonzero((room := cap * growth - capped) < 0):
+                capped += np.minimum.accumulate(np.minimum(room, 0.0))
+        sums *= 1 / growth
         first, began, level = stop, clock[stop - 1], sums[-1]

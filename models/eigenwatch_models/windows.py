@@ -15,7 +15,7 @@ def run_ages(rows: int, breaks: Flags | None) -> Indices:
 
 def windows_at(samples: Floats, rows: Indices, lags: int) -> Floats:
     """The windows, (len(rows), m × (lags + 1)), of rows that have `lags` rows before them."""
-    picked: Floats = samples[rows[:, None] - np.arange(lags + 1)]
+    picked: Floats = samples.take(rows[:, None] - np.arange(lags + 1), axis=0)
     return picked.reshape(len(rows), samples.shape[1] * (lags + 1))
 
 
@@ -26,7 +26,7 @@ def stream_windows(samples: Floats, past: Floats, breaks: Flags | None, rows: In
     """
     lags, tags = past.shape
     windows = windows_at(np.concatenate([past[::-1], samples]), rows + lags, lags)
-    if breaks is not None and breaks.any():
+    if breaks is not None and np.count_nonzero(breaks):
         ages = run_ages(lags + len(samples), np.concatenate([np.zeros(lags, dtype=np.bool_), breaks]))
         windows[np.arange(lags + 1).repeat(tags) > ages[rows + lags, None]] = np.nan
     return windows

@@ -169,3 +169,18 @@ def test_a_long_batch_of_many_tags_has_the_residuals_of_an_svd():
     minor = np.linalg.svd((training - mean) / scale, full_matrices=False).Vh[5:]
     expected = np.sum(((new - mean) / scale @ minor.T) ** 2, axis=1)
     np.testing.assert_allclose(model.score(new).statistics[:, 1], expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-2, 1e-4])
+def test_pca_has_a_precise_spe_however_little_is_left_unexplained(noise):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(2000, 3)) @ random.normal(size=(3, 40)) + noise * random.normal(
+        size=(2000, 40)
+    )
+    scaled = (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)
+    left_out = np.linalg.svd(scaled, full_matrices=False).Vh[3:]
+    model = fit(values, names(40), Options(method="pca", components=3, limits="theory"))
+
+    spe = model.score(values).statistics[:, 1]
+    assert_allclose(spe, np.sum((scaled @ left_out.T) ** 2, axis=1), rtol=1e-8)
+    assert_allclose(spe[:50], [model.score([row]).statistics[0, 1] for row in values[:50]], rtol=1e-10)

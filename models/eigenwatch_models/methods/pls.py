@@ -103,6 +103,9 @@ def _regressions(windows: Floats, values: Floats, most: int) -> Floats:
     centre = windows.mean(axis=0)
     root = (windows - centre) / np.sqrt(len(windows))
     cross = root.T @ (values - values.mean()) / np.sqrt(len(windows))
+    if len(root) > 2 * len(centre):  # a square root of the same covariance, and quicker to multiply by
+        variances, directions = np.linalg.eigh(root.T @ root)
+        root = (directions * np.sqrt(np.maximum(variances, 0.0))).T
     rotations, _ = _latent_variables(root, cross[:, None], most)
     path = np.cumsum(
         np.pad(rotations * (cross @ rotations), [(0, 0), (0, most - rotations.shape[1])]), axis=1
