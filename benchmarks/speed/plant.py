@@ -17,15 +17,15 @@ def tag_names(count):
     return [f"TI-{number:04}" for number in range(count)]
 
 
-def readings(rows, tags, seed=0):
-    """(rows, tags) of one stationary plant: slow common causes and noise, to five digits, and periodic."""
+def readings(rows, tags, seed=0, decimals=2):
+    """(rows, tags) of one stationary plant: slow common causes and noise, in the hundreds, and periodic."""
     plant, noise = np.random.default_rng(tags), np.random.default_rng(seed)
     causes = np.fft.rfft(noise.standard_normal((rows, min(tags, 10))), axis=0)
     causes /= (1 - 0.8 * np.exp(-2j * np.pi * np.fft.rfftfreq(rows)))[:, None]
     values = np.fft.irfft(causes, rows, axis=0) @ plant.standard_normal((min(tags, 10), tags))
     values += noise.standard_normal((rows, tags))
     values += plant.uniform(200, 800, tags)
-    return values.round(2)
+    return values.round(decimals)
 
 
 def encode(layout, values, stamps):
@@ -66,9 +66,9 @@ def table_body(layout, values, first=0):
 class Batches:
     """An endless stream of bodies, made so cheaply that the driver leaves the processor to the server."""
 
-    def __init__(self, layout, rows, tags=52, missing=0.0):
+    def __init__(self, layout, rows, tags=52, missing=0.0, decimals=2):
         self.rows, self._is_arrow = rows, layout == "arrow"
-        values = readings(rows * max(4, 4000 // rows), tags, seed=1)
+        values = readings(rows * max(4, 4000 // rows), tags, seed=1, decimals=decimals)
         values[np.random.default_rng(2).random(values.shape) < missing] = np.nan
         mark = np.int64(_ARROW_MARK).tobytes() if self._is_arrow else _MARK.encode()
         self._templates = []
