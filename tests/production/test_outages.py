@@ -140,8 +140,7 @@ def test_sqlite_full(tmp_path):
     with Server(f"sqlite:///{tmp_path}/small.db", tmp_path) as server:
         unit = fed(server)
         room, hard = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
-        used = (tmp_path / "small.db-wal").stat().st_size
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (used, hard))
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2**14, hard))  # less than a commit
         assert_out(unit)
         assert unit.get()["samples"] == 100
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (room, hard))

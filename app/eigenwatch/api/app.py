@@ -47,10 +47,10 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     answer_errors(app)
     # A request passes through these from the last to the first.
+    app.add_middleware(samples.Direct)
     app.add_middleware(Admission, most_bytes=2 * service.settings.max_body_bytes + MAX_COMMAND_BYTES)
     app.add_middleware(Access, tokens=service.tokens)
     app.add_middleware(Timing)
-    app.router.routes.insert(0, samples.DIRECT_ROUTE)  # routes are tried in order
     for resource in (samples, models, jobs, monitors, history, alarms, diagnosis, insight, tokens, probes):
         app.include_router(resource.router)
     serve_console(app)

@@ -15,6 +15,7 @@ from eigenwatch import errors
 from eigenwatch_models import ModelError
 
 MEDIA_TYPE = "application/problem+json"
+REFUSALS = (errors.EigenwatchError, ModelError, MemoryError, ClientDisconnect)
 
 _STATUS: dict[type, HTTPStatus] = {
     errors.InvalidError: HTTPStatus.UNPROCESSABLE_ENTITY,
@@ -61,7 +62,17 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(orjson.dumps(body), status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE)
 
 
-def problem_of(error: errors.EigenwatchError) -> Response:
+def problem_of(error: Exception) -> Response:
+    """For one of the REFUSALS."""
+    match error:
+        case ModelError():
+            return problem(422, str(error))
+        case MemoryError():
+            return problem(
+                413, "The service lacks the memory for this request. Send or ask for less at a time."
+            )
+        case ClientDisconnect():
+            return problem(400, "The connection closed before the whole body had come.")
     return problem(next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS), str(error))
 
 
@@ -85,17 +96,11 @@ def _describe(fault: Any) -> str:
 
 
 def answer_errors(app: FastAPI) -> None:
-    @app.exception_handler(errors.EigenwatchError)
-    async def refused(_: Request, error: errors.EigenwatchError) -> Response:
+    async def refused(_: Request, error: Exception) -> Response:
         return problem_of(error)
 
-    @app.exception_handler(ModelError)
-    async def unfit(_: Request, error: ModelError) -> Response:
-        return problem(422, str(error))
-
-    @app.exception_handler(MemoryError)
-    async def exhausted(_: Request, __: MemoryError) -> Response:
-        return problem(413, "The service lacks the memory for this request. Send or ask for less at a time.")
+    for kind in REFUSALS:
+        app.add_exception_handler(kind, refused)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -107,10 +112,6 @@ def answer_errors(app: FastAPI) -> None:
             return problem_of(error.__cause__)
         detail = f"{error.detail}: {request.method} {request.scope['path'][:200]}. /docs lists the calls."
         return problem(error.status_code, detail, error.headers)
-
-    @app.exception_handler(ClientDisconnect)
-    async def abandoned(_: Request, __: ClientDisconnect) -> Response:
-        return problem(400, "The connection closed before the whole body had come.")
 
     @app.exception_handler(Exception)
     async def failed(_: Request, __: Exception) -> Response:

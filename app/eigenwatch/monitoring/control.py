@@ -13,7 +13,7 @@ from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.diagnosis.versions import activate_classifier
 from eigenwatch.monitoring.history import upkeep
 from eigenwatch.monitoring.monitor import Monitor, with_version
-from eigenwatch.monitoring.store import Store, Transaction
+from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
 from eigenwatch.monitoring.stream.policy import Comparison, Policy
@@ -40,7 +40,7 @@ def activate_model(transaction: Transaction, name: str, version: int) -> None:
     monitor = with_version(transaction.db, before, version)
     state = monitor.state.across_models(before.watch.model.tags, monitor.watch.model.tags)
     tally = structs.replace(monitor.tally, recent=Recent(), notices=())
-    transaction.save(monitor._replace(state=state, tally=tally), active_version=version)
+    transaction.save(structs.replace(monitor, state=state, tally=tally), active_version=version)
     went_live(transaction, name, previous=before.watch.version)
 
 
@@ -65,7 +65,7 @@ def _change_policy(transaction: Transaction, name: str, fields: dict[str, Any]) 
     if changed := {
         key: {"from": before[key], "to": after[key]} for key in after if after[key] != before[key]
     }:
-        transaction.save(monitor._replace(watch=watch, state=state), policy=after)
+        transaction.save(structs.replace(monitor, watch=watch, state=state), policy=after)
         transaction.record("policy_changed", name, **changed)
 
 
@@ -91,7 +91,7 @@ def _set_out_of_service(transaction: Transaction, name: str, reason: str | None)
         "monitor_in_service" if reason is None else "monitor_out_of_service", name, reason=reason
     )
     watch = replace(monitor.watch, out_of_service=reason is not None)
-    transaction.save(monitor._replace(watch=watch), out_of_service=reason)
+    transaction.save(structs.replace(monitor, watch=watch), out_of_service=reason)
     _end_alarms(transaction, name, monitor.state.without_alarms())
 
 
@@ -100,12 +100,14 @@ def reset(store: Store, name: str, actor: str) -> None:
     with store.transaction(name, actor=actor) as transaction:
         monitor = transaction.monitor(name)
         last = advance(monitor.watch, monitor.state, NOTHING, final=True)  # partial rows join the history
-        transaction.apply(monitor, last)
+        transaction.apply(monitor, last, Entry.of(monitor, last))
         transaction.record("monitor_reset", name)
         _end_alarms(transaction, name, StreamState())
         monitor = transaction.monitor(name)
         transaction.save(
-            monitor._replace(tally=structs.replace(monitor.tally, newest=None, recent=Recent(), notices=()))
+            structs.replace(
+                monitor, tally=structs.replace(monitor.tally, newest=None, recent=Recent(), notices=())
+            )
         )
 
 
@@ -115,7 +117,7 @@ def _end_alarms(transaction: Transaction, name: str, state: StreamState) -> None
         Finding(alarm.kind, cleared_at=clock.now() if alarm.kind == "feed" else monitor.state.newest)
         for alarm in alarms.active(transaction.db, monitor.id)
     ]
-    transaction.report(monitor._replace(state=state), ended)
+    transaction.report(structs.replace(monitor, state=state), ended)
 
 
 def delete(store: Store, name: str, actor: str) -> None:

@@ -23,6 +23,7 @@ class Housekeeping:
         self._listening_since = clock.now()
         self._stop = threading.Event()
         chores: list[tuple[Callable[[], None], float]] = [
+            (store.database.checkpoint, 0.1),
             (self._watch_feeds, 0.5),
             (lambda: actions.end_shelves(store), 0.5),
             (lambda: upkeep.merge_small_chunks(store, self._stop), 1),
@@ -59,4 +60,4 @@ class Housekeeping:
                 monitor, now = transaction.monitor(name), clock.now()
                 if (due := monitor.state.feed.due) is not None and due < now:
                     silent, finding = feed.stopped(monitor.state.feed, now)
-                    transaction.report(monitor._replace(state=replace(monitor.state, feed=silent)), [finding])
+                    transaction.report(replace(monitor, state=replace(monitor.state, feed=silent)), [finding])

@@ -1,7 +1,8 @@
 """A monitor as it stood at one revision."""
 
 from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from eigenwatch import clock
 from eigenwatch.errors import NotFoundError
@@ -23,7 +24,7 @@ from eigenwatch_models import Model
 NAME_PATTERN = r"^\w(?:[\w .-]{0,98}\w)?$"
 
 
-class Monitor(NamedTuple):
+class Monitor(Struct, frozen=True):
     id: int
     name: str
     revision: int
@@ -87,7 +88,9 @@ def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monit
     if version is None or version == monitor.watch.version:
         return monitor
     model, profile = load_model(db, monitor.id, monitor.name, version)
-    return monitor._replace(watch=replace(monitor.watch, version=version, model=model, profile=profile))
+    return structs.replace(
+        monitor, watch=replace(monitor.watch, version=version, model=model, profile=profile)
+    )
 
 
 def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 from msgspec import structs
@@ -17,15 +17,30 @@ from eigenwatch.monitoring.alarms import lifecycle
 from eigenwatch.monitoring.alarms.lifecycle import Change, Finding
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
 from eigenwatch.monitoring.stream.advance import Outcome
+from eigenwatch.monitoring.tally import Tally
 from eigenwatch.storage import alarms, chunks, events, monitors
 from eigenwatch.storage.alarms import Alarm
+from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
 from eigenwatch.storage.events import Event
 from eigenwatch.storage.packing import pack
+from eigenwatch.storage.prepared import Parameters
 
 log = logging.getLogger(__name__)
 
 CACHED_MONITORS = 20_000
+
+
+class Entry(NamedTuple):
+    """What an outcome adds to a monitor's history. It takes some work, but no lock."""
+
+    chunks: list[Packed]
+    tally: Tally
+
+    @classmethod
+    def of(cls, monitor: Monitor, outcome: Outcome) -> "Entry":
+        packed = chunks.cut(monitor.id, outcome.live) + chunks.cut(monitor.id, outcome.late)
+        return cls(packed, monitor.tally.after(outcome, clock.now()))
 
 
 class Store:
@@ -63,9 +78,10 @@ class Store:
             yield transaction
             transaction.flush()
         with self._cache_lock:
-            for name in names:
+            for name in {*names} - transaction.monitors.keys():
                 self._cache.pop(name, None)
-            self._cache.update(transaction.monitors)
+            for name, monitor in transaction.monitors.items():
+                self._cache[name] = monitor
         self.fragmented.update(
             m.name for m in transaction.monitors.values() if m.tally.loose >= chunks.MERGE_AT
         )
@@ -90,7 +106,7 @@ class Transaction:
         self._store = store
         self._locked: dict[str, monitors.Revision] = {}
         self._changed: set[str] = set()
-        self._chunks: list[chunks.Packed] = []
+        self._chunks: list[Packed] = []
 
     def lock(self, names: Collection[str]) -> None:
         if names:
@@ -109,12 +125,12 @@ class Transaction:
 
     def save(self, monitor: Monitor, **settings: Any) -> None:
         """Keep the monitor's new stream state and tally, and the columns of any changed `settings`."""
-        self.monitors[monitor.name] = monitor._replace(revision=monitors.new_revision())
+        self.monitors[monitor.name] = structs.replace(monitor, revision=monitors.new_revision())
         self._changed.add(monitor.name)
         if settings:
-            monitors.update(self.db, [{"monitor_id": monitor.id, **settings}])
+            monitors.update(self.db, monitor.id, settings)
 
-    def add_chunks(self, packed: list[chunks.Packed]) -> None:
+    def add_chunks(self, packed: list[Packed]) -> None:
         self._chunks += packed
 
     def with_chunks(self) -> Connection:
@@ -136,13 +152,12 @@ class Transaction:
             self.events.append(Event(type, alarm.monitor, self.actor, detail, alarm.id))
         return alarm
 
-    def apply(self, monitor: Monitor, outcome: Outcome) -> list[Alarm]:
+    def apply(self, monitor: Monitor, outcome: Outcome, entry: Entry) -> list[Alarm]:
         """Store what a batch did to the monitor; return the alarms that have news."""
-        self.add_chunks(chunks.cut(monitor.id, outcome.live) + chunks.cut(monitor.id, outcome.late))
+        self.add_chunks(entry.chunks)
         if moved := [tag for tag in outcome.state.moved if tag not in monitor.state.moved]:
             self.record("constant_tags_moved", monitor.name, tags=moved)
-        tally = monitor.tally.after(outcome, clock.now())
-        return self.report(monitor._replace(state=outcome.state, tally=tally), outcome.findings)
+        return self.report(structs.replace(monitor, state=outcome.state, tally=entry.tally), outcome.findings)
 
     def report(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
         """Save the monitor with what its detectors found; return the alarms that have news."""
@@ -151,7 +166,7 @@ class Transaction:
             return []
         raised: Counter[str] = Counter(finding.kind for finding in findings if finding.raised_at is not None)
         raised.update(monitor.tally.raised)
-        self.save(monitor._replace(tally=structs.replace(monitor.tally, raised=dict(raised))))
+        self.save(structs.replace(monitor, tally=structs.replace(monitor.tally, raised=dict(raised))))
 
         shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
         changes = lifecycle.follow(
@@ -165,11 +180,12 @@ class Transaction:
         ]
 
     def flush(self) -> None:
-        monitors.update(self.with_chunks(), [_stream_columns(self.monitors[name]) for name in self._changed])
+        streams = [_stream_columns(self.monitors[name]) for name in self._changed]
+        monitors.save_streams(self.with_chunks(), streams)
         events.append(self.db, self.events)
 
 
-def _stream_columns(monitor: Monitor) -> dict[str, Any]:
+def _stream_columns(monitor: Monitor) -> Parameters:
     return {
         "monitor_id": monitor.id,
         "revision": monitor.revision,

@@ -1,5 +1,7 @@
 """A monitor's running figures, kept beside its row so that listings and scrapes read no history."""
 
+from math import isnan
+
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
@@ -46,28 +48,33 @@ class Recent(Struct, frozen=True):
         return self.scored >= _ENOUGH and self.exceeded / self.scored > min(max(10 * alpha, 0.05), 0.5)
 
     def after(self, live: Scored, now: int) -> "Recent":
-        scores, verdicts, unscorable = live.scores, live.verdicts, live.unscorable
-        suppressed = bool(verdicts[-1] & SUPPRESSED)
-        if np.count_nonzero(unscorable):
-            scores, verdicts = scores[~unscorable], verdicts[~unscorable]
+        scores, verdicts = live.scores, live.verdicts
+        suppressed, scorable = bool(verdicts[-1] & SUPPRESSED), not isnan(scores[-1, 0])
+        highest = np.maximum.reduce(scores).tolist()
+        if isnan(highest[0]):
+            scored = ~live.unscorable
+            scores, verdicts = scores[scored], verdicts[scored]
             if not len(scores):
                 return replace(self, scorable=False, suppressed=suppressed)
+            highest = np.maximum.reduce(scores).tolist()
         window = now // PEAK_WINDOW
-        peak, before = {0: (self.peak, self.peak_before), 1: ({}, self.peak)}.get(
-            window - self.window, ({}, {})
-        )
-        highest = zip(live.statistics, np.maximum.reduce(scores.T.copy(), axis=1).tolist(), strict=True)
-        peak = {name: max(value, peak.get(name, 0.0)) for name, value in highest}
+        peak, before = self.peak, self.peak_before
+        if window != self.window:
+            peak, before = {}, peak if window == self.window + 1 else {}
+        peak = {
+            name: max(value, peak.get(name, 0.0))
+            for name, value in zip(live.statistics, highest, strict=True)
+        }
 
         counted, exceeded = len(verdicts), 0.0
         if np.count_nonzero(verdicts):
             verdicts = verdicts[verdicts & SUPPRESSED == 0]
             counted = len(verdicts)
-            exceeded = float((_FADE ** np.flatnonzero(verdicts[::-1] & EXCEEDED)).sum())
+            exceeded = float(np.add.reduce(_FADE ** (verdicts[::-1] & EXCEEDED).nonzero()[0]))
         kept = _FADE**counted
         return Recent(
             latest=dict(zip(live.statistics, scores[-1].tolist(), strict=True)),
-            scorable=not unscorable[-1],
+            scorable=scorable,
             suppressed=suppressed,
             window=window,
             peak=peak,
@@ -97,16 +104,16 @@ class Tally(Struct, frozen=True):
     def after(self, outcome: Outcome, now: int) -> "Tally":
         live, late = outcome.live, outcome.late
         accepted, behind = len(live), len(late)
-        added = [rows for rows, count in ((live, accepted), (late, behind)) if count]
+        stored_until = max(self.stored_until, int(late.times[-1])) if behind else self.stored_until
         return replace(
             self,
             received=self.received + accepted + behind,
-            loose=self.loose + sum(looseness(len(rows)) for rows in added),
+            loose=self.loose + looseness(accepted) + looseness(behind),
             pending=outcome.pending,
             late=self.late + behind,
             exceeded=self.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
             newest=outcome.state.newest if accepted else self.newest,
-            stored_until=max([self.stored_until, *(int(rows.times[-1]) for rows in added)]),
+            stored_until=max(stored_until, int(live.times[-1])) if accepted else stored_until,
             notices=notices(outcome.state),
             recent=self.recent.after(live, now) if accepted else self.recent,
         )

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.packing import pack, unpack
+from eigenwatch.storage.prepared import Prepared, placeholders
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks
 from eigenwatch.storage.scored import Scored
@@ -23,7 +24,16 @@ ROWS_PER_PEAK = 64
 Part = Literal["peaks", "scores", "values"]  # how much to read: each is more than the one before
 Packed = dict[str, Any]  # a chunk, ready to insert
 
-_INSERT = chunks.insert()
+_INSERT = Prepared(chunks.insert().values(placeholders(*chunks.c.keys()[1:])).inline())
+_AMONG = chunks.c.id.in_(sa.bindparam("ids", expanding=True))
+_READ = {
+    part: sa.select(*columns).where(_AMONG).order_by(chunks.c.id)
+    for part, columns in (
+        ("peaks", [sa.func.coalesce(chunks.c.peaks, chunks.c.scores)]),
+        ("scores", [chunks.c.scores]),
+        ("values", [chunks.c.scores, chunks.c.readings]),
+    )
+}
 
 
 class Extents(NamedTuple):
@@ -41,7 +51,7 @@ class Extents(NamedTuple):
 
 def looseness(rows: int) -> int:
     """Such that small chunks are merged once there are MERGE_AT of them, or they would fill a large one."""
-    return 0 if rows >= SMALL else 1 + rows * MERGE_AT // MOST_ROWS
+    return 1 + rows * MERGE_AT // MOST_ROWS if 0 < rows < SMALL else 0
 
 
 def cut(monitor_id: int, rows: Scored) -> list[Packed]:
@@ -62,7 +72,7 @@ def _pack(monitor_id: int, rows: Scored) -> Packed:
         "first_at": int(rows.times[0]),
         "last_at": int(rows.times[-1]),
         "rows": len(rows),
-        "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if len(rows) >= SMALL else None,
+        "peaks": pack(scores.peaks(ROWS_PER_PEAK)) if len(rows) >= SMALL else None,
         "scores": pack(scores),
         "readings": pack_readings(rows.tags, rows.values),
     }
@@ -70,7 +80,7 @@ def _pack(monitor_id: int, rows: Scored) -> Packed:
 
 def insert(db: Connection, packed: list[Packed]) -> None:
     if packed:
-        db.execute(_INSERT, packed)
+        _INSERT.execute(db, packed)
 
 
 def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:
@@ -86,13 +96,8 @@ def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:
 
 def read(db: Connection, ids: Times, part: Part = "values") -> Iterator[Scored]:
     """These chunks, in the order in which they were stored."""
-    columns: list[sa.ColumnElement[bytes]] = [chunks.c.scores]
-    if part == "peaks":
-        columns = [sa.func.coalesce(chunks.c.peaks, chunks.c.scores)]
-    elif part == "values":
-        columns.append(chunks.c.readings)
     for some in _in_groups(np.sort(ids).tolist(), 50 if part == "values" else 1000):
-        for stored in db.execute(sa.select(*columns).where(chunks.c.id.in_(some)).order_by(chunks.c.id)):
+        for stored in db.execute(_READ[part], {"ids": some}):
             rows = unpack(stored[0], Scored)
             if part == "values":
                 tags, values = unpack_readings(stored[1])
@@ -125,7 +130,7 @@ def small(db: Connection, monitor_id: int, most: int) -> Times:
 
 
 def all_exist(db: Connection, ids: Times) -> bool:
-    return bool(db.scalar(sa.select(sa.func.count()).where(chunks.c.id.in_(ids.tolist()))) == len(ids))
+    return bool(db.scalar(sa.select(sa.func.count()).where(_AMONG), {"ids": ids.tolist()}) == len(ids))
 
 
 def delete_before(db: Connection, monitor_id: int, moment: int, most: int) -> int:
@@ -137,7 +142,7 @@ def delete_before(db: Connection, monitor_id: int, moment: int, most: int) -> in
 
 def delete(db: Connection, ids: Times) -> None:
     for some in _in_groups(ids.tolist(), 1000):
-        db.execute(chunks.delete().where(chunks.c.id.in_(some)))
+        db.execute(chunks.delete().where(_AMONG), {"ids": some})
 
 
 def _in_groups(ids: Sequence[int], size: int) -> Iterator[Sequence[int]]:

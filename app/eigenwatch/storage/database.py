@@ -34,6 +34,7 @@ class Database:
         # SQLite's own wait for its one writer polls and sleeps; threads hand a lock over at once.
         self._writer = threading.Lock()
         self._write_has_failed = False
+        self._log_has_grown = False
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -58,12 +59,20 @@ class Database:
                     db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one fails when it turns to writing
                 yield db
                 db.commit()
+            self._log_has_grown = self.is_sqlite
         except UnavailableError:
             self._write_has_failed = True
             raise
         finally:
             if self.is_sqlite:
                 self._writer.release()
+
+    def checkpoint(self) -> None:
+        """Copy SQLite's log into its file while writers go on. Otherwise a commit does, and all wait."""
+        if self._log_has_grown:
+            self._log_has_grown = False
+            with self._connect() as db:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
 
     def check(self) -> None:
         """Raise UnavailableError unless the database answers and, after a failed write, has room again."""
@@ -143,7 +152,9 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut
     connection.execute("PRAGMA foreign_keys=ON")
-    connection.execute("PRAGMA wal_autocheckpoint=256")  # pages; every batch waits while they are copied
+    connection.execute(
+        "PRAGMA wal_autocheckpoint=2000"
+    )  # pages; for a log that `checkpoint` never catches up with
     connection.execute("PRAGMA secure_delete=OFF")  # some builds would zero every merged chunk
     connection.execute("PRAGMA cache_size=-16384")  # KiB; holds a commit's pages, so each is written once
     connection.execute(f"PRAGMA journal_size_limit={2**26}")  # the log shrinks again after a bulk load

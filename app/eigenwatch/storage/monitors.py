@@ -3,12 +3,15 @@
 import random
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from eigenwatch import clock
 from eigenwatch.storage.database import Connection, insert_if_new
+from eigenwatch.storage.prepared import Parameters, Prepared, placeholders
 from eigenwatch.storage.schema import models, monitors
 
 
@@ -38,14 +41,11 @@ class MonitorRow:
 _ROWS = sa.select(*(column for column in monitors.c if column.name != "stream"), models.c.headline).outerjoin(
     models, (models.c.monitor_id == monitors.c.id) & (models.c.version == monitors.c.active_version)
 )
-# Always in the order of the ids, so that two transactions cannot wait for each other.
-_LOCK = (
-    sa.select(monitors.c.name, monitors.c.id, monitors.c.revision)
-    .where(monitors.c.name.in_(sa.bindparam("names", expanding=True)))
-    .order_by(monitors.c.id)
-    .with_for_update()
+_SAVE_STREAM = Prepared(
+    monitors.update()
+    .where(monitors.c.id == sa.bindparam("monitor_id"))
+    .values(placeholders("revision", "feed_due", "feed_timeout", "tally", "stream"))
 )
-_UPDATE = monitors.update().where(monitors.c.id == sa.bindparam("monitor_id"))
 
 
 def new_revision() -> int:
@@ -61,7 +61,18 @@ def create(db: Connection, name: str, policy: dict[str, Any]) -> bool:
 
 def lock(db: Connection, names: Collection[str]) -> dict[str, Revision]:
     """Hold those of the monitors that exist until the transaction ends."""
-    return {name: Revision(id, revision) for name, id, revision in db.execute(_LOCK, {"names": list(names)})}
+    places = 1 << (len(names) - 1).bit_length()  # so that a few statements serve any number of names
+    parameters = {f"name_{at}": name for at, name in zip(range(places), cycle(names))}
+    found = _locking(places).execute(db, [parameters])
+    return {name: Revision(id, revision) for name, id, revision in found.all()}
+
+
+@cache
+def _locking(count: int) -> Prepared:
+    """Always in the order of the ids, so that two transactions cannot wait for each other."""
+    named = monitors.c.name.in_([sa.bindparam(f"name_{at}") for at in range(count)])
+    query = sa.select(monitors.c.name, monitors.c.id, monitors.c.revision).where(named)
+    return Prepared(query.order_by(monitors.c.id).with_for_update())
 
 
 def find(db: Connection, name: str) -> MonitorRow | None:
@@ -85,10 +96,14 @@ def stream(db: Connection, monitor_id: int) -> bytes | None:
     return packed
 
 
-def update(db: Connection, changes: list[dict[str, Any]]) -> None:
-    """Each change has a `monitor_id`, a new `revision` and the same other columns."""
-    if changes:
-        db.execute(_UPDATE, changes)
+def update(db: Connection, monitor_id: int, settings: dict[str, Any]) -> None:
+    db.execute(monitors.update().where(monitors.c.id == monitor_id).values(settings))
+
+
+def save_streams(db: Connection, streams: list[Parameters]) -> None:
+    """Each has a `monitor_id`, a new `revision`, and the columns that a batch changes."""
+    if streams:
+        _SAVE_STREAM.execute(db, streams)
 
 
 def delete(db: Connection, monitor_id: int) -> None:

@@ -1,13 +1,16 @@
 import asyncio
 import re
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import Query, Request, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from eigenwatch.api.problems import REFUSALS, problem_of
 from eigenwatch.api.requests import (
     MonitorName,
     TheService,
+    header,
     new_router,
     read_query,
     read_source,
@@ -24,7 +27,6 @@ from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 
 router = new_router("samples")
 
-_SAMPLES = "/v1/monitors/{name}/samples"
 _IS_NAME = re.compile(NAME_PATTERN).fullmatch
 LONG_REPLY = 20_000  # rows; a longer one is written off the event loop
 _IDEMPOTENCY_KEY = {
@@ -36,14 +38,14 @@ _IDEMPOTENCY_KEY = {
 
 
 @router.post(
-    _SAMPLES,
+    "/v1/monitors/{name}/samples",
     response_model=Scores,
     openapi_extra=TABLE_BODY | {"parameters": [*query_parameters(TableQuery), _IDEMPOTENCY_KEY]},
 )
 async def post_samples(request: Request, name: MonitorName) -> Response:
     """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
     options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
-    key = request.headers.get("idempotency-key") or None
+    key = header(request, b"idempotency-key") or None
     service = await service_of(request)
     receipt = await service.ingest.take(Batch(name, await read_upload(request, options), key))
     if len(receipt.outcome.answer) > LONG_REPLY:
@@ -51,16 +53,24 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
     return scores_reply(receipt)
 
 
-async def _post_samples_directly(request: Request) -> Response:
-    request.scope["route"] = DIRECT_ROUTE  # for the latency metric; only FastAPI's own routes set it
-    if not _IS_NAME(name := request.path_params["name"]):
-        raise no_such_monitor(name[:100])
-    return await post_samples(request, name)
+class Direct:
+    """Takes posted samples straight to their route: routing and parameters cost more than scoring one."""
 
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._route = cast(Route, router.routes[0])
 
-# FastAPI's handling of parameters costs more than scoring a sample. So the hottest route reads its own, and
-# is reached by this plain route; the declaration above is for the OpenAPI document.
-DIRECT_ROUTE = Route(_SAMPLES, _post_samples_directly, methods=["POST"])
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or not (found := self._route.path_regex.fullmatch(scope["path"])):
+            return await self._app(scope, receive, send)
+        scope["route"] = self._route  # for the latency metric
+        try:
+            if not _IS_NAME(name := found["name"]):
+                raise no_such_monitor(name[:100])
+            reply = await post_samples(Request(scope, receive), name)
+        except REFUSALS as error:
+            reply = problem_of(error)
+        await reply(scope, receive, send)
 
 
 @router.post("/v1/monitors/{name}/backtest", response_model=Scores, openapi_extra=TABLE_BODY_OR_HISTORY)

@@ -123,24 +123,25 @@ def verdicts_of(rows: Scored) -> dict[str, Any]:
 
 
 def _by_name(names: tuple[str, ...], columns: Floats) -> dict[str, Floats]:
-    return dict(zip(names, np.ascontiguousarray(columns.T), strict=True))
+    return {name: np.ascontiguousarray(columns[:, at]) for at, name in enumerate(names)}
 
 
 def scores_reply(receipt: Receipt) -> Response:
     outcome = receipt.outcome
+    verdicts = verdicts_of(outcome.answer)
     counts = {
         "accepted": len(outcome.live),
         "duplicate": outcome.duplicates,
         "late": len(outcome.late),
         "pending": outcome.pending,
-        "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
+        "unscorable": verdicts["exceeded"].count(None) if isinstance(verdicts["exceeded"], list) else 0,
     }
     return array_reply(
         {
             "monitor": receipt.monitor,
             "version": receipt.watch.version,
             "counts": counts,
-            **verdicts_of(outcome.answer),
+            **verdicts,
             "limits": receipt.watch.model.limits,
             "alarms": [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms],
             "warnings": receipt.warnings,

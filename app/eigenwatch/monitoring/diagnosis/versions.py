@@ -28,6 +28,6 @@ def activate_classifier(transaction: Transaction, name: str, version: int | None
     watch = replace(monitor.watch, faults=load_faults(transaction.db, monitor.id, name, version))
     episode = monitor.state.episode and structs.replace(monitor.state.episode, opinion=None)
     state = structs.replace(monitor.state, episode=episode)
-    transaction.save(monitor._replace(watch=watch, state=state), active_classifier=version)
+    transaction.save(structs.replace(monitor, watch=watch, state=state), active_classifier=version)
     change = "classifier_deactivated" if version is None else "classifier_activated"
     transaction.record(change, name, version=version, previous=previous)

@@ -32,7 +32,7 @@ def _merge(store: Store, name: str) -> None:
             return  # another worker was quicker
         chunks.delete(transaction.db, ids)
         loose = chunks.MERGE_AT if len(ids) == _AT_ONCE else 0  # more are waiting, or none
-        transaction.save(monitor._replace(tally=replace(monitor.tally, loose=loose)))
+        transaction.save(replace(monitor, tally=replace(monitor.tally, loose=loose)))
         transaction.add_chunks(merged)
 
 
@@ -56,6 +56,6 @@ def expire_some(store: Store, name: str) -> bool:
         oldest_kept = clock.now() - round(days * clock.DAY)
         if expired := chunks.delete_before(transaction.db, monitor.id, oldest_kept, most=200):
             transaction.save(
-                monitor._replace(tally=replace(monitor.tally, expired=monitor.tally.expired + expired))
+                replace(monitor, tally=replace(monitor.tally, expired=monitor.tally.expired + expired))
             )
         return expired > 0

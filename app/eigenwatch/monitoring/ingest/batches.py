@@ -13,6 +13,7 @@ from eigenwatch.errors import ConflictError, InvalidError
 from eigenwatch.monitoring.history import reading
 from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.store import Entry
 from eigenwatch.monitoring.stream.advance import Outcome, advance
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.monitoring.stream.rows import Rows
@@ -26,6 +27,8 @@ from eigenwatch.tables import Table
 from eigenwatch.tables.table import Times
 
 MAX_KEY_LENGTH = 255
+
+Samples = tuple[Table, list[str]]  # with what the caller should know about how they were read
 
 
 class Batch(NamedTuple):
@@ -41,6 +44,7 @@ class Plan(NamedTuple):
 
     revision: int
     outcome: Outcome
+    entry: Entry
     stamped: idempotency.Stamped | None
     warnings: list[str]
 
@@ -53,12 +57,18 @@ class Receipt(NamedTuple):
     warnings: list[str]
 
 
-def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tolerance: int) -> Plan:
-    """`tolerance` is how far ahead of the clock a sample may be."""
+def read_batch(monitor: Monitor, batch: Batch) -> Samples:
     if len(batch.idempotency_key or "") > MAX_KEY_LENGTH:
         raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
+    return read_samples(monitor.watch, batch.upload, monitor.state.latest)
+
+
+def plan(
+    connect: Callable[[], Connection], monitor: Monitor, batch: Batch, samples: Samples, tolerance: int
+) -> Plan:
+    """`samples` are from `read_batch`. `tolerance` is how far ahead of the clock one may be."""
     watch, state = monitor.watch, monitor.state
-    table, warnings = read_samples(watch, batch.upload, state.latest)
+    table, warnings = samples
     times, stamped = table.times, None
     if times is None and batch.may_repeat and batch.idempotency_key is None:
         raise InvalidError(
@@ -79,11 +89,10 @@ def plan(connect: Callable[[], Connection], monitor: Monitor, batch: Batch, tole
     outcome = advance(
         watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None
     )
-    return Plan(monitor.revision, outcome, stamped, warnings + warn_of(outcome))
+    return Plan(monitor.revision, outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
 
 
-def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None) -> tuple[Table, list[str]]:
-    """The table, and what the caller should know about how it was read."""
+def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None) -> Samples:
     profile = watch.profile
     parsed = source.read(
         profile.dialect, known_tags=profile.tags, after=after, blank_is_absent=bool(profile.grid)

@@ -8,23 +8,20 @@ import asyncio
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from eigenwatch import clock
 from eigenwatch.errors import EigenwatchError, UnavailableError
-from eigenwatch.monitoring.ingest.batches import Batch, Plan, Receipt, plan
+from eigenwatch.monitoring.ingest.batches import Batch, Plan, Receipt, plan, read_batch
+from eigenwatch.monitoring.ingest.gathering import Gathering
+from eigenwatch.monitoring.ingest.planners import Planners
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.storage import idempotency
 
 MOST_WAITING = 2000  # batches; past this, a quick refusal serves a client better than a longer queue
 MOST_PER_COMMIT = 200
-# Where a batch is planned, by the bytes of its body. Threads that share the interpreter slow each other,
-SMALL_BODY = 2**16  # so up to here the committer does it all;
-LARGE_BODY = 2**20  # up to here the event loop; beyond, a third thread, so as to hold up neither.
-_COMPRESSED = (b"PK", b"PAR1")  # xlsx and Parquet, which are larger than they look
+SMALL_BODY = 2**14  # bytes; up to here, handing a plan over costs more than making it
 
 Done = Callable[[Receipt | Exception], object]
 
@@ -35,18 +32,14 @@ class _Waiting(NamedTuple):
     plan: Plan | None = None
 
 
-def _no_database() -> NoReturn:
-    raise UnavailableError
-
-
 class Ingest:
     def __init__(self, store: Store, future_tolerance: int) -> None:
         self._store = store
         self._tolerance = future_tolerance
         self._queue: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
-        self._gathered: list[_Waiting] = []  # in this turn of the event loop
-        self._room = threading.BoundedSemaphore(MOST_WAITING)
-        self._planners = ThreadPoolExecutor(2, "planner")
+        self._gathering: Gathering[_Waiting] = Gathering(self._queue.put)
+        self._admitted: set[Done] = set()
+        self._planners = Planners(store, future_tolerance)
         self._committer = threading.Thread(target=self._run, name="committer", daemon=True)
         self._committer.start()
 
@@ -62,50 +55,33 @@ class Ingest:
         answered: asyncio.Future[Receipt | Exception] = loop.create_future()
 
         def settle(result: Receipt | Exception) -> None:
+            self._gathering.done()
             if not answered.cancelled():
                 answered.set_result(result)
 
         waiting = self._admit(batch, lambda result: loop.call_soon_threadsafe(settle, result))
-        body = batch.upload.body
-        if len(body) > LARGE_BODY or body.startswith(_COMPRESSED):
-            self._planners.submit(self._plan_aside, waiting)
-        else:
-            if not self._gathered:
-                loop.call_soon(self._hand_over)
-            self._gathered.append(self._plan_from_cache(waiting) if len(body) > SMALL_BODY else waiting)
+        try:
+            if len(batch.upload.body) > SMALL_BODY or batch.upload.is_compressed:
+                waiting = waiting._replace(plan=await self._planners.plan_ahead(batch))
+        except BaseException:
+            self._admitted.discard(waiting.done)
+            raise
+        self._gathering.add(waiting)
         if isinstance(result := await answered, Exception):
             raise result
         return result
 
     def close(self) -> None:
         """Finish what is waiting."""
-        self._planners.shutdown()
+        self._planners.close()
         self._queue.put(None)
         self._committer.join()
 
     def _admit(self, batch: Batch, done: Done) -> _Waiting:
-        if not self._room.acquire(blocking=False):
+        if len(self._admitted) >= MOST_WAITING:
             raise UnavailableError("Too many batches are waiting. Send this one again, or send larger ones.")
+        self._admitted.add(done)
         return _Waiting(batch, done)
-
-    def _hand_over(self) -> None:
-        self._queue.put(self._gathered)
-        self._gathered = []
-
-    def _plan_from_cache(self, waiting: _Waiting) -> _Waiting:
-        if monitor := self._store.last_seen(waiting.batch.monitor):
-            with suppress(Exception):  # only a failure under the lock counts
-                return waiting._replace(plan=plan(_no_database, monitor, waiting.batch, self._tolerance))
-        return waiting
-
-    def _plan_aside(self, waiting: _Waiting) -> None:
-        try:
-            with self._store.read() as db:
-                monitor = self._store.monitor(db, waiting.batch.monitor)
-                planned = plan(lambda: db, monitor, waiting.batch, self._tolerance)
-            self._queue.put([waiting._replace(plan=planned)])
-        except Exception as error:
-            self._answer(waiting, error)
 
     def _run(self) -> None:
         while (group := self._queue.get()) is not None:
@@ -138,15 +114,16 @@ class Ingest:
         try:
             monitor = transaction.monitor(batch.monitor)
             if planned is None or planned.revision != monitor.revision:
-                planned = plan(transaction.with_chunks, monitor, batch, self._tolerance)
+                samples = read_batch(monitor, batch)
+                planned = plan(transaction.with_chunks, monitor, batch, samples, self._tolerance)
         except EigenwatchError as refusal:
             return refusal  # nothing of this batch has been written
         if planned.stamped:
             idempotency.insert(transaction.db, monitor.id, planned.stamped)
         outcome = feed.after_batch(monitor.watch, planned.outcome, clock.now())
-        alarms = transaction.apply(monitor, outcome)
+        alarms = transaction.apply(monitor, outcome, planned.entry)
         return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
 
     def _answer(self, waiting: _Waiting, result: Receipt | Exception) -> None:
-        self._room.release()
+        self._admitted.discard(waiting.done)
         waiting.done(result)

@@ -61,7 +61,7 @@ def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[F
     """Which rows are in alarm, what that means for the alarms, and the episode left open."""
     exceeded = run.scores.exceeded
     if before is None and _only_strays(run.scores, watch.policy.on_delay):
-        return np.zeros_like(exceeded), [], None
+        return np.zeros(len(exceeded), np.bool_), [], None
     calm = np.all(run.scores.statistics <= watch.clearing_levels, axis=1)
     verdicts = Verdicts(run.scores.scorable, exceeded, calm, run.after_gap, run.suppressed)
     in_alarm, streak, delays = apply_delays(verdicts, watch.policy, before.delays if before else Delays())

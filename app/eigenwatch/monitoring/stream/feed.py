@@ -1,5 +1,6 @@
 """Feed alarms: the unit is unwatched, because its samples have stopped, are all late, or cannot be scored."""
 
+from math import isnan
 from typing import Literal
 
 from msgspec.structs import replace
@@ -56,7 +57,10 @@ def usual_timeout(watch: Watch) -> int:
 
 def _unscorable_rows(outcome: Outcome) -> int:
     """How many rows in a row have been, where neither a shutdown nor a sensor alarm accounts for it."""
-    state, unscorable = outcome.state, outcome.live.unscorable.tobytes()
+    state, live = outcome.state, outcome.live
+    if len(live) and not isnan(live.scores[-1, 0]):
+        return 0
+    unscorable = live.unscorable.tobytes()
     most_have_failed = state.sensors and 2 * len(state.sensors.failed) > len(state.sensors.last)
     if state.suppressed or most_have_failed:
         return 0

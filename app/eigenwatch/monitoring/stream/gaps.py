@@ -25,9 +25,15 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
 
 def off_pace(steps: Times, period: int | None, before: float) -> float:
     """The share of recent steps that are under half the period, or over twice it."""
-    recent = steps[-4 * _PACE_MEMORY :].tolist()
-    if period is None or (not before and period <= 2 * min(recent) and max(recent) <= 2 * period):
+    recent = steps[-4 * _PACE_MEMORY :]
+    if period is None:
         return 0.0
-    for step in recent:
+    if (
+        not before
+        and period <= 2 * recent.item(recent.argmin())
+        and recent.item(recent.argmax()) <= 2 * period
+    ):
+        return 0.0
+    for step in recent.tolist():
         before += ((not period <= 2 * step <= 4 * period) - before) / _PACE_MEMORY
     return before if before > 0.001 else 0.0

@@ -80,8 +80,9 @@ def usual_step(times: Times) -> int | None:
 def changes(values: Floats, last: Floats) -> Flags:
     """Where a reading differs from the one before. Bits are compared, so that missing equals missing."""
     bits, changed = values.view(np.int64), np.empty(values.shape, np.bool_)
-    changed[0] = bits[0] != last.view(np.int64)
-    changed[1:] = bits[1:] != bits[:-1]
+    np.not_equal(bits[:1], last.view(np.int64), out=changed[:1])
+    if len(bits) > 1:
+        np.not_equal(bits[1:], bits[:-1], out=changed[1:])
     return changed
 
 

@@ -32,7 +32,7 @@ class Rows(Struct, frozen=True):
     def ascending(self, after: int = clock.BEGINNING) -> bool:
         if len(self) and self.times[0] <= after:
             return False
-        return len(self) < 2 or bool((self.times[1:] > self.times[:-1]).all())
+        return len(self) < 2 or not np.count_nonzero(self.times[1:] <= self.times[:-1])
 
 
 def same(a: Floats, b: Floats) -> Flags:

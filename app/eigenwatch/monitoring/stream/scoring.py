@@ -11,7 +11,7 @@ from eigenwatch.monitoring.stream.gaps import follows_gap, off_pace
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, IN_ALARM, LATE, NO_ROWS, SUPPRESSED, Scored
+from eigenwatch.storage.scored import AFTER_GAP, IN_ALARM, LATE, NO_ROWS, SUPPRESSED, Scored
 from eigenwatch.tables.table import Flags, Floats
 from eigenwatch_models import Scores
 
@@ -23,9 +23,11 @@ def score_live(
         return NO_ROWS, [], state
     period = watch.profile.step
     if timed:
-        steps = np.empty_like(rows.times)
-        steps[0] = rows.times[0] - state.newest if state.newest > clock.BEGINNING else period or 0
-        steps[1:] = rows.times[1:] - rows.times[:-1]
+        steps = rows.times - state.newest
+        if state.newest == clock.BEGINNING:
+            steps[0] = period or 0
+        if len(steps) > 1:
+            np.subtract(rows.times[1:], rows.times[:-1], out=steps[1:])
     else:
         steps = np.full(len(rows), period or clock.SECOND)
     restarts = after_gap = follows_gap(steps, period, state.step)
@@ -101,11 +103,12 @@ def _moved(watch: Watch, reported: Names, rows: Rows, suppressed: Flags) -> Name
 
 
 def _scored(watch: Watch, rows: Rows, scores: Scores, *marks: tuple[Flags, np.uint8]) -> Scored:
-    verdicts = scores.exceeded * EXCEEDED
+    verdicts = scores.exceeded.astype(np.uint8)  # the lowest bit is EXCEEDED
     for marked, verdict in marks:
         if np.count_nonzero(marked):
             verdicts[marked] |= verdict
-    versions = np.full(len(rows), watch.version, np.int32)
+    versions = np.empty(len(verdicts), np.int32)
+    versions.fill(watch.version)
     return Scored(
         rows.times,
         versions,

@@ -1,7 +1,6 @@
 """Sensor alarms: tags that have frozen or gone missing. The model estimates them from the others."""
 
 from collections.abc import Iterable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,13 +62,11 @@ def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, su
 
 def _last_runs(changed: Flags, carried: Times) -> Times:
     """(m,) for how many rows each tag's last reading has stood."""
-    rows_back = changed[::-1]
-    for looked_at in (rows_back[:LEAST_RUN], rows_back):  # mostly the last few rows tell
-        since = looked_at.argmax(axis=0)
-        found = looked_at[since, np.arange(len(since))]
-        if len(looked_at) == len(changed) or found.all():
-            break
-    return np.where(found, since + 1, carried + len(changed))
+    runs = np.where(changed[-1], 1, carried + len(changed))
+    if len(changed) > 1 and len(standing := (~changed[-1]).nonzero()[0]):
+        rows_back = changed[::-1, standing]
+        runs[standing] = np.where(rows_back.any(axis=0), rows_back.argmax(axis=0) + 1, runs[standing])
+    return runs
 
 
 def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
@@ -82,9 +79,9 @@ def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
     tolerated = np.where(np.isnan(before.last), bounds.missing_after, bounds.frozen_after)
     suspect = before.runs + min(n, 2 * _BLOCK) >= tolerated
     if n >= _BLOCK:
-        suspect |= ~reduce(
-            np.logical_or, (changed[row : n - n % _BLOCK : _BLOCK] for row in range(_BLOCK))
-        ).all(axis=0)
+        moving = np.logical_or.reduce(changed[: n - n % _BLOCK].reshape(n // _BLOCK, _BLOCK, -1), axis=1)
+        if np.count_nonzero(moving) < moving.size:
+            suspect |= ~moving.all(axis=0)
     return suspect.nonzero()[0]
 
 

@@ -27,7 +27,7 @@ def add_model(store: Store, name: str, trained: Trained, *, activate: bool, acto
             transaction.record("monitor_created", name)
         transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
         if is_new:
-            monitors.update(transaction.db, [{"monitor_id": monitor_id, "active_version": added.version}])
+            monitors.update(transaction.db, monitor_id, {"active_version": added.version})
             went_live(transaction, name, previous=None)
         elif activate:
             activate_model(transaction, name, added.version)
