@@ -120,23 +120,31 @@ def _departure(errors: Floats, past: Floats) -> tuple[Floats, Floats]:
     if count < FOLDS:
         return np.zeros((past.shape[1], tags)), np.eye(tags) * (1 + 1 / count)
     folds = consecutive_folds(count)
-    left = np.empty((len(PENALTIES), count, tags))
-    for fold in range(FOLDS):
-        held, seen = folds == fold, folds != fold
-        axes, slopes = _ridges(errors[seen], past[seen])
-        predicted = ((past[held] - past[seen].mean(axis=0)) @ axes) @ slopes
-        left[:, held] = errors[held] - errors[seen].mean(axis=0) - predicted
+    # Everything follows from each fold's sums of products, so the rows are multiplied only once.
+    cells = np.column_stack([errors - errors.mean(axis=0), past - past.mean(axis=0), np.ones(count)])
+    parts = np.split(cells, np.searchsorted(folds, np.arange(1, FOLDS)))
+    sums = np.array([part.T @ part for part in parts])
+    whole = sums.sum(axis=0)
+    to_left = [_ridges(whole - held, tags) for held in sums]
+    squares = sum(maps.mT @ (held @ maps) for maps, held in zip(to_left, sums, strict=True))
     borrowed = max(0.05, (tags / 2 + 2) / (tags / 2 + 2 + count))  # the weight of the shared covariance
-    volumes = np.linalg.slogdet((1 - borrowed) * left.mT @ left / count + borrowed * np.eye(tags)).logabsdet
-    best = volumes.argmin()
-    covariance = (1 - borrowed) * held_out_covariance(left[best], folds) + borrowed * np.eye(tags)
-    axes, slopes = _ridges(errors, past)
-    return axes @ slopes[best], covariance
+    best = np.linalg.slogdet((1 - borrowed) * squares / count + borrowed * np.eye(tags)).logabsdet.argmin()
+    left = np.concatenate([part @ maps[best] for part, maps in zip(parts, to_left, strict=True)])
+    covariance = (1 - borrowed) * held_out_covariance(left, folds) + borrowed * np.eye(tags)
+    return -_ridges(whole, tags)[best, tags:-1], covariance
 
 
-def _ridges(errors: Floats, past: Floats) -> tuple[Floats, Floats]:
-    """The axes of the past, (d, d), and the slopes of a ridge regression on them, (penalties, d, m)."""
-    past = past - past.mean(axis=0)
-    variances, axes = np.linalg.eigh(past.T @ past / len(past))
-    pull = axes.T @ (past.T @ errors) / len(past)
-    return axes, pull / (np.maximum(variances, 0.0) + PENALTIES[:, None])[:, :, None]
+def _ridges(sums: Floats, tags: int) -> Floats:
+    """Ridge regressions of the errors on the past, from the sums of products of rows [errors, past, 1].
+
+    Each maps such a row to what it leaves of the errors: (penalties, m + d + 1, m).
+    """
+    mean = sums[-1, :-1] / sums[-1, -1]
+    covariance = sums[:-1, :-1] / sums[-1, -1] - np.outer(mean, mean)
+    variances, axes = np.linalg.eigh(covariance[tags:, tags:])
+    pull = axes.T @ covariance[tags:, :tags]
+    maps = np.empty((len(PENALTIES), len(sums), tags))
+    maps[:, :tags] = np.eye(tags)
+    maps[:, tags:-1] = axes @ (pull / -(np.maximum(variances, 0.0) + PENALTIES[:, None])[:, :, None])
+    maps[:, -1] = -mean @ maps[:, :-1]
+    return maps

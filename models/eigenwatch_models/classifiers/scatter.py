@@ -39,7 +39,7 @@ def held_out_covariance(deviations: Floats, folds: Indices) -> Floats:
     A sample overstates its large variances and understates its small ones, all the more when its rows
     are autocorrelated. Measuring them on held-out folds needs no shrinkage constant (Lam 2016).
     """
-    parts = [deviations[folds == fold].T @ deviations[folds == fold] for fold in np.unique(folds)]
+    parts = [rows.T @ rows for rows in (deviations[folds == fold] for fold in np.unique(folds))]
     whole = np.sum(parts, axis=0)
     variances = np.zeros(len(whole))
     for part in parts:

@@ -28,6 +28,7 @@ _AUTOREGRESSIVE = Recipe("autoregressive", "autoregressive")
 
 NETWORK_ROWS = 500  # fewer cannot pin down its weights
 PLENTY_OF_ROWS, PLENTY_PER_CLASS = 10_000, 200  # from which one random fold is test enough
+AMPLE_PER_CLASS = 5_000  # held-out rows, after which further folds tell nothing new
 FEW_ROWS = 20
 MUCH_CONFUSED = 0.3
 PLOT_POINTS, PLOT_AXES = 600, 3
@@ -78,7 +79,7 @@ def fit_classifier(
         covariance,
         judge,
         familiarity,
-        best.softening(),
+        best.softening,
     )
 
 
@@ -97,7 +98,8 @@ def _folds_to_try(rows: Rows, folds: Indices, *, in_blocks: bool) -> list[int]:
     first, *others = np.unique(folds).tolist()
     if not in_blocks and len(folds) >= PLENTY_OF_ROWS and rows.counts.min() >= PLENTY_PER_CLASS:
         return [first]
-    return [*others, first]  # the first holds the onsets of faults, and says least about the rest
+    needed = int(np.ceil(AMPLE_PER_CLASS * (len(others) + 1) / rows.counts.min()))
+    return [*others, first][:needed]  # the first holds the onsets of faults, and says least about the rest
 
 
 def _race(trials: list[Trial], folds: list[int], report: Progress) -> Trial:
@@ -111,7 +113,7 @@ def _race(trials: list[Trial], folds: list[int], report: Progress) -> Trial:
 
 
 def _within(trials: list[Trial], margin: float, standard_errors: float) -> list[Trial]:
-    losses = [trial.loss(trial.softening()) for trial in trials]
+    losses = [trial.loss for trial in trials]
     least = min(losses)
     noise = np.sqrt((least * (1 - least) + 1 / trials[0].rows_tried) / trials[0].rows_tried)
     return [

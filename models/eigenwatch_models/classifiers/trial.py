@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from ..arrays import Indices
 from ..gaussian import Gaussian
@@ -14,16 +13,22 @@ from .labelled import Labelled
 from .missing import estimate_missing
 
 SOFTENINGS = [1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 200.0, 1e3, 1e4, 1e5]
+NEGLIGIBLE = 100  # log odds; the exponential of far more takes long to come out as 0
 
 
 class Trial:
     """Gathers, fold by fold, what a recipe says of held-out rows.
 
     Each held-out block is classified from a fresh state, so no verdict gains from the blocks around it.
+
+    Attributes:
+        loss: half of Brier's score: like the share of errors, but it also sees near misses and empty guesses.
+        softening: the temperature, 1 or more, at which the probabilities best foretell the held-out labels.
     """
 
     def __init__(self, recipe: Recipe, table: Labelled, folds: Indices, gaussian: Gaussian) -> None:
         self.recipe = recipe
+        self.loss, self.softening = 1.0, 1.0
         self._table, self._folds, self._gaussian = table, folds, gaussian
         self._tried = np.zeros(len(folds), np.bool_)
         self._evidence = np.zeros((len(folds), len(table.classes)))
@@ -39,6 +44,7 @@ class Trial:
         evidence = judge.log_odds(past, counted, belief=np.zeros(len(self._table.classes)))
         self._tried[rows], self._evidence[rows] = True, evidence
         self._errors[rows] = judge.errors(past, held.codes)
+        self.loss, self.softening = self._soften()
 
     @property
     def rows_tried(self) -> int:
@@ -59,12 +65,14 @@ class Trial:
             self._errors[self._tried], rows, has_memory=self.recipe.kind == "autoregressive"
         )
 
-    def loss(self, softening: float) -> float:
-        """Half of Brier's score: like the share of errors, but it also sees near misses and empty guesses."""
-        misses = scipy.special.softmax(self._evidence[self._tried] / softening, axis=1)
-        misses[np.arange(len(misses)), self._table.rows.codes[self._tried]] -= 1
-        return float((misses**2).sum() / len(misses) / 2)
-
-    def softening(self) -> float:
-        """The temperature, 1 or more, at which the probabilities best foretell the held-out labels."""
-        return min(SOFTENINGS, key=self.loss)
+    def _soften(self) -> tuple[float, float]:
+        """The least loss, and the softening that gives it."""
+        evidence, codes = self._evidence[self._tried].T.copy(), self._table.rows.codes[self._tried]
+        evidence -= evidence.max(axis=0)
+        losses = []
+        for softening in SOFTENINGS:
+            misses = np.exp(np.maximum(evidence / softening, -NEGLIGIBLE))
+            misses /= misses.sum(axis=0)
+            misses[codes, np.arange(len(codes))] -= 1
+            losses.append(float(np.vdot(misses, misses) / len(codes) / 2))
+        return min(zip(losses, SOFTENINGS, strict=True))

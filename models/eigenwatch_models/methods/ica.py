@@ -49,6 +49,19 @@ def fit_ica(history: History, options: Options) -> Projection:
     )
 
 
+class _LogCosh:
+    """Infomax's density, in single precision: ample for a mean over rows, and several times as quick."""
+
+    def log_lik(self, sources: Floats) -> Floats:
+        size = np.abs(sources)
+        likelihood: Floats = size + np.log(1 + np.exp(-2 * size.astype(np.float32)))
+        return likelihood
+
+    def score_and_der(self, sources: Floats) -> tuple[Floats, Floats]:
+        score = np.tanh(sources.astype(np.float32))
+        return score.astype(np.float64), (1 - score * score).astype(np.float64)
+
+
 def _independent_rotation(scores: Floats) -> tuple[Floats, bool]:
     """The rotation of white scores, (n, s), of greatest likelihood, and whether the search converged."""
     from picard import picard
@@ -62,7 +75,9 @@ def _independent_rotation(scores: Floats) -> tuple[Floats, bool]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Picard did not converge")
         _, rotation, _, iterations = picard(
-            scores.T,
+            np.ascontiguousarray(scores.T),
+            fun=_LogCosh(),
+            check_fun=False,  # by finite differences, which single precision is too coarse for
             ortho=True,
             extended=True,
             whiten=False,
