@@ -1,5 +1,6 @@
 """The statistics of a linear method: each is a squared length |u W|² = u A uᵀ, A = W Wᵀ."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -38,15 +39,17 @@ class Detector:
     def measure(self, windows: Floats) -> tuple[Floats, Floats]:
         """The statistics and the coordinates together."""
         statistics = np.empty((len(self.weights), len(windows))).T  # work along a short last axis is slow
-        coordinates = windows[:, : len(self._trimmed[0])] @ self._trimmed[0]
+        leading = self._trimmed[0]
+        times: Callable[..., Floats] = np.ndarray.dot if len(windows) == 1 else np.matmul  # whichever is quicker
+        coordinates = times(windows[:, : len(leading)], leading)
         np.vecdot(coordinates, coordinates, out=statistics[:, 0])
         for index, (weights, to_ignored) in enumerate(self._after_t2, start=1):
             cells, lengths = windows[:, : len(weights)], statistics[:, index]
             if to_ignored is None or len(cells) * weights.size < WORTH_A_SHORTCUT:
-                projected = cells @ weights
+                projected = times(cells, weights)
                 np.vecdot(projected, projected, out=lengths)
                 continue
-            whole, ignored = np.vecdot(cells, cells), coordinates @ to_ignored
+            whole, ignored = np.vecdot(cells, cells), times(coordinates, to_ignored)
             np.subtract(whole, np.vecdot(ignored, ignored), out=lengths)
             if len(rounded := (lengths < LEAST_REMAINDER * whole).nonzero()[0]):
                 projected = cells[rounded] @ weights

@@ -123,12 +123,11 @@ class Model:
             state[: self._past_size] = windows[-1, : self._past_size]
 
         statistics, coordinates = self.detector.measure(windows)
-        incomplete = np.isnan(np.add.reduce(statistics, axis=1))
-        scorable = ~incomplete
-        if np.count_nonzero(incomplete):
+        scorable = complete = np.isfinite(statistics.dot(self._ones))
+        if np.count_nonzero(complete) < len(complete):
             scorable = enough_present(samples)
             statistics[~scorable] = np.nan
-            to_fill = incomplete & scorable
+            to_fill = scorable & ~complete
             rows = slice(None) if to_fill.all() else to_fill  # which spares some copies
             windows[rows], statistics[rows] = self.detector.complete(windows[rows])
             if self._averaged and self.smoother:
@@ -138,7 +137,7 @@ class Model:
             level = state[self._past_size :]
             averaged = coordinates if self._averaged else None
             statistics, level[:] = self.smoother.smooth(statistics, level, breaks, averaged)
-        exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)
+        exceeded = (statistics > self._limits).dot(self._any)
         predictions = self.predictor(windows) if self.predictor else None
         return Scores(statistics, scorable, exceeded, state, predictions)
 
@@ -205,7 +204,9 @@ class Model:
         return windows, enough_present(samples[picked])
 
     def _own_copy(self, state: Floats | None) -> Floats:
-        copy = np.array(self._fresh_state if state is None else state, dtype=np.float64)
+        if state is None:
+            return self._fresh_state.copy()
+        copy = np.array(state, dtype=np.float64)
         if copy.shape != self._fresh_state.shape:
             raise ModelError("The stream state comes from another model; pass None to start afresh.")
         return copy
@@ -226,6 +227,15 @@ class Model:
     def _averaged(self) -> int:
         """How many coordinates the smoother averages."""
         return int(self.card["components"]) if METHODS[self.card["method"]].averages else 0
+
+    @cached_property
+    def _ones(self) -> Floats:
+        """A product with these sums a row, in a third of the time that a reduction takes to start."""
+        return np.ones(len(self.limits))
+
+    @cached_property
+    def _any(self) -> Flags:
+        return self._ones.astype(np.bool_)
 
     @cached_property
     def _limits(self) -> Floats:

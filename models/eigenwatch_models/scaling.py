@@ -19,17 +19,25 @@ class Scaler:
     mean: Floats
     scale: Floats
 
-    @np.errstate(over="ignore")  # what overflows is clipped
     def standardise(self, values: Floats) -> Floats:
         scaled = np.subtract(values, self.mean, order="C")
+        if not np.vdot(scaled, scaled) < self._harmless:  # far quicker than the clipping that it saves
+            scaled.clip(-self._farthest, self._farthest, out=scaled)
         scaled *= self._gain
-        if not np.vdot(scaled, scaled) < MAX_DEVIATION**2:  # far quicker than the clipping that it saves
-            scaled.clip(-MAX_DEVIATION, MAX_DEVIATION, out=scaled)
         return scaled
 
     @cached_property
     def _gain(self) -> Floats:
         return 1 / self.scale
+
+    @cached_property
+    def _farthest(self) -> Floats:
+        return MAX_DEVIATION * self.scale
+
+    @cached_property
+    def _harmless(self) -> float:
+        nearest = float(self._farthest.min(initial=np.inf))
+        return nearest * nearest
 
     def restore(self, scaled: Floats) -> Floats:
         return self.mean + scaled * self.scale
