@@ -53,7 +53,7 @@ def outcome(body, **options):
 
 def thorough_outcome(body, **options):
     with ExitStack() as stack:
-        stack.enter_context(patch.object(csv_format, "_read_usual", return_value=None))
+        stack.enter_context(patch.object(csv_format, "read_usual_csv", return_value=None))
         stack.enter_context(patch.object(arrow_format, "_read_usual", return_value=None))
         return outcome(body, **options)
 
@@ -62,7 +62,7 @@ def thorough_outcome(body, **options):
     ("module", "body"),
     [
         (csv_format, "\ufefftimestamp,b (kPa),A\r\n2024-03-01T00:00:00Z,1.5,\r\n"),
-        (csv_format, "Zeit;B (kPa);A\n01.03.2024 00:00;1.5;\n"),
+        (csv_format, "Zeit;B (kPa);A\n01.03.2024 00:00;1.5;\n\n"),
         (
             arrow_format,
             as_arrow(

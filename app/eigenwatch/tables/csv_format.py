@@ -5,16 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import from_numpy, from_texts, to_flags
+from eigenwatch.tables.csv_cells import DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
 from eigenwatch.tables.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.header import Header, find_header
@@ -26,63 +25,24 @@ from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet, saved_sheet
 from eigenwatch.tables.table import Table
 from eigenwatch.tables.text import decode
-from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
+from eigenwatch.tables.usual_csv import read_usual_csv
 
-_DELIMITERS = "\t;|,"  # the comma is last, since it also turns up in numbers and names
 _SAMPLE_LINES = 24
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = re.compile(r'"[^"]*"')
-_PLAIN_NUMBER = {
-    mark: re.compile(rf"(?:[-+]?(?:[0-9]+(?:{sign}[0-9]*)?|{sign}[0-9]+)(?:[eE][-+]?[0-9]+)?)?")
-    for mark, sign in (("point", r"\."), ("comma", ","))
-}
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?\d')
 _EMPTY_CELL = pa.nulls(1, pa.float64())
 _MOST_NOTES = 10_000  # lines among the rows, such as "(300 rows affected)"
-_LONGEST_HEADER = 2**16  # bytes, of those that are remembered
-_BLOCK_BYTES = 2**22  # a row must fit in one
 
 
 def read(body: bytes, reading: Reading) -> Table:
-    if table := _read_usual(body, reading):
+    if table := read_usual_csv(body, reading):
         return table
     header, columns = _parse(body, reading)  # in a call of its own, which frees the text
     sheet = saved_sheet(header, columns, reading)
     if b'"' in body:
         _check_quotes(sheet, reading.delimiter)
     return read_sheet(sheet, reading)
-
-
-def _read_usual(body: bytes, reading: Reading) -> Table | None:
-    """A bare header, then rows of a time and numbers, with the marks that the monitor is used to."""
-    start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
-    if not start or len(body) >= _BLOCK_BYTES or b'"' in body or b"\0" in body:
-        return None
-    delimiter, names = _split_header(body[:start])
-    layout = find_usual_layout(names, reading)
-    reading.delimiter = delimiter
-    mark = remembered_mark(reading) or ("point" if delimiter == "," else None)
-    if not layout or layout.time or not mark or (delimiter, mark) == (",", "comma"):
-        return None
-    read_options, convert_options = _options((False,) + (True,) * len(layout.tags), mark)
-    rows = pa.BufferReader(pa.py_buffer(body).slice(start))
-    try:
-        columns = arrow_csv.read_csv(
-            rows, read_options, arrow_csv.ParseOptions(delimiter=delimiter), convert_options
-        )
-        (batch,) = columns.to_batches()
-        batch.validate(full=True)  # that the times are UTF-8
-    except ValueError:  # which ArrowInvalid is
-        return None
-    return read_usual(batch, layout, reading)
-
-
-@lru_cache(maxsize=1024)  # a feed sends the same header with every batch
-def _split_header(line: bytes) -> tuple[str, tuple[str, ...]]:
-    """The delimiter and the names; no names if there is a choice of delimiters."""
-    text = decode(line).rstrip("\r\n")
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
-    return (present[0], tuple(text.split(present[0]))) if len(present) == 1 and "\r" not in text else ("", ())
 
 
 def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
@@ -126,7 +86,7 @@ def _find_delimiter(text: str) -> str:
     def agreement(delimiter: str) -> int:
         return max(Counter(count for line in lines if (count := line.count(delimiter))).values())
 
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample] or [","]
+    present = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [","]
     return max(present, key=agreement) if len(present) > 1 else present[0]
 
 
@@ -172,16 +132,14 @@ def _numeric_columns(
 ) -> tuple[bool, ...]:
     # The label stays text, since the class "007" is not the number 7.
     label = None if reading.label is None else find_column(reading.label, header.names, "label")
-    is_plain = _PLAIN_NUMBER[mark].fullmatch
+    is_plain = PLAIN_NUMBER[mark].fullmatch
     return tuple(at != label and bool(is_plain(cell)) for at, cell in enumerate(first))
 
 
 def _single_row(cells: list[str], numeric: tuple[bool, ...]) -> pa.Table:
-    """Arrow's reader hands even one row to another thread, and on a busy machine waits milliseconds."""
-    spelt = (
-        cell.replace(",", ".") if cell and each else "0" for cell, each in zip(cells, numeric, strict=True)
+    numbers = from_numpy(
+        plain_numbers([cell if each else "" for cell, each in zip(cells, numeric, strict=True)])
     )
-    numbers = from_numpy(np.array(list(map(float, spelt))))
     columns = [
         _EMPTY_CELL if not cell else numbers.slice(at, 1) if numeric[at] else from_texts([cell])
         for at, cell in enumerate(cells)
@@ -204,12 +162,11 @@ def _read_columns(
         ragged.append(row)
         return "error"
 
-    read_options, convert_options = _options(numeric, mark)
     parse_options = arrow_csv.ParseOptions(
         delimiter=reading.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
     )
     try:
-        columns = arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
+        columns = parse_rows(data, numeric, mark, parse_options)
     except pa.ArrowInvalid:
         if ragged:
             raise _ragged(ragged[0].text, ragged[0].actual_columns, len(numeric), ragged[0].number) from None
@@ -217,22 +174,6 @@ def _read_columns(
     if notes := [note for note in notes if note]:
         reading.warn(f"Lines that are no rows of the table were left out: {quote_all(notes, 3)}.")
     return columns
-
-
-@lru_cache(maxsize=64)
-def _options(
-    numeric: tuple[bool, ...], mark: DecimalMark
-) -> tuple[arrow_csv.ReadOptions, arrow_csv.ConvertOptions]:
-    types = {str(at): pa.float64() if each else pa.string() for at, each in enumerate(numeric)}
-    # One thread: a pool slows a small batch, and would let a large one take the cores that others score on.
-    read_options = arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES)
-    return read_options, arrow_csv.ConvertOptions(
-        column_types=types,
-        null_values=["", " "],
-        strings_can_be_null=True,
-        decimal_point="." if mark == "point" else ",",
-        check_utf8=False,
-    )
 
 
 def _check_quotes(sheet: Sheet, delimiter: str) -> None:

@@ -14,7 +14,7 @@ from eigenwatch.tables.headings import Role, quality_owners, roles_of
 from eigenwatch.tables.limits import check_shape
 from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Table
+from eigenwatch.tables.table import Floats, Table
 from eigenwatch.tables.time_column import is_dated, read_time_column
 from eigenwatch.tables.values import drop_infinities
 from eigenwatch.tables.wide_layout import units_in_names
@@ -50,7 +50,12 @@ def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | N
 def read_usual(columns: pa.RecordBatch, layout: UsualLayout, reading: Reading) -> Table | None:
     """`columns` are all numbers but for the times. None if those are not all dates."""
     check_shape(*columns.shape)
-    stamps = pa.chunked_array([columns.column(layout.time)])
+    values = to_matrix(columns.remove_column(layout.time))
+    return usual_table(columns.column(layout.time), values, layout, reading)
+
+
+def usual_table(cells: pa.Array, values: Floats, layout: UsualLayout, reading: Reading) -> Table | None:
+    stamps = pa.chunked_array([cells])
     if not len(stamps) or stamps.null_count or not is_dated(stamps):
         return None
     try:
@@ -59,7 +64,6 @@ def read_usual(columns: pa.RecordBatch, layout: UsualLayout, reading: Reading) -
         return None
     if times is None:
         return None
-    values = to_matrix(columns.remove_column(layout.time))
     drop_infinities(layout.tags, values, reading)
     reading.units |= units_in_names(layout.tags)
     return Table(layout.tags, values, times)
