@@ -1,7 +1,7 @@
 """Exponentially weighted moving averages of the statistics, with a bounded memory of upsets."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil
 
 import numpy as np
@@ -12,6 +12,7 @@ from .arrays import Flags, Floats
 FORGOTTEN = 64  # what is older is lost in rounding
 LONGEST_PIECE = 800  # 2 to this power leaves room for the values, short of overflow
 TINY = 1e-30
+USUAL_ROWS = 2000
 
 
 def decay(half_life: float | None) -> float:
@@ -102,21 +103,36 @@ def average(
         ticks = (~skipped).astype(np.float64)
         if breaks is not None:
             ticks[breaks] = ceil(FORGOTTEN / step)
-        clock = ticks.cumsum()
+        pieces = _pieces(ticks.cumsum(), step)
         values[skipped] = 0.0
     else:
-        clock = np.arange(1.0, len(values) + 1)
-    first, began = 0, 0.0
-    while first < len(values):
-        stop = int(clock.searchsorted(began + LONGEST_PIECE // step, "right"))
-        growth = np.exp2((clock[first:stop, None] - began) * step)
-        sums = values[first:stop]
-        sums *= (1 - 0.5**step) * growth
+        pieces = (_usual_pieces if len(values) <= USUAL_ROWS else _even_pieces)(len(values), step)
+    for rows, growth, weight, shrinkage in pieces:
+        sums = values[rows]
+        sums *= weight
         sums[0] += level
         np.add.accumulate(sums, out=sums)
         if cap is not None:
             capped = sums[:, : len(cap)]
-            if np.count_nonzero((room := cap * growth - capped) < 0):
-                capped += np.minimum.accumulate(np.minimum(room, 0.0))
-        sums *= 1 / growth
-        first, began, level = stop, clock[stop - 1], sums[-1]
+            if np.count_nonzero(capped > (highest := cap * growth)):
+                capped += np.minimum.accumulate(np.minimum(highest - capped, 0.0))
+        sums *= shrinkage
+        level = sums[-1]
+
+
+def _pieces(clock: Floats, step: float) -> list[tuple[slice, Floats, Floats, Floats]]:
+    """Stretches short enough for d⁻ᵗ not to overflow: their rows, then d⁻ᵗ, (1 − d) d⁻ᵗ and dᵗ as columns."""
+    pieces, first, began = [], 0, 0.0
+    while first < len(clock):
+        stop = int(clock.searchsorted(began + LONGEST_PIECE // step, "right"))
+        growth = np.exp2((clock[first:stop, None] - began) * step)
+        pieces.append((slice(first, stop), growth, (1 - 0.5**step) * growth, 1 / growth))
+        first, began = stop, clock[stop - 1]
+    return pieces
+
+
+def _even_pieces(rows: int, step: float) -> list[tuple[slice, Floats, Floats, Floats]]:
+    return _pieces(np.arange(1.0, rows + 1), step)
+
+
+_usual_pieces = lru_cache(maxsize=256)(_even_pieces)  # a feed's batches are mostly of one length
