@@ -39,9 +39,10 @@ def main():
     parser.add_argument("--monitors", type=int, default=1000)
     parser.add_argument("--seconds", type=int, default=15)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     batches, history = Batches("records", 1), table_body("csv", readings(100_000, 50))
-    with servers.eigenwatch(options.database) as server, ThreadPoolExecutor() as pool:
+    with servers.eigenwatch(options.database, options.workers) as server, ThreadPoolExecutor() as pool:
         units = servers.monitors(
             server, servers.model_file(server, "auto", readings(5000, 52)), options.monitors
         )

@@ -39,8 +39,8 @@ def measure(cell, server, files, mlserver, plain, options):
     """Samples a second of each contender: the median of rounds in which they take turns."""
     rows, layout = int(cell.split(":")[0]), cell.split(":")[1]
     ours, tensors = (
-        Batches(layout, rows, options.tags, options.missing),
-        Batches("tensor", rows, options.tags),
+        Batches(layout, rows, options.tags, options.missing, options.decimals),
+        Batches("tensor", rows, options.tags, decimals=options.decimals),
     )
     units = {method: servers.monitors(server, file, CONNECTIONS) for method, file in files.items()}
     contenders = {
@@ -75,6 +75,7 @@ def main():
     parser.add_argument(
         "--missing", type=float, default=0.0, help="the share of Eigenwatch's cells left empty"
     )
+    parser.add_argument("--decimals", type=int, default=2, help="of the readings; 14 is full precision")
     parser.add_argument("--seconds", type=float, default=1.5)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
