@@ -40,9 +40,8 @@ class Detector:
         """The statistics and the coordinates together."""
         statistics = np.empty((len(self.weights), len(windows))).T  # work along a short last axis is slow
         leading = self._trimmed[0]
-        times: Callable[..., Floats] = (
-            np.ndarray.dot if len(windows) == 1 else np.matmul
-        )  # whichever is quicker
+        # The same product; the first is quicker for one row, the second for many.
+        times: Callable[..., Floats] = np.ndarray.dot if len(windows) == 1 else np.matmul
         coordinates = times(windows[:, : len(leading)], leading)
         np.vecdot(coordinates, coordinates, out=statistics[:, 0])
         for index, (weights, to_ignored) in enumerate(self._after_t2, start=1):

@@ -22,7 +22,7 @@ from .structure import Structure
 from .windows import stream_windows
 
 CACHED_CELLS = 200_000  # a long batch is scored in pieces that stay in the processor's cache
-WIDE = 750  # cells of a window
+WIDE, MANY_MISSING = 750, 30  # cells of a window
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +75,15 @@ class Model:
         """How many earlier samples a score depends on: the card's `lags`, and one more for a step."""
         return len(self.detector.gaussian.covariance) // len(self.tags) - 1
 
-    @cached_property
-    def is_slow(self) -> bool:
-        """Whether a hundred rows can take ten milliseconds or more: it is very wide, or it is not linear."""
-        return type(self.detector) is not Detector or len(self.detector.gaussian.covariance) > WIDE
+    def is_slow_on(self, values: Floats) -> bool:
+        """Whether such a batch, (n, any), may take tens of milliseconds to score and explain."""
+        width = len(self.detector.gaussian.covariance)
+        if type(self.detector) is not Detector or width > WIDE or len(values) * width > 4 * CACHED_CELLS:
+            return True
+        # Estimating the missing cells of a window costs the cube of their number.
+        return width > 2 * MANY_MISSING and bool(
+            np.count_nonzero(np.isnan(values)) * width > MANY_MISSING * values.size
+        )
 
     def score(
         self, values: ArrayLike, state: Floats | None = None, breaks: ArrayLike | None = None

@@ -184,3 +184,16 @@ def test_pca_has_a_precise_spe_however_little_is_left_unexplained(noise):
     spe = model.score(values).statistics[:, 1]
     assert_allclose(spe, np.sum((scaled @ left_out.T) ** 2, axis=1), rtol=1e-8)
     assert_allclose(spe[:50], [model.score([row]).statistics[0, 1] for row in values[:50]], rtol=1e-10)
+
+
+def test_a_model_knows_which_batches_are_slow_to_score():
+    values = simulate(600, 40)
+    plain, lagged, curved = (
+        fit(values, names(40), Options(limits="theory", **options))
+        for options in ({"method": "pca"}, {"method": "pca", "lags": 2}, {"method": "kpca"})
+    )
+    holed = np.where(np.arange(40) % 2, values, np.nan)
+    assert not any([plain.is_slow_on(values), plain.is_slow_on(holed), lagged.is_slow_on(values)])
+    assert all(
+        [plain.is_slow_on(values.repeat(50, axis=0)), lagged.is_slow_on(holed), curved.is_slow_on(values)]
+    )

@@ -66,3 +66,10 @@ def test_digits_stored_without_origins_are_read():
     }
     _, values = unpack_readings(msgspec.msgpack.encode(stored))
     np.testing.assert_array_equal(values, [[120.5, np.nan], [-0.07, 3.1]])
+
+
+@pytest.mark.parametrize("kind", list(KINDS))
+def test_a_zero_keeps_its_sign(kind):
+    values = KINDS[kind].copy()
+    values[3, :2] = -0.0, 0.0
+    assert unpack_readings(pack_readings(TAGS, values))[1].tobytes() == values.tobytes()

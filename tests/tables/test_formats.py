@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from eigenwatch.errors import InvalidError, UnsupportedFormatError
-from eigenwatch.tables import MEDIA_TYPES, read_table
+from eigenwatch.tables import MEDIA_TYPES, is_compressed, read_table
 from tests.tables.helpers import NAN, as_arrow, as_feather, as_parquet, as_xlsx, read, times_of
 
 EVENING = datetime.fromisoformat("2024-01-13 18:00")
@@ -111,3 +111,13 @@ read_table(b'{"tags": ["A"], "timestamps": ["2024-03-01 06:00"], "rows": [[1]]}'
 print([name for name in ("pyarrow", "python_calamine") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("tags", [1, 500])
+def test_what_may_be_larger_than_it_looks_is_known_before_it_is_read(tags):
+    columns = {f"tag {number}": [1.5, None] for number in range(tags)}
+    packed = [as_arrow(columns, compression=codec) for codec in ("lz4", "zstd")]
+    assert all(map(is_compressed, [*packed, as_feather(columns), as_parquet(columns), as_xlsx([["A"], [1]])]))
+    assert not any(
+        map(is_compressed, [as_arrow(columns), packed[0][:40], b"\xff" * 4, b"A\n1.5", b"{}", b""])
+    )

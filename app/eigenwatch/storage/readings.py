@@ -103,7 +103,8 @@ def _narrowed(form: _Readings, values: Floats) -> _Readings | None:
         numbers -= form.origins
         np.rint(numbers, out=numbers)
     narrowed = replace(form, values=numbers.astype(form.values.dtype, order="C"))
-    if not np.count_nonzero(differs := narrowed.restored() != values):
+    differs = narrowed.restored().view(np.int64) != values.view(np.int64)  # bits, for the sign of a zero
+    if not np.count_nonzero(differs):
         return narrowed
     missing = np.isnan(values)
     narrowed.values[missing] = np.nan if form.scales is None else _MISSING[narrowed.values.itemsize]

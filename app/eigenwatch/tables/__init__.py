@@ -2,10 +2,11 @@
 
 `formats` picks the module that reads a body. Every format with columns hands them to `layouts`, which finds
 the times, tags and labels among them, so that a file means the same whichever way it was saved.
+`usual_layout` spares that search where a feed's header leaves nothing to find.
 """
 
 from eigenwatch.tables.dialect import Dialect, ReadOptions
-from eigenwatch.tables.formats import MEDIA_TYPES, format_of, read_table
+from eigenwatch.tables.formats import MEDIA_TYPES, format_of, is_compressed, read_table
 from eigenwatch.tables.reading import Parsed
 from eigenwatch.tables.table import Table
 from eigenwatch.tables.utc import format_times
@@ -18,5 +19,6 @@ __all__ = [
     "Table",
     "format_of",
     "format_times",
+    "is_compressed",
     "read_table",
 ]

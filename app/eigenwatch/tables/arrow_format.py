@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import NUMBER_TYPES
+from eigenwatch.tables.arrow_headers import compressed_buffers
 from eigenwatch.tables.layouts import read_sheet
 from eigenwatch.tables.limits import check_unpacked
 from eigenwatch.tables.names import shorten
@@ -18,7 +19,7 @@ from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _MESSAGE_START = b"\xff\xff\xff\xff"
-_LONGEST_SCHEMA = 2**17  # bytes, of those that are remembered
+_SCHEMA_BYTES = 500  # for each of the monitor's tags; a longer schema is not remembered
 
 
 def read(body: bytes, reading: Reading) -> Table:
@@ -44,7 +45,9 @@ def read(body: bytes, reading: Reading) -> Table:
 
 
 def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, reading: Reading) -> Table | None:
-    if head.metadata.size > _LONGEST_SCHEMA or not (found := _usual_schema(head.serialize().to_pybytes())):
+    if head.metadata.size > _SCHEMA_BYTES * (len(reading.known_tags) + 5):
+        return None
+    if not (found := _usual_schema(head.serialize().to_pybytes())):
         return None
     schema, names, time = found
     if not (layout := find_usual_layout(names, reading)) or layout.time != time:
@@ -67,30 +70,8 @@ def _usual_schema(message: bytes) -> tuple[pa.Schema, tuple[str, ...], int] | No
 
 
 def _unpacked_size(message: pa.ipc.Message) -> int:
-    """What a compressed message will take. pyarrow would allocate that much before it tells.
-
-    The numbers of the fields are those in the format's Message.fbs.
-    """
+    """What a compressed message will take. Each buffer begins with its full length."""
     if (kind := message.type) not in ("record batch", "dictionary"):
         return 0
-    metadata = message.metadata.to_pybytes()
-    batch = _follow(metadata, struct.unpack_from("<I", metadata)[0], 2)  # Message.header
-    if kind == "dictionary":
-        batch = _follow(metadata, batch, 1)  # DictionaryBatch.data
-    if not _follow(metadata, batch, 3):  # RecordBatch.compression
-        return 0
-    buffers = _follow(metadata, batch, 2)  # RecordBatch.buffers: a count, then offsets and lengths
-    (count,) = struct.unpack_from("<I", metadata, buffers)
-    extents = struct.iter_unpack("<qq", metadata[buffers + 4 : buffers + 4 + 16 * count])
-    body = memoryview(message.body)
-    return sum(max(struct.unpack_from("<q", body, offset)[0], 0) for offset, length in extents if length)
-
-
-def _follow(flatbuffer: bytes, table: int, field: int) -> int:
-    """The position of what a field of a FlatBuffers table points to, or 0 if it is not set."""
-    vtable = table - struct.unpack_from("<i", flatbuffer, table)[0]
-    slot = 4 + 2 * field
-    if slot >= struct.unpack_from("<H", flatbuffer, vtable)[0]:
-        return 0
-    (offset,) = struct.unpack_from("<H", flatbuffer, vtable + slot)
-    return int(offset and table + offset + struct.unpack_from("<I", flatbuffer, table + offset)[0])
+    extents = compressed_buffers(message.metadata.to_pybytes(), kind == "dictionary")
+    return sum(max(struct.unpack_from("<q", message.body, at)[0], 0) for at, length in extents if length)

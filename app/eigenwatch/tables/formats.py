@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from eigenwatch.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.tables.arrow_headers import is_compressed_stream
 from eigenwatch.tables.dialect import Dialect
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Parsed, Reading
@@ -78,6 +79,13 @@ def format_of(body: bytes, content_type: str | None) -> str:
     if name == "other":
         raise UnsupportedFormatError(f"The body is an old Excel file, an archive or a picture. {_REMEDY}")
     return name or _FORMATS.get(media_type, "csv")
+
+
+def is_compressed(body: bytes) -> bool:
+    """Whether it may be far larger than it looks."""
+    if body.startswith(b"\xff\xff\xff\xff"):
+        return is_compressed_stream(body)
+    return body.startswith((b"PK", b"PAR1", b"ARROW1"))
 
 
 @cache

@@ -1,7 +1,5 @@
 """CSV as a feed writes it: a bare header, then rows of a time and numbers, with the monitor's usual marks."""
 
-from functools import lru_cache
-
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -13,7 +11,7 @@ from eigenwatch.tables.table import Table
 from eigenwatch.tables.text import decode
 from eigenwatch.tables.usual_layout import find_usual_layout, read_usual, usual_table
 
-_LONGEST_HEADER = 2**16  # bytes, of those that are remembered
+_LONGEST_HEADER = 2**16  # bytes
 
 
 def read_usual_csv(body: bytes, reading: Reading) -> Table | None:
@@ -44,7 +42,6 @@ def read_usual_csv(body: bytes, reading: Reading) -> Table | None:
     return read_usual(batch, layout, reading)
 
 
-@lru_cache(maxsize=1024)  # a feed sends the same header with every batch
 def _split_header(line: bytes) -> tuple[str, tuple[str, ...]]:
     """The delimiter and the names; no names if there is a choice of delimiters."""
     text = decode(line).rstrip("\r\n")

@@ -30,6 +30,8 @@ def find_usual_layout(names: tuple[str, ...], reading: Reading) -> UsualLayout |
     """None where a name, or an option, calls for a closer look."""
     if reading.label is not None or reading.blank_is_absent or not reading.known_tags:
         return None
+    if len(names) > 2 * len(reading.known_tags) + 10:  # and not worth remembering
+        return None
     return _layout_of(names, reading.known_tags, reading.dialect.time_column)
 
 

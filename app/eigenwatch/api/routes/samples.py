@@ -1,6 +1,6 @@
 import asyncio
 import re
-from typing import Annotated, cast
+from typing import Annotated
 
 from fastapi import Query, Request, Response
 from starlette.routing import Route
@@ -58,7 +58,7 @@ class Direct:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._route = cast(Route, router.routes[0])
+        (self._route,) = [r for r in router.routes if isinstance(r, Route) and r.endpoint is post_samples]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or not (found := self._route.path_regex.fullmatch(scope["path"])):

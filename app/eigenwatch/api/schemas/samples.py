@@ -128,20 +128,19 @@ def _by_name(names: tuple[str, ...], columns: Floats) -> dict[str, Floats]:
 
 def scores_reply(receipt: Receipt) -> Response:
     outcome = receipt.outcome
-    verdicts = verdicts_of(outcome.answer)
     counts = {
         "accepted": len(outcome.live),
         "duplicate": outcome.duplicates,
         "late": len(outcome.late),
         "pending": outcome.pending,
-        "unscorable": verdicts["exceeded"].count(None) if isinstance(verdicts["exceeded"], list) else 0,
+        "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
     }
     return array_reply(
         {
             "monitor": receipt.monitor,
             "version": receipt.watch.version,
             "counts": counts,
-            **verdicts,
+            **verdicts_of(outcome.answer),
             "limits": receipt.watch.model.limits,
             "alarms": [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms],
             "warnings": receipt.warnings,

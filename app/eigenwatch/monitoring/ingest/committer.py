@@ -21,7 +21,6 @@ from eigenwatch.storage import idempotency
 
 MOST_WAITING = 2000  # batches; past this, a quick refusal serves a client better than a longer queue
 MOST_PER_COMMIT = 200
-SMALL_BODY = 2**14  # bytes; up to here, handing a plan over costs more than making it
 
 Done = Callable[[Receipt | Exception], object]
 
@@ -46,7 +45,8 @@ class Ingest:
     def submit(self, batch: Batch, done: Done) -> None:
         """For a thread that sends batches without waiting; they keep their order.
 
-        `done` is called on another thread: with the receipt once it is committed, or with the failure.
+        Each batch needs a `done` of its own. It is called on another thread: with the receipt once that is
+        committed, or with the failure.
         """
         self._queue.put([self._admit(batch, done)])
 
@@ -61,18 +61,17 @@ class Ingest:
 
         waiting = self._admit(batch, lambda result: loop.call_soon_threadsafe(settle, result))
         try:
-            if len(batch.upload.body) > SMALL_BODY or batch.upload.is_compressed:
-                waiting = waiting._replace(plan=await self._planners.plan_ahead(batch))
+            planned = await self._planners.plan_ahead(batch)
         except BaseException:
             self._admitted.discard(waiting.done)
             raise
-        self._gathering.add(waiting)
+        self._gathering.add(_Waiting(batch, waiting.done, planned))
         if isinstance(result := await answered, Exception):
             raise result
         return result
 
     def close(self) -> None:
-        """Finish what is waiting."""
+        """Finish what the committer has been handed. Call it once no request waits for an answer."""
         self._planners.close()
         self._queue.put(None)
         self._committer.join()

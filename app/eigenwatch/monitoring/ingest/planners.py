@@ -7,13 +7,16 @@ be held up for long, or where a library works for milliseconds without the inter
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from eigenwatch.errors import UnavailableError
 from eigenwatch.monitoring.ingest.batches import Batch, Plan, plan, read_batch
 from eigenwatch.monitoring.store import Store
+from eigenwatch.tables import format_of, is_compressed
 
-LARGE_BODY = 2**20  # bytes
+SMALL_BODY = 2**14  # bytes; up to here, handing a plan over costs more than making it
+LARGE_BODY = 2**20
 
 
 def _no_database() -> NoReturn:
@@ -24,31 +27,32 @@ class Planners:
     def __init__(self, store: Store, future_tolerance: int) -> None:
         self._store = store
         self._tolerance = future_tolerance
-        self._threads = ThreadPoolExecutor(2, "planner")
-        self._readers = ThreadPoolExecutor(2, "reader")  # never stuck behind a large batch
+        # Apart, so that an ordinary batch never waits behind somebody's bulk load.
+        self._for_bulk = ThreadPoolExecutor(2, "bulk")
+        self._for_slow = ThreadPoolExecutor(4, "slow")
+        self._for_csv = ThreadPoolExecutor(2, "csv")
 
     async def plan_ahead(self, batch: Batch) -> Plan | None:
         """None leaves it to the committer."""
-        upload, in_thread = batch.upload, asyncio.get_running_loop().run_in_executor
-        monitor = self._store.last_seen(batch.monitor)
-        if (
-            len(upload.body) > LARGE_BODY
-            or upload.is_compressed
-            or not monitor
-            or monitor.watch.model.is_slow
-        ):
-            return await in_thread(self._threads, self._plan_from_database, batch)
+        body, in_thread = batch.upload.body, asyncio.get_running_loop().run_in_executor
+        if len(body) > LARGE_BODY or is_compressed(body):
+            pool = self._for_bulk if len(body) > LARGE_BODY else self._for_slow
+            return await in_thread(pool, self._plan_from_database, batch)
+        if len(body) <= SMALL_BODY or not (monitor := self._store.last_seen(batch.monitor)):
+            return None
         with suppress(Exception):  # the monitor may have changed, so only a failure under the lock counts
-            if upload.is_csv:
-                samples = await in_thread(self._readers, read_batch, monitor, batch)
+            if format_of(body, batch.upload.content_type) == "csv":
+                samples = await in_thread(self._for_csv, read_batch, monitor, batch)
             else:
                 samples = read_batch(monitor, batch)
-            return plan(_no_database, monitor, batch, samples, self._tolerance)
+            make_plan = partial(plan, _no_database, monitor, batch, samples, self._tolerance)
+            is_slow = monitor.watch.model.is_slow_on(samples[0].values)
+            return await in_thread(self._for_slow, make_plan) if is_slow else make_plan()
         return None
 
     def close(self) -> None:
-        self._threads.shutdown()
-        self._readers.shutdown()
+        for pool in (self._for_bulk, self._for_slow, self._for_csv):
+            pool.shutdown()
 
     def _plan_from_database(self, batch: Batch) -> Plan:
         with self._store.read() as db:

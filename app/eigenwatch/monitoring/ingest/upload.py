@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from eigenwatch.tables import Dialect, Parsed, ReadOptions, format_of, read_table
+from eigenwatch.tables import Dialect, Parsed, ReadOptions, read_table
 
 NO_OPTIONS = ReadOptions()
 
@@ -11,15 +11,6 @@ class Upload(NamedTuple):
     body: bytes
     content_type: str | None
     options: ReadOptions = NO_OPTIONS
-
-    @property
-    def is_compressed(self) -> bool:
-        """As xlsx and Parquet are, and so larger than it looks."""
-        return self.body.startswith((b"PK", b"PAR1"))
-
-    @property
-    def is_csv(self) -> bool:
-        return format_of(self.body, self.content_type) == "csv"
 
     def read(
         self,
