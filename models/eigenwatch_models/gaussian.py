@@ -7,11 +7,9 @@ For zero-mean normal u with precision P, the missing part M given the observed p
 so a row costs one inverse of the size of what it lacks.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 
@@ -72,24 +70,13 @@ def _groups(missing: Flags) -> Iterator[tuple[Indices, Indices]]:
     for count in (np.bincount(counts)[1:].nonzero()[0] + 1).tolist():
         rows = (counts == count).nonzero()[0]
         if (len(rows) - 1) * count**2 >= WORTH_SHARING:
-            for alike in _sharing(missing, rows, WORTH_SHARING / count**2):
-                for piece in pieces(alike, width):
-                    yield piece, np.flatnonzero(missing[piece[0]])[None]
-                counts[alike] = 0
-            rows = rows[counts[rows] > 0]
+            packed = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
+            keys = packed.view(f"V{packed.shape[1]}").ravel()
+            _, pattern, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+            shared = (repeats - 1) * count**2 >= WORTH_SHARING
+            for common in np.flatnonzero(shared):
+                for alike in pieces(rows[pattern == common], width):
+                    yield alike, np.flatnonzero(missing[alike[0]])[None]
+            rows = rows[~shared[pattern]]
         for unlike in pieces(rows, count * width):
             yield unlike, missing[unlike].ravel().nonzero()[0].reshape(-1, count) % width
-
-
-def _sharing(missing: Flags, rows: Indices, least_others: float) -> list[Indices]:
-    """Those of the rows that lack the same cells as so many others, by what they lack."""
-    packed = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel().tolist()
-    if keys.count(keys[0]) == len(keys):  # as when a sensor is dead
-        return [rows]
-    common = [key for key, repeats in Counter(keys).items() if repeats - 1 >= least_others]
-    if not common:
-        return []
-    number = {key: at for at, key in enumerate(common)}
-    pattern = np.fromiter(map(number.get, keys, repeat(-1)), np.intp, len(keys))
-    return [rows[pattern == at] for at in range(len(common))]

@@ -45,16 +45,8 @@ MonitorName = Annotated[
 ]
 
 
-def header(request: Request, name: bytes) -> str | None:
-    """Several times as quick as `request.headers`."""
-    for key, value in request.scope["headers"]:
-        if key == name:
-            return str(value, "latin-1")
-    return None
-
-
 async def read_body(request: Request, limit: int) -> bytes:
-    declared, body = int(header(request, b"content-length") or 0), io.BytesIO()
+    declared, body = int(request.headers.get("content-length", 0)), io.BytesIO()
     if declared <= limit:
         async for piece in request.stream():
             body.write(piece)
@@ -69,7 +61,7 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 async def read_upload(request: Request, options: ReadOptions = NO_OPTIONS) -> Upload:
     body = await read_body(request, (await service_of(request)).settings.max_body_bytes)
-    return Upload(body, header(request, b"content-type"), options)
+    return Upload(body, request.headers.get("content-type"), options)
 
 
 async def read_source(request: Request, name: str, query: SourceQuery) -> Upload | Stored:

@@ -80,8 +80,7 @@ class Store:
         with self._cache_lock:
             for name in {*names} - transaction.monitors.keys():
                 self._cache.pop(name, None)
-            for name, monitor in transaction.monitors.items():
-                self._cache[name] = monitor
+            self._cache.update(transaction.monitors)
         self.fragmented.update(
             m.name for m in transaction.monitors.values() if m.tally.loose >= chunks.MERGE_AT
         )

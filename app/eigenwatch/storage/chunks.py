@@ -72,7 +72,7 @@ def _pack(monitor_id: int, rows: Scored) -> Packed:
         "first_at": int(rows.times[0]),
         "last_at": int(rows.times[-1]),
         "rows": len(rows),
-        "peaks": pack(scores.peaks(ROWS_PER_PEAK)) if len(rows) >= SMALL else None,
+        "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if len(rows) >= SMALL else None,
         "scores": pack(scores),
         "readings": pack_readings(rows.tags, rows.values),
     }

@@ -70,29 +70,18 @@ class Scored(Struct, frozen=True, omit_defaults=True):
         stretches = max(1, points // len(self.statistics))
         elapsed = self.times - self.times[0]
         stretch = elapsed // (elapsed[-1] // stretches + 1)
-        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        lengths, kept = np.diff(starts, append=len(self)), []
+        return self.peaks(np.flatnonzero(np.diff(stretch, prepend=-1))).take(slice(points))
+
+    def peaks(self, starts: Indices) -> "Scored":
+        """In each stretch of rows, those where a statistic is highest; the first, if none has a score."""
+        lengths, kept = np.append(starts[1:], len(self)) - starts, np.zeros(len(self), np.bool_)
         for heights in np.fmax(self.scores.T, -1.0, order="C"):
-            highest = np.flatnonzero(heights == np.maximum.reduceat(heights, starts).repeat(lengths))
-            kept.append(highest[highest.searchsorted(starts)])
-        return self._only(np.array(kept)).take(slice(points))
-
-    def peaks(self, every: int) -> "Scored":
-        """In `every` so many rows, those where a statistic is highest; the first, if none has a score."""
-        starts = np.arange(0, len(self), every)
-        heights = np.empty((len(self.statistics), len(starts) * every))
-        np.fmax(self.scores.T, -1.0, out=heights[:, : len(self)])
-        heights[:, len(self) :] = -1.0
-        return self._only(heights.reshape(len(heights), -1, every).argmax(axis=2) + starts)
-
-    def _only(self, positions: Indices) -> "Scored":
-        kept = np.zeros(len(self), np.bool_)
-        kept[positions] = True
+            highest = (heights == np.maximum.reduceat(heights, starts).repeat(lengths)).nonzero()[0]
+            kept[highest[highest.searchsorted(starts)]] = True
         at = kept.nonzero()[0]
         rows = self.take(at)
         # A gap among the rows left out must still show before the next row kept.
-        if np.count_nonzero(gaps := self.verdicts[: at[-1]] & AFTER_GAP):
-            rows.verdicts[at.searchsorted(gaps.nonzero()[0])] |= AFTER_GAP
+        rows.verdicts[at.searchsorted(self.has(AFTER_GAP)[: at[-1]].nonzero()[0])] |= AFTER_GAP
         return rows
 
 

@@ -59,11 +59,8 @@ def read(body: bytes, reading: Reading) -> Table:
     if len(body) > MAX_CELLS:
         check_cells(body.count(b","))
     text = decode(body)
-    if (
-        _LONG < len(text) < _HUGE
-        and '"samples"' not in text[:100]
-        and (table := _plain_matrix(text, reading))
-    ):
+    may_be_plain = _LONG < len(text) < _HUGE and reading.label is None and '"samples"' not in text[:100]
+    if may_be_plain and (table := _plain_matrix(text, reading)):
         return table
     try:
         sent = (len(text) > _LONG and _records_of(reading.known_tags, text)) or _DECODER.decode(text)
@@ -97,7 +94,7 @@ def _plain_matrix(text: str, reading: Reading) -> Table | None:
         values = _plain_values(sent.rows, len(sent.tags))
     except (orjson.JSONDecodeError, msgspec.ValidationError, TypeError):  # the last: a row that is no list
         return None
-    if values is None or not values.size or reading.label is not None:
+    if values is None or not values.size:
         return None
     _check_matrix(sent.tags, sent.rows, sent.timestamps)
     times = _read_times(sent.timestamps or [], reading)

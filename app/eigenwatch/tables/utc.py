@@ -1,19 +1,18 @@
 """Arrays of instants, to and from their RFC 3339 spelling."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from eigenwatch.clock import EPOCH, from_datetime
+from eigenwatch.clock import from_datetime
 from eigenwatch.tables.table import Times
 
 EARLIEST = from_datetime(datetime(1900, 1, 1, tzinfo=UTC))
 LATEST = from_datetime(datetime(2201, 1, 1, tzinfo=UTC)) - 1
-_MICROSECOND = timedelta(microseconds=1)
 _MANY = 50  # stamps, which Arrow reads faster than Python does
 
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
@@ -37,13 +36,13 @@ def in_range(times: Times) -> bool:
 
 def parse_rfc_3339(stamps: Sequence[object]) -> Times | None:
     """The instants, if every stamp is ISO text with an offset, within the years allowed."""
-    if len(stamps) >= _MANY and (ticks := _parse_many(stamps)) is not None:
-        return ticks if in_range(ticks) else None
+    if len(stamps) >= _MANY and (times := _parse_many(stamps)) is not None:
+        return times if in_range(times) else None
     try:
-        spans = [datetime.fromisoformat(stamp) - EPOCH for stamp in stamps]  # type: ignore[arg-type]
+        ticks = [from_datetime(datetime.fromisoformat(stamp)) for stamp in stamps]  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return None
-    times = np.array([span // _MICROSECOND for span in spans], dtype=np.int64)
+    times = np.array(ticks, dtype=np.int64)
     return times if in_range(times) else None
 
 

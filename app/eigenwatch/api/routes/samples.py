@@ -10,7 +10,6 @@ from eigenwatch.api.problems import REFUSALS, problem_of
 from eigenwatch.api.requests import (
     MonitorName,
     TheService,
-    header,
     new_router,
     read_query,
     read_source,
@@ -45,7 +44,7 @@ _IDEMPOTENCY_KEY = {
 async def post_samples(request: Request, name: MonitorName) -> Response:
     """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
     options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
-    key = header(request, b"idempotency-key") or None
+    key = request.headers.get("idempotency-key") or None
     service = await service_of(request)
     receipt = await service.ingest.take(Batch(name, await read_upload(request, options), key))
     if len(receipt.outcome.answer) > LONG_REPLY:

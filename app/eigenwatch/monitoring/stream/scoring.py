@@ -11,7 +11,7 @@ from eigenwatch.monitoring.stream.gaps import follows_gap, off_pace
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import AFTER_GAP, IN_ALARM, LATE, NO_ROWS, SUPPRESSED, Scored
+from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, IN_ALARM, LATE, NO_ROWS, SUPPRESSED, Scored
 from eigenwatch.tables.table import Flags, Floats
 from eigenwatch_models import Scores
 
@@ -103,12 +103,11 @@ def _moved(watch: Watch, reported: Names, rows: Rows, suppressed: Flags) -> Name
 
 
 def _scored(watch: Watch, rows: Rows, scores: Scores, *marks: tuple[Flags, np.uint8]) -> Scored:
-    verdicts = scores.exceeded.astype(np.uint8)  # the lowest bit is EXCEEDED
+    verdicts = scores.exceeded * EXCEEDED
     for marked, verdict in marks:
         if np.count_nonzero(marked):
             verdicts[marked] |= verdict
-    versions = np.empty(len(verdicts), np.int32)
-    versions.fill(watch.version)
+    versions = np.full(len(rows), watch.version, np.int32)
     return Scored(
         rows.times,
         versions,
