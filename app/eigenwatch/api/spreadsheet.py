@@ -13,8 +13,8 @@ from eigenwatch.cells import as_text
 from eigenwatch.storage.alarms import Alarm
 
 _NESTED = {"peak", "contributions", "diagnosis"}
-_COLUMNS = [name for name in schemas.Alarm.model_fields if name not in _NESTED]
-_HEADER = [*_COLUMNS, "top_tag", "peak_t2", "peak_spe", "diagnosis"]
+_COLUMNS = [name for name in schemas.Alarm.model_fields if name not in {*_NESTED, "late"}]
+_HEADER = [*_COLUMNS, "top_tag", "peak_t2", "peak_spe", "diagnosis", "late"]
 
 
 class CsvResponse(StreamingResponse):
@@ -34,11 +34,10 @@ def alarm_lines(pages: Iterator[list[Alarm]]) -> Iterator[str]:
 
 
 def _cells(alarm: Alarm) -> list[Any]:
-    flat = schemas.Alarm.model_validate(alarm).model_dump(mode="json", exclude=_NESTED).values()
+    flat = schemas.Alarm.model_validate(alarm).model_dump(mode="json", include=set(_COLUMNS)).values()
     fault = (alarm.diagnosis or {}).get("fault")
-    return [
-        as_text(cell) for cell in (*flat, alarm.top_tag, alarm.peak.get("t2"), alarm.peak.get("spe"), fault)
-    ]
+    rest = alarm.top_tag, alarm.peak.get("t2"), alarm.peak.get("spe"), fault, alarm.late
+    return [as_text(cell) for cell in (*flat, *rest)]
 
 
 def _lines(rows: Iterable[list[Any]]) -> str:

@@ -27,21 +27,29 @@ class Alarm:
     raised_at: int
     cleared_at: int | None = None
     announced_at: int
+    late: bool = False  # raised from rows that came late
     acknowledged: bool = False
     acknowledged_at: int | None = None
     acknowledged_by: str | None = None
-    comment: str | None = None
+    comment: str | None = None  # the last that came with an acknowledgement
+    comments: list[dict[str, Any]] = field(default_factory=list)  # at, by, text; oldest first
     shelved_until: int | None = None
     shelf_reason: str | None = None
+    shelved_by: str | None = None  # None if it came onto a shelf, or has widened there, unseen
     label: str | None = None
     message: str = ""
     peak: dict[str, float] = field(default_factory=dict)
+    first_out: list[dict[str, Any]] = field(default_factory=list)  # the contributions as it was raised
     contributions: list[dict[str, Any]] = field(default_factory=list)
     diagnosis: dict[str, Any] | None = None
 
     @property
     def top_tag(self) -> str | None:
         return self.contributions[0]["tag"] if self.contributions else None
+
+    @property
+    def duration_digits(self) -> int | None:
+        return None if self.cleared_at is None else len(str(self.cleared_at - self.raised_at))
 
 
 class Summary(NamedTuple):
@@ -66,10 +74,23 @@ class AlarmFilter:
     shelved: bool | None = None
     labelled: bool | None = None
     attention: bool | None = None  # on the operator's list
-    start: int = clock.BEGINNING  # on `raised_at`, both ends included
+    start: int = clock.BEGINNING  # active at some time from `start` to `end`, both included
     end: int = clock.END
 
-    def conditions(self) -> list[Any]:
+    def parts(self) -> list[list[Any]]:
+        """The conditions for those raised in the period, and for those still active from before it.
+
+        As one condition with an OR, no index would serve.
+        """
+        shared = self._conditions()
+        if (self.start, self.end) == (clock.BEGINNING, clock.END):  # a needless range misleads SQLite
+            return [shared]
+        raised = [*shared, alarms.c.raised_at.between(self.start, self.end)]
+        if not clock.BEGINNING < self.start <= self.end:
+            return [raised]
+        return [raised, [alarms.c.id.in_(_STANDING_AT_START), _unindexed(shared)]]
+
+    def _conditions(self) -> list[Any]:
         equal = {
             alarms.c.state: self.state,
             alarms.c.kind: self.kind,
@@ -84,16 +105,36 @@ class AlarmFilter:
             owner = monitors.alias()
             named = sa.select(owner.c.id).where(owner.c.name == self.monitor).scalar_subquery()
             conditions.append(alarms.c.monitor_id == named)
-        if (self.start, self.end) != (
-            clock.BEGINNING,
-            clock.END,
-        ):  # a needless range misleads SQLite's planner
-            conditions.append(alarms.c.raised_at.between(self.start, self.end))
         return conditions
 
 
+def _unindexed(conditions: list[Any]) -> sa.ColumnElement[bool]:
+    """All of them, in a form that does not tempt the planner away from a better index."""
+    return sa.case((sa.and_(sa.true(), *conditions), 1), else_=0) == 1
+
+
+def _standing_at_start() -> sa.CompoundSelect[Any]:
+    """The ids of the alarms that were raised before the parameter `start` and had not cleared by then.
+
+    One whose duration has d digits was raised less than 10^d before, so each d is a short range of an index.
+    """
+    start = sa.bindparam("start", type_=sa.BigInteger)
+    digits, raised_at = alarms.c.duration_digits, alarms.c.raised_at
+    earlier = sa.select(alarms.c.id).where(raised_at < start).correlate(None)
+    cleared_since = earlier.where(alarms.c.cleared_at > start)
+    return sa.union_all(
+        earlier.where(digits.is_(None)),
+        *(
+            cleared_since.where(digits == d, raised_at > start - sa.literal(10**d, sa.BigInteger))
+            for d in range(1, 19)
+        ),
+    )
+
+
+_STANDING_AT_START = _standing_at_start()
 _SELECT = sa.select(
-    *(column for column in alarms.c if column.name != "top_tag"), monitors.c.name.label("monitor")
+    *(column for column in alarms.c if column.name not in ("top_tag", "duration_digits")),
+    monitors.c.name.label("monitor"),
 ).join(monitors)
 _ACTIVE = _SELECT.where(alarms.c.state == "active")
 _ACTIVE_OF_KIND = _ACTIVE.where(
@@ -143,13 +184,17 @@ def unacknowledged_since(db: Connection, moment: int) -> list[Alarm]:
 
 def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, limit: int) -> list[Alarm]:
     """Newest first, from below the (raised_at, id) given."""
-    query = _SELECT.where(*wanted.conditions())
+    query = _SELECT.order_by(alarms.c.raised_at.desc(), alarms.c.id.desc())
     if before:
         query = query.where(
             sa.tuple_(alarms.c.raised_at, alarms.c.id)
             < sa.tuple_(*(sa.literal(n, sa.BigInteger) for n in before))
         )
-    return _fetch(db, query.order_by(alarms.c.raised_at.desc(), alarms.c.id.desc()).limit(limit))
+    found: list[Alarm] = []
+    for conditions in wanted.parts():
+        if len(found) < limit:
+            found += _fetch(db, query.where(*conditions).limit(limit - len(found)), start=wanted.start)
+    return found
 
 
 def on_same_shelf(db: Connection, alarm: Alarm) -> list[Alarm]:
@@ -171,5 +216,9 @@ def shelved_until_before(db: Connection, moment: int) -> list[int]:
 
 def summaries(db: Connection, wanted: AlarmFilter) -> list[Summary]:
     """Oldest first."""
-    query = sa.select(*alarms.c[Summary._fields]).where(*wanted.conditions()).order_by(alarms.c.raised_at)
-    return [Summary(*row) for row in db.execute(query)]
+    query = sa.select(*alarms.c[Summary._fields]).order_by(alarms.c.raised_at)
+    return [
+        Summary(*row)
+        for conditions in reversed(wanted.parts())
+        for row in db.execute(query.where(*conditions), {"start": wanted.start})
+    ]

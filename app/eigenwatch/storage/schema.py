@@ -109,6 +109,12 @@ alarms = sa.Table(
     sa.Column("peak", sa.JSON, nullable=False),
     sa.Column("contributions", sa.JSON, nullable=False),
     sa.Column("diagnosis", sa.JSON),
+    sa.Column("late", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("duration_digits", sa.Integer),  # of cleared_at - raised_at; NULL while active
+    sa.Column("shelved_by", sa.Text),
+    sa.Column("first_out", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("comments", sa.JSON, nullable=False, server_default="[]"),
+    sa.Index("alarms_by_duration", "duration_digits", "raised_at", "cleared_at"),
     sa.Index("alarms_by_time", "raised_at", "id"),
     sa.Index("alarms_by_monitor", "monitor_id", "raised_at", "id"),
     sa.Index("alarms_by_kind", "kind", "raised_at", "id"),

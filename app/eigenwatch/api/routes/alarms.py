@@ -26,7 +26,7 @@ AlarmId = Annotated[int, Path(ge=0, le=MAX_ID, examples=[7])]
 
 @router.get("/v1/alarms", response_model=Page[Alarm])
 def list_alarms(service: TheService, query: Annotated[AlarmsQuery, Query()]) -> Any:
-    """Newest first. `from` and `to` apply to `raised_at`."""
+    """Newest first. With `from` or `to`, those that were active at some time in that period."""
     found = actions.page(service.store, query.filter, query.before, query.limit + 1)
     return page_of(found, query.limit, lambda alarm: f"{alarm.raised_at}_{alarm.id}")
 

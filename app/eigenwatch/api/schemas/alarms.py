@@ -52,6 +52,7 @@ class Alarm(Reply):
     peak: dict[str, float] = Field(examples=[{"t2": 54.0, "spe": 210.7}])
     contributions: list[Contribution] = Field(description="The tags most to blame, first the worst.")
     diagnosis: Diagnosis | None = Field(description="Of a process alarm, if a classifier was active.")
+    late: bool = Field(False, description="Raised from rows that came late.")
 
 
 class AlarmsBetween(Between):
@@ -117,9 +118,13 @@ class AlarmFigures(Reply):
     monitor: str = Field(examples=["reactor"])
     start: Timestamp | None = Field(alias="from")
     end: Timestamp | None = Field(alias="to")
-    alarms: int = Field(examples=[23])
+    alarms: int = Field(description="Those active at some time in the period.", examples=[23])
+    raised: int = Field(description="Those of them that were raised in it.", examples=[22])
     by_kind: dict[Kind, int]
-    rate_per_hour: float | None = Field(examples=[0.14])
+    rate_per_hour: float | None = Field(description="Of raisings.", examples=[0.14])
+    share_in_alarm: float | None = Field(
+        description="The share of the period's time with an active process alarm.", examples=[0.03]
+    )
     floods: list[Burst] = Field(description="More than 10 alarms in 10 minutes.")
     chattering: list[Chatter] = Field(
         description="Three of a kind in a minute, or in four rounds of the delays."

@@ -28,13 +28,14 @@ def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
     end = max(known, default=None) if span.end == clock.END else span.end
     hours = 0.0 if start is None or end is None else max(0, end - start) / clock.HOUR
 
+    raised = [alarm for alarm in found if alarm.raised_at >= span.start]
     policy, step = monitor.watch.policy, monitor.watch.profile.step or 0
     # With slow samples, the delays alone keep three alarms more than a minute apart.
     chatter_time = max(CHATTER_TIME, (CHATTER_ALARMS + 1) * (policy.on_delay + policy.off_delay) * step)
     chatter = [
         burst | {"kind": kind}
         for kind in sorted({alarm.kind for alarm in found})
-        for burst in _bursts(_raised([a for a in found if a.kind == kind]), CHATTER_ALARMS, chatter_time)
+        for burst in _bursts(_raised([a for a in raised if a.kind == kind]), CHATTER_ALARMS, chatter_time)
     ]
     stale = [alarm.id for alarm in found if _lasted(alarm, monitor.tally.newest) > STALE_AFTER]
     blamed = Counter(alarm.top_tag for alarm in found if alarm.top_tag)
@@ -43,9 +44,11 @@ def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
         "from": start,
         "to": end,
         "alarms": len(found),
+        "raised": len(raised),
         "by_kind": Counter(alarm.kind for alarm in found),
-        "rate_per_hour": len(found) / hours if hours else None,
-        "floods": _bursts(_raised(found), FLOOD_ALARMS, FLOOD_TIME)[-MOST_LISTED:],
+        "rate_per_hour": len(raised) / hours if hours else None,
+        "share_in_alarm": _share_in_alarm(found, start, end, monitor.tally.newest),
+        "floods": _bursts(_raised(raised), FLOOD_ALARMS, FLOOD_TIME)[-MOST_LISTED:],
         "chattering": chatter[-MOST_LISTED:],
         "stale": stale[-MOST_LISTED:],
         "unacknowledged": sum(not alarm.acknowledged for alarm in found),
@@ -56,6 +59,22 @@ def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
 
 def _raised(found: list[Summary]) -> Times:
     return np.array([alarm.raised_at for alarm in found], dtype=np.int64)
+
+
+def _share_in_alarm(
+    found: list[Summary], start: int | None, end: int | None, newest: int | None
+) -> float | None:
+    """Time under several alarms counts once. `found` is in the order of raising."""
+    if start is None or end is None or end <= start:
+        return None
+    present = max(clock.now(), newest or 0)
+    covered, reached = 0, start
+    for alarm in found:
+        if alarm.kind == "process":
+            until = min(end, present if alarm.cleared_at is None else alarm.cleared_at)
+            covered += max(0, until - max(reached, alarm.raised_at))
+            reached = max(reached, until)
+    return covered / (end - start)
 
 
 def _lasted(alarm: Summary, newest: int | None) -> int:

@@ -124,6 +124,7 @@ def describe(event: str, alarm: Alarm) -> dict[str, Any]:
 
 _EVENT_FIELDS = {
     "raised": ("raised_at", "top_tag", "shelved_until"),
+    "revised": ("started_at", "raised_at", "cleared_at"),  # late rows moved its times
     "cleared": ("cleared_at",),
     "acknowledged": ("comment",),
     "shelved": ("shelved_until", "shelf_reason"),
