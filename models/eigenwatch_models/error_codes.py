@@ -10,6 +10,7 @@ from .options import MIN_ROWS
 
 LARGEST_READING = 1e140  # sums of squares of anything larger may overflow
 WILD_SPANS = 100  # a cell this many times the tag's usual span outside that span is an error code
+ABSURD_SPANS = WILD_SPANS**3  # no state of the process is this far away
 ROUNDING = 1e-12  # a spread this small, relative to the value, is floating-point noise
 CUSTOMARY_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535)  # of either sign
 GAP = 3.0  # spans of the densest half without a reading, which part a level from the tag's usual values
@@ -44,14 +45,20 @@ def without_error_codes(values: Floats) -> Floats:
     return cleaned
 
 
+def is_code(values: Floats, low: Floats, high: Floats) -> Flags:
+    """A customary code, such as −9999, where the tag's readings from `low` to `high` come nowhere near."""
+    size = np.abs(values)
+    return np.asarray(
+        np.isin(size, CUSTOMARY_CODES) & (np.maximum(low - values, values - high) > NEAR * size)
+    )
+
+
 def _customary_codes(column: Floats) -> Flags:
-    """Such as −9999, in any number, where the tag's other readings come nowhere near."""
     coded = np.isin(np.abs(column), CUSTOMARY_CODES)
     others = column[~(coded | np.isnan(column))]
     if not (coded.any() and len(others)):
         return np.zeros_like(coded)
-    outside = np.maximum(others.min() - column, column - others.max())
-    return np.asarray(coded & (outside > NEAR * np.abs(column)))
+    return is_code(column, others.min(), others.max())
 
 
 def _wild(column: Floats) -> Flags:
@@ -100,7 +107,7 @@ def _suspect_levels(column: Floats) -> Iterator[Flags]:
         if low < high:
             is_suspect = is_near_zero and is_brief
         elif is_mostly_off and low > 0:
-            is_suspect = is_analogue and (is_brief or low > WILD_SPANS**3 * span)
+            is_suspect = is_analogue and (is_brief or low > ABSURD_SPANS * span)
         else:
             is_suspect = is_analogue or is_near_zero
         if is_suspect and (is_brief or cells.sum() <= LONGEST_FAILURE * count):

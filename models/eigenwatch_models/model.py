@@ -14,6 +14,7 @@ from .arrays import Flags, Floats, as_breaks, as_rows, as_values
 from .contributions import Explanation, contributions
 from .detector import Detector
 from .errors import ModelError
+from .live_cleaning import LiveCleaner, Withheld
 from .methods import METHODS
 from .outputs import Predictor
 from .scaling import Scaler, enough_present
@@ -84,6 +85,16 @@ class Model:
         return width > 2 * MANY_MISSING and bool(
             np.count_nonzero(np.isnan(values)) * width > MANY_MISSING * values.size
         )
+
+    def withhold(self, values: ArrayLike, state: Floats | None = None) -> Withheld:
+        """The error codes and dropouts in the next batch of a stream, to be set to NaN before `score`.
+
+        A textbook model takes all rows as given. `state` is from the batch before; None starts afresh.
+        """
+        found = self._cleaner.withhold(as_values(values, len(self.tags)), state)
+        if self.card["limit_kind"] == "theory":
+            found.cells[:] = False
+        return found
 
     def score(
         self, values: ArrayLike, state: Floats | None = None, breaks: ArrayLike | None = None
@@ -222,6 +233,10 @@ class Model:
     @property
     def _past_size(self) -> int:
         return self.lags * len(self.tags)
+
+    @cached_property
+    def _cleaner(self) -> LiveCleaner:
+        return LiveCleaner(self.scaler)
 
     @cached_property
     def _fresh_state(self) -> Floats:

@@ -108,3 +108,21 @@ def test_an_alarm_keeps_the_names_of_tags_that_have_come_back(server):
     rows[:40, 1], rows[10:60, 2] = np.nan, np.nan
     unit.send(table(rows))
     assert sensor_alarms(unit) == [({NAMES[1]: "missing", NAMES[2]: "missing"}, stamp(19), stamp(60))]
+
+
+@pytest.mark.parametrize("batch", [1, 200])
+def test_brief_error_codes_and_dropouts_raise_no_alarm(server, batch):
+    unit, rows = server.trained(method="auto"), timeline("." * 100)
+    rows[10, 0], rows[30:33, 1], rows[50:55, :3], rows[70, 4] = -9999, 0, 1e30, -99
+    for at in range(0, 100, batch):
+        unit.send(table(rows[at : at + batch], start=at))
+    assert unit.alarms() == []
+
+
+def test_a_lasting_error_code_is_a_sensor_alarm_and_a_lasting_zero_a_process_alarm(server):
+    unit, rows = server.trained(), timeline("." * 70)
+    rows[10:, 1], rows[50:, 0] = -9999, 0
+    unit.send(table(rows))
+    assert sensor_alarms(unit) == [({NAMES[1]: "missing"}, stamp(29), None)]
+    (alarm,) = unit.alarms(kind="process")
+    assert (alarm["raised_at"], alarm["contributions"][0]["tag"]) == (stamp(59), NAMES[0])

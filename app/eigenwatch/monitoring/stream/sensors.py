@@ -1,4 +1,4 @@
-"""Sensor alarms: tags that have frozen or gone missing. The model estimates them from the others."""
+"""Readings that cannot be trusted, which the model estimates from the others, and their sensor alarms."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -28,10 +28,12 @@ class Sensors(Struct, frozen=True):
     runs: NDArray[np.int64]
     failed: dict[str, str] = {}  # tag → reason; the sensor alarm is active while there is any
     involved: dict[str, tuple[str, float]] = {}  # every tag of that alarm → its reason and reading
+    cleaning: Floats | None = None  # (2, m), the state of `Model.withhold`
 
     def for_tags(self, tags: Names, wanted: Names) -> "Sensors":
         runs = select_columns(self.runs, tags, wanted, 0)
-        return replace(self, last=select_columns(self.last, tags, wanted), runs=runs)
+        cleaning = None if self.cleaning is None else select_columns(self.cleaning, tags, wanted)
+        return replace(self, last=select_columns(self.last, tags, wanted), runs=runs, cleaning=cleaning)
 
 
 class Checked(NamedTuple):
@@ -44,20 +46,23 @@ def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, su
     """`values` are (n, m). A row is judged by the rows up to it, never by later ones."""
     m = values.shape[1]
     before = before or Sensors(np.full(m, np.nan), np.zeros(m, np.int64))
+    withheld, cleaning = watch.model.withhold(values, before.cleaning)
+    if np.count_nonzero(withheld):
+        values = np.where(withheld, np.nan, values)  # so a code that lasts is reported as a missing tag
     changed = changes(values, before.last)
     if np.count_nonzero(suppressed):
         changed[suppressed] = True  # in a shutdown, everything stands still
     runs = _last_runs(changed, before.runs)
     columns = _suspects(watch, before, changed)
     if not len(columns) and not before.failed:
-        return Checked(values, [], Sensors(values[-1].copy(), runs))
+        return Checked(values, [], Sensors(values[-1].copy(), runs, cleaning=cleaning))
 
     faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.runs[columns])
     findings, after = _follow(watch, before, columns, faults, times, values)
     trusted = values.copy()
     if watch.model.card["limit_kind"] != "theory":  # the textbook model takes all rows as given
         trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
-    return Checked(trusted, findings, replace(after, last=values[-1].copy(), runs=runs))
+    return Checked(trusted, findings, replace(after, last=values[-1].copy(), runs=runs, cleaning=cleaning))
 
 
 def _last_runs(changed: Flags, carried: Times) -> Times:
