@@ -37,9 +37,8 @@ def _eigenwatch(method: str, expansion: str, training: Prepared) -> Judge:
     model = fit(rows.values, rows.tags, options, breaks=training.after_gap)
 
     def judge(run: Run) -> tuple[Flags, Flags]:
-        scores = model.score(
-            select_columns(run.table.values, run.table.tags, model.tags), None, run.after_gap
-        )
+        values = select_columns(run.table.values, run.table.tags, model.tags)
+        scores = model.score(np.where(model.withhold(values).cells, np.nan, values), None, run.after_gap)
         return scores.scorable, scores.exceeded
 
     return judge

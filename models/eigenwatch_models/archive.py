@@ -127,6 +127,8 @@ def _check_card(card: dict[str, Any]) -> None:
     _require(all(isinstance(card[key], kind) for key, kind in kinds.items()), "bad card")
     _require(card["method"] in METHODS, "unknown method")
     _require(all(isinstance(tag, str) for tag in card["outputs"]), "bad outputs")
+    resting = card.get("rest_at_zero", [])
+    _require(isinstance(resting, list) and all(tag in tags for tag in resting), "bad rest_at_zero")
 
 
 def _read_fields(file: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, Any]:

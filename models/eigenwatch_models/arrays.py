@@ -1,5 +1,10 @@
 """Array types, and the checks on arrays that callers hand in."""
 
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -18,15 +23,57 @@ def pieces(rows: Indices, cells_per_row: int) -> list[Indices]:
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
-def as_values(values: ArrayLike, tags: int) -> Floats:
+def as_values(values: ArrayLike, tags: Sequence[str]) -> Floats:
+    """(n, len(tags)). The columns of a data frame are matched by name, and those of an array by position."""
+    if type(values) is not np.ndarray and (names := _column_names(values)):
+        return _by_name(values, names, tags)
     try:
         matrix = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ModelError("The values are not a matrix of numbers; use NaN for a missing one.") from error
-    if matrix.ndim != 2 or matrix.shape[1] != tags:
+    if matrix.ndim != 2 or matrix.shape[1] != len(tags):
         raise ModelError(
-            f"The values have shape {matrix.shape}; give a row per sample and {tags} columns, one per tag."
+            f"The values have shape {matrix.shape}; "
+            f"give a row per sample and {len(tags)} columns, one per tag."
         )
+    return matrix
+
+
+def tags_of(frame: Any) -> list[str]:
+    """The names of a data frame's columns, but for those of times."""
+    if not (names := _column_names(frame)):
+        raise ModelError("The columns have no names; give `tags`, or a data frame.")
+    return [str(name) for name in names if not _holds_times(frame[name])]
+
+
+def _column_names(frame: Any) -> list[Any]:
+    """Of a pandas, Polars or Arrow table. Columns that are only numbered from 0 have none."""
+    names = list(getattr(frame, "column_names" if hasattr(frame, "num_rows") else "columns", ()))
+    return [] if names == list(range(len(names))) else names
+
+
+def _holds_times(column: Any) -> bool:
+    cells = np.asarray(column)
+    return cells.dtype.kind == "M" or (cells.size > 0 and isinstance(cells.flat[0], date))
+
+
+def _by_name(frame: Any, names: list[Any], tags: Sequence[str]) -> Floats:
+    name_of, counts = {str(name): name for name in names}, Counter(map(str, names))
+    if absent := [tag for tag in tags if tag not in name_of]:
+        raise ModelError(
+            f"The table lacks {len(absent)} of the tags, such as {absent[0]!r}; columns match by name. "
+            "Rename them, or add a column of NaN for a tag that is missing."
+        )
+    matrix = np.empty((len(frame), len(tags)))
+    for at, tag in enumerate(tags):
+        if counts[tag] > 1:
+            raise ModelError(f"The tag {tag!r} appears more than once; give each column its own name.")
+        try:
+            matrix[:, at] = np.asarray(frame[name_of[tag]], dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise ModelError(
+                f"The column {tag!r} holds more than numbers; leave it out, or use NaN for a missing value."
+            ) from error
     return matrix
 
 

@@ -12,7 +12,10 @@ LARGEST_READING = 1e140  # sums of squares of anything larger may overflow
 WILD_SPANS = 100  # a cell this many times the tag's usual span outside that span is an error code
 ABSURD_SPANS = WILD_SPANS**3  # no state of the process is this far away
 ROUNDING = 1e-12  # a spread this small, relative to the value, is floating-point noise
-CUSTOMARY_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535)  # of either sign
+# Of either sign: rows of nines, and the ends of 16-bit and 32-bit integers.
+CUSTOMARY_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1)
+# A tag that mostly holds one value has no span to judge by, so these sizes stand in for one.
+LARGE, LARGE_FROM_ZERO, HUGE = 1e6, 1e9, 1e18
 GAP = 3.0  # spans of the densest half without a reading, which part a level from the tag's usual values
 NEAR = 0.1  # as a share of the distance that it is compared with
 LEAST_CELLS = 3  # of a level
@@ -35,6 +38,7 @@ def without_error_codes(values: Floats) -> Floats:
     for at, column in enumerate(cleaned.T):
         if np.count_nonzero(~np.isnan(column)) >= MIN_ROWS:
             column[_customary_codes(column)] = np.nan
+            column[garbage(column)] = np.nan
             column[_wild(column)] = np.nan
             suspects += [(at, cells) for cells in _suspect_levels(column)]
     # All are blanked before any is judged, so that tags that fail together do not vouch for each other.
@@ -61,6 +65,22 @@ def _customary_codes(column: Floats) -> Flags:
     return is_code(column, others.min(), others.max())
 
 
+def garbage(column: Floats) -> Flags:
+    """Huge values, in any number, that are out of all proportion to the tag's other readings."""
+    return _out_of_proportion(column, HUGE, HUGE)
+
+
+def _out_of_proportion(column: Floats, least: float, least_from_zero: float) -> Flags:
+    """The cells past the first leap in size by a factor of `WILD_SPANS`² to at least `least`."""
+    size = np.abs(column)
+    if not np.count_nonzero(size >= least):
+        return np.zeros(len(column), dtype=np.bool_)
+    sizes = np.unique(size)
+    lower, upper = sizes[:-1], sizes[1:]
+    leaps = upper[(upper > WILD_SPANS**2 * lower) & (upper >= np.where(lower > 0, least, least_from_zero))]
+    return np.asarray(size >= leaps.min(initial=np.inf))
+
+
 def _wild(column: Floats) -> Flags:
     readings = np.sort(column[~np.isnan(column)])
     if len(readings) >= MIN_ROWS:
@@ -78,6 +98,11 @@ def _suspect_levels(column: Floats) -> Iterator[Flags]:
     readings = np.sort(column[~np.isnan(column)])
     count, steps = len(readings), np.diff(readings)
     if not steps.any():
+        return
+    large = _out_of_proportion(column, LARGE, LARGE_FROM_ZERO)
+    if 0 < 2 * large.sum() < count:
+        yield large
+        yield from _suspect_levels(np.where(large, np.nan, column))
         return
     spread = max(np.min(readings[count // 2 :] - readings[: count - count // 2]), steps[steps > 0].min())
     edges = np.concatenate([[0], np.flatnonzero(steps > GAP * spread) + 1, [count]])

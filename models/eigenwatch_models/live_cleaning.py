@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .arrays import Flags, Floats
 from .error_codes import ABSURD_SPANS, CUSTOMARY_CODES, GAP, LONGEST_FAILURE, NEAR, WILD_SPANS, is_code
@@ -33,6 +34,7 @@ class LiveCleaner:
     """
 
     scaler: Scaler
+    rests_at_zero: Flags | None  # (m,); None if the model file does not say
 
     def withhold(self, values: Floats, state: Floats | None) -> Withheld:
         """`values` are (n, m). How a stream is cut into batches makes no difference."""
@@ -41,7 +43,7 @@ class LiveCleaner:
         elif np.shape(state) != (2, values.shape[1]):
             raise ModelError("The cleaning state comes from another model; pass None to start afresh.")
         below, above = self._unsuspected
-        cells = (values <= below) | (values >= above)
+        cells = (values <= below) | (values >= above) | (values == self._usual[2])
         if not len(values) or not (np.count_nonzero(cells) or np.count_nonzero(state[0])):
             return Withheld(cells, state)
         at = (cells.any(axis=0) | (state[0] != 0)).nonzero()[0]
@@ -53,21 +55,28 @@ class LiveCleaner:
     def _usual(self) -> Floats:
         """(3, m): the ends of each tag's span, and 0 where zero is a dropout, else NaN."""
         mean, scale = self.scaler.mean, self.scaler.scale
-        # By Cantelli's inequality, a tag was at zero in at most σ² / (σ² + mean²) of the training rows.
-        rarely_zero = (scale / np.hypot(scale, mean)) ** 2 < LONGEST_FAILURE
-        return np.array(
-            [mean - HALF_SPAN * scale, mean + HALF_SPAN * scale, np.where(rarely_zero, 0, np.nan)]
-        )
+        rests = self.rests_at_zero
+        if rests is None:  # by Cantelli's inequality, at most σ² / (σ² + mean²) of the readings were zero
+            rests = (scale / np.hypot(scale, mean)) ** 2 > LONGEST_FAILURE
+        return np.array([mean - HALF_SPAN * scale, mean + HALF_SPAN * scale, np.where(rests, np.nan, 0)])
 
     @cached_property
     def _unsuspected(self) -> tuple[Floats, Floats]:
-        """(m,) each: no rule applies strictly between these, so that usual rows cost two comparisons."""
-        low, high, zero = self._usual
+        """(m,) each: strictly between these only a zero is suspect, so that usual rows cost little."""
+        low, high, _ = self._usual
         codes = np.outer([-1.0, 1.0], CUSTOMARY_CODES).reshape(-1, 1)
         gap = GAP * (high - low)
-        marks = np.vstack([np.where(is_code(codes, low, high), codes, np.nan), zero, low - gap, high + gap])
+        marks = np.vstack([np.where(is_code(codes, low, high), codes, np.nan), low - gap, high + gap])
         mean = self.scaler.mean
         return np.where(marks < mean, marks, -np.inf).max(0), np.where(marks > mean, marks, np.inf).min(0)
+
+
+def rests_at_zero(zero: Flags) -> Flags:
+    """(m,) the tags for which zero is a state, as for a pump, given the (n, m) training cells that read 0."""
+    if len(zero) <= BRIEF_ROWS or not zero.any():
+        return np.zeros(zero.shape[1], np.bool_)
+    lasting = sliding_window_view(zero, BRIEF_ROWS + 1, axis=0).all(axis=2).any(axis=0)
+    return np.asarray(lasting | (zero.mean(axis=0) > LONGEST_FAILURE))
 
 
 def _judge(values: Floats, usual: Floats, state: Floats) -> tuple[Flags, Floats]:

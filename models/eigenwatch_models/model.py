@@ -91,7 +91,7 @@ class Model:
 
         A textbook model takes all rows as given. `state` is from the batch before; None starts afresh.
         """
-        found = self._cleaner.withhold(as_values(values, len(self.tags)), state)
+        found = self._cleaner.withhold(as_values(values, self.tags), state)
         if self.card["limit_kind"] == "theory":
             found.cells[:] = False
         return found
@@ -102,11 +102,11 @@ class Model:
         """Score the next batch of a stream. How the stream is cut into batches makes no difference.
 
         Args:
-            values: (n, len(tags)), in time order; NaN is missing.
+            values: (n, len(tags)), or a data frame with these tags; in time order. NaN is missing.
             state: from the scores of the batch before; None starts afresh.
             breaks: (n,), true where a row follows a gap, so that lags and smoothers start afresh.
         """
-        matrix = as_values(values, len(self.tags))
+        matrix = as_values(values, self.tags)
         count = len(matrix)
         breaks = as_breaks(breaks, count)
         state = self._own_copy(state)
@@ -213,7 +213,7 @@ class Model:
         self, values: ArrayLike, state: Floats | None, breaks: ArrayLike | None, rows: ArrayLike | None
     ) -> tuple[Floats, Flags]:
         """The windows of some rows of a batch, and which of them are scorable."""
-        samples = self.scaler.standardise(as_values(values, len(self.tags)))
+        samples = self.scaler.standardise(as_values(values, self.tags))
         picked = as_rows(rows, len(samples))
         past = self._past(self._own_copy(state))
         windows = stream_windows(samples, past, as_breaks(breaks, len(samples)), picked)
@@ -236,7 +236,8 @@ class Model:
 
     @cached_property
     def _cleaner(self) -> LiveCleaner:
-        return LiveCleaner(self.scaler)
+        resting = self.card.get("rest_at_zero")
+        return LiveCleaner(self.scaler, None if resting is None else np.isin(self.tags, resting))
 
     @cached_property
     def _fresh_state(self) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Flags, Floats, Indices
 from .error_codes import ROUNDING, without_error_codes, without_overflow
 from .errors import ModelError
+from .live_cleaning import rests_at_zero
 from .options import MIN_ROWS
 from .scaling import LEAST_PRESENT, Scaler
 from .shutdowns import find_shutdowns
@@ -23,6 +24,7 @@ class Screened:
     dropped_tags: dict[str, str]
     warnings: list[str]
     shutdowns: list[tuple[int, int]]  # half-open ranges of rows, which are blank in `scaled`
+    rest_at_zero: list[str]  # the tags for which a zero is no dropout
 
 
 def screen(
@@ -53,6 +55,7 @@ def screen(
     for start, stop in shutdowns:
         used[start:stop], missing[start:stop] = False, True
 
+    rests = rests_at_zero((cleaned == 0) & ~missing)
     counts, mean, scale = _centre(cleaned, missing)
     rows = len(values) if sparse else int(used.sum())
     least = MIN_SPARSE_READINGS if sparse else LEAST_PRESENT * rows
@@ -64,7 +67,8 @@ def screen(
     scaled = np.divide(cleaned if len(kept) == len(tags) else cleaned[:, kept], scale[kept], order="C")
     dropped_tags = {tag: reason for tag, reason in zip(tags, reasons, strict=True) if reason}
     scaler = Scaler(mean[kept], scale[kept])
-    return Screened(tuple(tags[at] for at in kept), scaler, scaled, dropped_tags, warnings, shutdowns)
+    names, resting = tuple(tags[at] for at in kept), [tags[at] for at in kept if rests[at]]
+    return Screened(names, scaler, scaled, dropped_tags, warnings, shutdowns, resting)
 
 
 def _centre(values: Floats, missing: Flags) -> tuple[Indices, Floats, Floats]:

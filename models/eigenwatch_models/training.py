@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Flags, Floats, as_breaks, as_values
+from .arrays import Flags, Floats, as_breaks, as_values, tags_of
 from .calibration import Calibration, calibrate, score_held_out
 from .completion import complete
 from .errors import ModelError
@@ -28,26 +28,31 @@ from .windows import run_ages
 
 def fit(
     values: ArrayLike,
-    tags: Sequence[str],
+    tags: Sequence[str] | None = None,
     options: Options | None = None,
     *,
     breaks: ArrayLike | None = None,
     progress: Callable[[float, str], object] | None = None,
+    name_row: Callable[[int], str] = lambda row: str(row + 1),
 ) -> Model:
     """Learn what normal looks like.
 
     Args:
-        values: (n, m), in time order; NaN is missing.
-        tags: the m column names.
+        values: (n, m) or a data frame, in time order; NaN is missing.
+        tags: the m column names. Of a data frame, those to use; by default all but its times.
         breaks: (n,), true where a row follows a gap in time.
         progress: called now and then with the fraction done and the name of the stage.
+        name_row: what warnings call a row, such as its time; by default its number from 1.
     """
+    if isinstance(tags, Options):
+        raise ModelError("The second argument is the tags; write fit(frame, options=Options(...)).")
+    tags = tags_of(values) if tags is None else list(tags)
     options = options or Options()
     if options.method == "auto" and options.limits == "theory":
         options = replace(options, method="pca")
     report = progress or (lambda fraction, stage: None)
     check_request(tags, options)
-    matrix = as_values(values, len(tags))
+    matrix = as_values(values, tags)
 
     report(0.0, "Checking the data")
     screened, outputs = _screen(matrix, tags, options)
@@ -80,7 +85,7 @@ def fit(
     model = Model(
         tags=screened.tags,
         limits=limits,
-        card=_card(plan, screened, projection, structure, limits, calibration.false_alarm_rate),
+        card=_card(plan, screened, projection, structure, limits, calibration.false_alarm_rate, name_row),
         scaler=Scaler(screened.scaler.restore(history.centre), screened.scaler.scale),
         detector=projection.detector(scored, options),
         smoother=calibration.smoother,
@@ -157,6 +162,7 @@ def _card(
     structure: Structure,
     limits: dict[str, float],
     false_alarm_rate: float | None,
+    name_row: Callable[[int], str],
 ) -> dict[str, Any]:
     history, options = plan.history, plan.options
     summary = list(plan.summary)
@@ -167,7 +173,7 @@ def _card(
         )
     warnings = [*screened.warnings, *plan.warnings, *projection.warnings]
     if options.limits == "calibrated":
-        warnings += doubts(history, plan.kept, screened.shutdowns, false_alarm_rate, options.alpha)
+        warnings += doubts(history, plan.kept, screened.shutdowns, false_alarm_rate, options.alpha, name_row)
     if shut_down := sum(stop - start for start, stop in screened.shutdowns):
         summary.append(f"Rows set aside as a shutdown or the like, being extremely far out: {shut_down}.")
     if left_out := int(np.sum(~enough_present(screened.scaled))) - shut_down:
@@ -189,6 +195,7 @@ def _card(
         "smoothing": float(options.smoothing) if options.smoothing else None,
         "rows": len(history),
         "dropped_tags": screened.dropped_tags,
+        "rest_at_zero": screened.rest_at_zero,
         "warnings": warnings,
         "summary": summary,
         "set_aside": [

@@ -1,5 +1,6 @@
 """Finds the rows of a training table that are unlike everything else in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,6 +56,7 @@ def doubts(
     shutdowns: list[tuple[int, int]],
     false_alarm_rate: float | None,
     alpha: float,
+    name_row: Callable[[int], str],
 ) -> list[str]:
     """Warnings that a model may have learnt more than normal operation, or less.
 
@@ -70,8 +72,8 @@ def doubts(
         far[start:stop] = True
     if far.any():
         warnings.append(
-            f"Rows {_spell(stretches(far))} lie far from the rest but were learnt as normal, which can hide "
-            f"faults. {REMEDY}"
+            f"Rows {_spell(stretches(far), name_row)} lie far from the rest but were learnt as normal, "
+            f"which can hide faults. {REMEDY}"
         )
     elif has_two_states(history.samples[history.spread_rows(ROWS_FOR_STATES)]):
         warnings.append(
@@ -79,8 +81,9 @@ def doubts(
         )
     if shutdowns and (shutdowns[-1][1] == count or sum(b - a for a, b in shutdowns) > LONGEST_UPSET * count):
         warnings.append(
-            f"Rows {_spell(shutdowns)} were set aside as a shutdown or the like. If that is how the unit "
-            "should run, it will alarm; choose the rows to learn from with `run_condition` or `omit`."
+            f"Rows {_spell(shutdowns, name_row)} were set aside as a shutdown or the like. If that is how "
+            "the unit should run, it will alarm; choose the rows to learn from with "
+            "`run_condition` or `omit`."
         )
     if false_alarm_rate and false_alarm_rate > FAR_ABOVE_ALPHA * alpha + BY_CHANCE / len(history):
         warnings.append(
@@ -90,8 +93,8 @@ def doubts(
     return warnings
 
 
-def _spell(ranges: list[tuple[int, int]]) -> str:
-    named = ", ".join(f"{start + 1} to {stop}" for start, stop in ranges[:3])
+def _spell(ranges: list[tuple[int, int]], name_row: Callable[[int], str]) -> str:
+    named = ", ".join(f"{name_row(start)} to {name_row(stop - 1)}" for start, stop in ranges[:3])
     return f"{named} and others" if len(ranges) > 3 else named
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eigenwatch_models import Options, fit
+from eigenwatch_models import METHODS, Options, fit
 from eigenwatch_models.error_codes import without_error_codes
 from eigenwatch_models.shutdowns import find_shutdowns
 from tests.models.plants import names, simulate
@@ -68,6 +68,8 @@ REAL = {
     "mostly on": [50.0 * ~CELLS["runs"]],
     "standby pump": [CELLS["runs"] * (50 + NOISE[:, 0])],
     "standby pump with a noisy zero": [CELLS["runs"] * 1450 + ~CELLS["runs"] * 0.01 * NOISE[:, 0]],
+    "standby heater in watts": [CELLS["runs"] * 1e5 * (50 + NOISE[:, 0])],
+    "neutron flux": [CELLS["runs"] * 1e12 * (50 + NOISE[:, 0]), CELLS["runs"]],
     "flow and status": [~CELLS["runs"] * (50 + NOISE[:, 0]), ~CELLS["runs"]],
     "flow and pressure": [~CELLS["runs"] * (50 + NOISE[:, 0]), NOISE[:, 1] - 3 * CELLS["runs"]],
     "a flow that is often off": [(ROW % 100 < 60) * (50 + NOISE[:, 0])],
@@ -157,3 +159,28 @@ def test_the_card_warns_of_a_held_out_rate_far_above_alpha():
 @pytest.mark.parametrize("method", ["auto", "pca"])
 def test_clean_history_gets_no_warning(method):
     assert fit(CLEAN, names(5), Options(method)).card["warnings"] == []
+
+
+DAYLIGHT = np.maximum(0, np.sin(ROW * np.pi / 12) - 0.1) * (20 + 3 * NOISE[:, 1])
+OFTEN_CONSTANT = {
+    "zero at night": DAYLIGHT,
+    "setpoint": np.where(ROW % 400 < 100, 60.0, 50.0),
+    "on/off": 1.0 * (ROW % 50 < 10),
+}
+
+
+@pytest.mark.parametrize("kind", OFTEN_CONSTANT)
+@pytest.mark.parametrize("junk", [1e29 * (1 + DRAW), -3.4e38, 1e8 * (1 + DRAW), 2**31 - 1, -9999])
+@pytest.mark.parametrize("cells", CELLS)
+def test_huge_values_in_a_tag_that_is_often_constant_are_blanked(kind, junk, cells):
+    values = np.column_stack([CLEAN, np.where(CELLS[cells], junk, OFTEN_CONSTANT[kind])])
+    assert np.array_equal(np.isnan(without_error_codes(values)[:, -1]), CELLS[cells])
+
+
+@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if not method.outputs])
+def test_huge_values_by_day_hide_no_step(method, plant_data):
+    file = plant_data / "odd_files/huge_values_by_day.csv"
+    values = np.loadtxt(file, delimiter=",", skiprows=1, usecols=(1, 2))
+    model = fit(values, ["Array kW", "Room temp"], Options(method))
+    assert model.card["warnings"][0].startswith("Array kW: 33 of its values")
+    assert model.score(values[:30] + np.array([1e6, 0])).exceeded.all()

@@ -1,9 +1,11 @@
 """A brief error code in a stream is withheld from the model. A real change is not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from eigenwatch_models import ModelError, Options, fit
+from eigenwatch_models import Model, ModelError, Options, fit
 from tests.models.plants import names, simulate
 
 _PLANT = simulate(2200, 5, memory=0.9)
@@ -24,10 +26,21 @@ def test_a_brief_code_is_withheld_and_nothing_else(code, rows, tags):
     assert np.array_equal(MODEL.withhold(values).cells, values != LATER)
 
 
-def test_zero_is_a_dropout_only_for_a_tag_that_is_rarely_there():
+def test_zero_is_a_dropout_unless_the_tag_rested_there_in_training():
+    row = np.arange(2000)
+    pump = np.where(row % 100 < 15, 0, 1 + row % 7 / 100)
+    values = np.column_stack([NORMAL, pump, row % 100 >= 15])
+    values[700, 0] = 0
+    live = values[20:60].copy()
+    live[10] = 0
+    assert fit(values, names(7)).withhold(live).cells[10].tolist() == [True] * 5 + [False] * 2
+
+
+def test_a_model_of_the_first_release_judges_zero_by_its_mean_and_scale():
+    old = replace(MODEL, card={key: value for key, value in MODEL.card.items() if key != "rest_at_zero"})
     values = LATER.copy()
     values[50] = 0
-    assert MODEL.withhold(values).cells[50].tolist() == [True, True, True, True, False]
+    assert Model.from_bytes(old.to_bytes()).withhold(values).cells[50].tolist() == [True] * 4 + [False]
 
 
 @pytest.mark.parametrize(("step", "delay"), [(10, 0), (-10, 0), (100, 0), (1e4, 1), (1e6, 1), (1e30, 5)])

@@ -76,7 +76,7 @@ class Classifier:
         """Classify the next batch of a stream. No row's verdict depends on later rows or on the cuts.
 
         Args:
-            values: (n, len(tags)), in time order; NaN is missing.
+            values: (n, len(tags)), or a data frame with these tags; in time order. NaN is missing.
             state: from the classification of the batch before; None starts afresh.
             breaks: (n,), true where a row follows a gap, so that what came before is forgotten.
         """
@@ -126,7 +126,7 @@ class Classifier:
 
     def _scaled(self, values: ArrayLike) -> Floats:
         reach = MAX_DEVIATION * self.scale
-        clipped = np.clip(as_values(values, len(self.tags)), self.mean - reach, self.mean + reach)
+        clipped = np.clip(as_values(values, self.tags), self.mean - reach, self.mean + reach)
         return (clipped - self.mean) / self.scale
 
     @cached_property

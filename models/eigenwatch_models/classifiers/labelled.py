@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Flags, Floats, Indices, as_breaks, as_values
-from ..error_codes import LARGEST_READING, WILD_SPANS
+from ..error_codes import LARGEST_READING, WILD_SPANS, garbage
 from ..errors import ModelError
 from ..scaling import LEAST_PRESENT
 from ..windows import run_ages
@@ -85,7 +85,8 @@ def prepare(
     values: ArrayLike, tags: Sequence[str], labels: Sequence[object], breaks: ArrayLike | None = None
 ) -> Labelled:
     """Leave out what cannot be learnt from. A change of label starts a new run, as `breaks` do."""
-    matrix = as_values(values, len(tags))
+    tags = list(tags)
+    matrix = as_values(values, tags)
     if len(labels) != len(matrix):
         raise ModelError(f"There are {len(labels)} labels for {len(matrix)} rows; give one for each row.")
     if len(set(tags)) < len(tags):
@@ -159,8 +160,9 @@ def _reason_to_drop(column: Floats) -> str | None:
 
 def _blank_wild_cells(column: Floats, members: list[Indices]) -> int:
     """Cells are judged within their class, because a rare fault may lie very far from all the others."""
+    huge = garbage(column)
+    column[huge], blanked = np.nan, int(huge.sum())
     overall = np.ptp(np.nanquantile(column, [0.05, 0.95]))
-    blanked = 0
     for own in members:
         own = own[~np.isnan(column[own])]
         if not len(own):
