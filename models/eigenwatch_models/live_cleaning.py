@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from .arrays import Flags, Floats
 from .error_codes import ABSURD_SPANS, CUSTOMARY_CODES, GAP, LONGEST_FAILURE, NEAR, WILD_SPANS, is_code
@@ -71,21 +70,14 @@ class LiveCleaner:
         return np.where(marks < mean, marks, -np.inf).max(0), np.where(marks > mean, marks, np.inf).min(0)
 
 
-def rests_at_zero(zero: Flags) -> Flags:
-    """(m,) the tags for which zero is a state, as for a pump, given the (n, m) training cells that read 0."""
-    if len(zero) <= BRIEF_ROWS or not zero.any():
-        return np.zeros(zero.shape[1], np.bool_)
-    lasting = sliding_window_view(zero, BRIEF_ROWS + 1, axis=0).all(axis=2).any(axis=0)
-    return np.asarray(lasting | (zero.mean(axis=0) > LONGEST_FAILURE))
-
-
 def _judge(values: Floats, usual: Floats, state: Floats) -> tuple[Flags, Floats]:
     low, high, zero = usual
     span, outside = high - low, np.maximum(low - values, values - high)
     far, coded = outside > GAP * span, is_code(values, low, high)
     near_zero = np.abs(values) <= NEAR * np.minimum(np.abs(low), np.abs(high))
     failed = coded | (values == zero) | (far & near_zero) | (outside > ABSURD_SPANS * span)
-    suspect = failed | (far & (values == np.rint(values))) | (outside > WILD_SPANS * span)
+    suspect = (far & (values == np.rint(values))) | (outside > WILD_SPANS * span)
+    suspect = failed | (suspect & (values != 1))  # 1 is a switch that is rarely on
 
     levels = np.vstack([state[1], np.where(far & ~failed, values, np.nan)])
     moved = (levels[1:] < levels[:-1]) | (levels[1:] > levels[:-1])

@@ -8,12 +8,12 @@ import numpy as np
 from .arrays import Flags, Floats, Indices
 from .error_codes import ROUNDING, without_error_codes, without_overflow
 from .errors import ModelError
-from .live_cleaning import rests_at_zero
 from .options import MIN_ROWS
 from .scaling import LEAST_PRESENT, Scaler
 from .shutdowns import find_shutdowns
 
 MIN_SPARSE_READINGS = 10
+RARE_ZERO = 0.01  # of the rows; a more common zero is within the tag's 1–99% span
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def screen(
     for start, stop in shutdowns:
         used[start:stop], missing[start:stop] = False, True
 
-    rests = rests_at_zero((cleaned == 0) & ~missing)
+    rests = np.mean((cleaned == 0) & ~missing, axis=0) > RARE_ZERO
     counts, mean, scale = _centre(cleaned, missing)
     rows = len(values) if sparse else int(used.sum())
     least = MIN_SPARSE_READINGS if sparse else LEAST_PRESENT * rows

@@ -189,3 +189,20 @@ def test_operators_labels_teach_the_next_diagnosis(service):
     assert (card["source"], card["class_rows"]["bad transmitter"]) == ("alarms", pytest.approx(80, abs=3))
     (alarm,) = unit.send(table(values[-60:], start=len(values) - 60))["alarms"]
     assert alarm["diagnosis"]["fault"] == "scale on the wall"
+
+
+def test_a_classifier_with_too_few_of_the_monitors_tags_is_never_live(server):
+    unit, tags = server.trained(), list(TAGS)
+    renamed = [tags[0], *(f"other {tag}" for tag in tags[1:])]
+    foreign = labelled().replace(",".join(tags), ",".join(renamed))
+    learn(unit, method="fda")
+    assert "too few" in refusal(unit.post("classifiers", foreign, CSV, label="fault", method="fda"), 422)
+    assert learn(unit, foreign, method="fda", activate=False)["version"] == 2
+    assert renamed[1] in refusal(server.http.patch(unit.path, json={"active_classifier": 2}), 422)
+    assert unit.get()["active_classifier"] == 1
+
+    unit.train(table(Reactor(seed=1).run(300), tags=renamed), method="pca", activate=True)
+    assert unit.get()["active_classifier"] is None
+    assert "too few" in unit.events()[-1]["detail"]["reason"]
+    assert unit.patch(active_classifier=2)["active_classifier"] == 2
+    assert unit.patch(active_version=1, active_classifier=1)["active_classifier"] == 1

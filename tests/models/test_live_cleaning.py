@@ -79,3 +79,8 @@ def test_the_textbook_model_takes_every_cell_as_given():
 def test_another_models_state_is_refused():
     with pytest.raises(ModelError, match="another model"):
         MODEL.withhold(LATER, np.zeros((2, 4)))
+
+
+def test_a_switch_that_is_rarely_on_is_believed_at_once():
+    values = np.column_stack([NORMAL, np.arange(2000) == 900])
+    assert not fit(values, names(6), Options("pca")).withhold(values).cells.any()

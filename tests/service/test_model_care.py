@@ -112,3 +112,54 @@ def test_retraining_on_history_keeps_alpha_and_exclusions_and_warns_of_rows_in_a
     assert (card["alpha"], card["dropped_tags"]) == (0.001, {last: "excluded"})
     assert card["warnings"][0].startswith("6 of the stored rows")
     assert last in unit.train(None, source="history", method="pca", exclude="")["tags"]
+
+
+def condition(reply):
+    return reply["policy"]["run_condition"]
+
+
+def test_a_run_condition_comes_and_goes_with_its_version(service):
+    unit, rows = service.trained(), timeline("x" * 20)
+    rows[:, 0] = NORMAL[:, 0].min() / 4
+    unit.train(table(NORMAL), method="pca", run_condition=RUNNING)
+    assert unit.backtest(table(rows))["alarms"]
+    assert not unit.backtest(table(rows), version=2)["alarms"]
+
+    assert condition(unit.patch(active_version=2)) == RUNNING
+    assert unit.backtest(table(rows), version=1)["alarms"]
+    unit.patch(policy={"run_condition": RUNNING, "on_delay": 3})  # as a form sends it
+    assert unit.train(table(NORMAL), method="pca", activate=True)["run_condition"] == RUNNING
+    assert condition(unit.get()) == RUNNING
+    assert condition(unit.patch(active_version=1)) is None
+    assert unit.send(table(rows))["alarms"]
+
+
+def test_an_operators_run_condition_outlasts_a_versions(server):
+    own = {"run_condition": f"{FEED} > 0", "settling_time": 4}
+    unit = server.trained(policy=own)
+    unit.train(table(NORMAL), method="pca")
+    unit.train(table(NORMAL), method="pca", run_condition=RUNNING, activate=True)
+    assert condition(unit.get()) == RUNNING
+    assert own.items() <= unit.patch(active_version=1)["policy"].items()
+
+    assert condition(unit.patch(active_version=3, policy={"run_condition": f"{FEED} > 1"})) == f"{FEED} > 1"
+    assert condition(unit.patch(active_version=2)) == f"{FEED} > 1"
+
+
+def test_the_cards_options_repeat_the_training_and_its_warnings_cite_times(server):
+    history = NORMAL.copy()
+    history[600:620, 1] += 100 * history[:, 1].std()
+    asked = {
+        "from": stamp(10),
+        "to": stamp(950),
+        "include": [f"{stamp(0)}/{stamp(900)}"],
+        "omit": [f"{stamp(100)}/{stamp(199)}"],
+        "exclude": [list(TAGS)[2]],
+        "method": "pca",
+        "lags": 0,
+    }
+    card = server.trained(policy={"run_condition": RUNNING}).train(table(history), **asked)
+    assert (asked | {"run_condition": RUNNING}).items() <= card["options"].items()
+    assert any(f"Rows {stamp(600)} to {stamp(619)} lie far" in warning for warning in card["warnings"])
+    again = server.unit().train(table(history), **card["options"])
+    assert (again["limits"], again["rows"]) == (card["limits"], 791)

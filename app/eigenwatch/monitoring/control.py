@@ -10,9 +10,9 @@ from eigenwatch import clock
 from eigenwatch.columns import listed
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.monitoring.diagnosis.versions import activate_classifier
+from eigenwatch.monitoring.diagnosis.versions import activate_classifier, retire_unfit_classifier
 from eigenwatch.monitoring.history import upkeep
-from eigenwatch.monitoring.monitor import Monitor, with_version
+from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor, with_run_rule, with_version
 from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
@@ -40,33 +40,40 @@ def activate_model(transaction: Transaction, name: str, version: int) -> None:
     monitor = with_version(transaction.db, before, version)
     state = monitor.state.across_models(before.watch.model.tags, monitor.watch.model.tags)
     tally = structs.replace(monitor.tally, recent=Recent(), notices=())
-    transaction.save(structs.replace(monitor, state=state, tally=tally), active_version=version)
-    went_live(transaction, name, previous=before.watch.version)
+    monitor = structs.replace(monitor, state=state, tally=tally)
+    transaction.save(monitor, active_version=version)
+    transaction.record("model_activated", name, version=version, previous=before.watch.version)
+    _save_policy(transaction, before, monitor)
+    retire_unfit_classifier(transaction, name)
 
 
-def went_live(transaction: Transaction, name: str, previous: int | None) -> None:
-    """A model that was trained with a run condition brings it along."""
-    watch = transaction.monitor(name).watch
-    transaction.record("model_activated", name, version=watch.version, previous=previous)
-    if watch.profile.run_condition:
-        _change_policy(
-            transaction, name, watch.profile.model_dump(include={"run_condition", "settling_time"})
-        )
+def start(transaction: Transaction, name: str) -> None:
+    """A new monitor's first model has gone live, and brings its run condition along."""
+    monitor = transaction.monitor(name)
+    transaction.record("model_activated", name, version=monitor.watch.version, previous=None)
+    _save_policy(transaction, monitor, with_run_rule(monitor))
 
 
 def _change_policy(transaction: Transaction, name: str, fields: dict[str, Any]) -> None:
     monitor = transaction.monitor(name)
     _check_tags(monitor, fields)
-    before = monitor.watch.policy.model_dump(mode="json")
+    before, state = monitor.watch.policy.model_dump(mode="json"), monitor.state
     watch = replace(monitor.watch, policy=Policy.model_validate(before | fields, strict=False))
-    after, state = watch.policy.model_dump(mode="json"), monitor.state
     if "feed_timeout" in fields and state.feed.timeout is not None:
         state = structs.replace(state, feed=structs.replace(state.feed, timeout=feed.usual_timeout(watch)))
-    if changed := {
-        key: {"from": before[key], "to": after[key]} for key in after if after[key] != before[key]
-    }:
-        transaction.save(structs.replace(monitor, watch=watch, state=state), policy=after)
-        transaction.record("policy_changed", name, **changed)
+    # A form sends back the version's condition with all else, which does not make it the operator's.
+    own = monitor.own_rule | {
+        key: fields[key] for key in RUN_FIELDS & fields.keys() if fields[key] != before[key]
+    }
+    if watch.policy != monitor.watch.policy:
+        _save_policy(transaction, monitor, structs.replace(monitor, watch=watch, state=state, own_rule=own))
+
+
+def _save_policy(transaction: Transaction, before: Monitor, after: Monitor) -> None:
+    transaction.save(after, policy=after.stored_policy)
+    old, new = (monitor.watch.policy.model_dump(mode="json") for monitor in (before, after))
+    if changed := {key: {"from": old[key], "to": new[key]} for key in new if new[key] != old[key]}:
+        transaction.record("policy_changed", after.name, **changed)
 
 
 def _check_tags(monitor: Monitor, fields: dict[str, Any]) -> None:

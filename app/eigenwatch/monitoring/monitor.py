@@ -1,6 +1,7 @@
 """A monitor as it stood at one revision."""
 
 from dataclasses import replace
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -23,6 +24,9 @@ from eigenwatch_models import Model
 # Safe in a URL path, an MQTT topic and a file name.
 NAME_PATTERN = r"^\w(?:[\w .-]{0,98}\w)?$"
 
+RUN_FIELDS = {"run_condition", "settling_time"}  # of a policy, and of a profile
+_OWN_RULE = "own_rule"  # its key in the stored policy
+
 
 class Monitor(Struct, frozen=True):
     id: int
@@ -31,6 +35,12 @@ class Monitor(Struct, frozen=True):
     watch: Watch
     state: StreamState
     tally: Tally
+    # The `RUN_FIELDS` as operators set them. They hold under every version that has no run condition.
+    own_rule: dict[str, Any] = {}
+
+    @property
+    def stored_policy(self) -> dict[str, Any]:
+        return self.watch.policy.model_dump(mode="json") | {_OWN_RULE: self.own_rule}
 
     def new_alarm(self, finding: Finding) -> Alarm:
         assert finding.raised_at is not None
@@ -64,6 +74,29 @@ def find_row(db: Connection, name: str) -> MonitorRow:
     return row
 
 
+def policy_of(row: MonitorRow) -> Policy:
+    """The policy in force."""
+    return Policy.model_validate({k: v for k, v in row.policy.items() if k != _OWN_RULE}, strict=False)
+
+
+def _own_rule(row: MonitorRow, profile: Profile) -> dict[str, Any]:
+    """Where none is stored, it is whatever the active version did not bring."""
+    brought = _rule_of(profile)
+    own = {name: value for name in RUN_FIELDS if (value := row.policy.get(name)) != brought.get(name)}
+    return dict(row.policy.get(_OWN_RULE, own))
+
+
+def _rule_of(profile: Profile) -> dict[str, Any]:
+    return profile.model_dump(include=RUN_FIELDS) if profile.run_condition else {}
+
+
+def with_run_rule(monitor: Monitor) -> Monitor:
+    """The monitor with its version's run condition in the policy, or else the operators'."""
+    watch = monitor.watch
+    rule = dict.fromkeys(RUN_FIELDS) | (_rule_of(watch.profile) or monitor.own_rule)
+    return structs.replace(monitor, watch=replace(watch, policy=watch.policy.model_copy(update=rule)))
+
+
 def tally_of(row: MonitorRow) -> Tally:
     return unpack(row.tally, Tally) if row.tally else Tally()
 
@@ -88,9 +121,8 @@ def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monit
     if version is None or version == monitor.watch.version:
         return monitor
     model, profile = load_model(db, monitor.id, monitor.name, version)
-    return structs.replace(
-        monitor, watch=replace(monitor.watch, version=version, model=model, profile=profile)
-    )
+    watch = replace(monitor.watch, version=version, model=model, profile=profile)
+    return with_run_rule(structs.replace(monitor, watch=watch))
 
 
 def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
@@ -107,10 +139,10 @@ def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
         row.active_version,
         model,
         profile,
-        Policy.model_validate(row.policy, strict=False),
+        policy_of(row),
         row.out_of_service is not None,
         faults,
     )
     stream = monitors.stream(db, row.id)
     state = unpack(stream, StreamState) if stream else StreamState()
-    return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row))
+    return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row), _own_rule(row, profile))

@@ -42,7 +42,8 @@ async def train_model(
         query = query.model_copy(
             update={key: inherited[key] for key in inherited.keys() - request.query_params.keys()}
         )
-    training = Training(source, query.options, tuple(filter(None, query.exclude)), query.selection, heritage)
+    exclude = tuple(filter(None, query.exclude))
+    training = Training(source, query.options, exclude, query.selection, heritage, query.recorded)
     keep = partial(models.add_model, service.store, name, activate=query.activate, actor=actor)
     return await run_training(service, name, prefer, training, keep)
 

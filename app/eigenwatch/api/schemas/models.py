@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from eigenwatch import clock
 from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, Reply, Text
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.stream.policy import RunCondition, SettlingTime
@@ -54,6 +55,16 @@ class TrainingQuery(SourceQuery, Activation):
         return Selection(self.period, tuple(self.include), omit, self.run_condition, self.settling_time)
 
     @property
+    def recorded(self) -> dict[str, Any]:
+        """As the query is written, for the card."""
+        spans = {
+            name: ["/".join(map(clock.rfc3339, span)) for span in getattr(self, name)]
+            for name in ("include", "omit")
+        }
+        plain = self.model_dump(mode="json", by_alias=True, exclude={"activate", "exclude", *spans})
+        return plain | spans | {"exclude": list(filter(None, self.exclude))}
+
+    @property
     def options(self) -> Options:
         given = self.model_dump(include={field.name for field in fields(Options)})
         given["outputs"] = tuple(self.outputs)
@@ -94,6 +105,11 @@ class ModelCard(Versioned):
     period: float | None = Field(description="Seconds between samples.", examples=[180])
     aligned: bool = Field(description="Whether readings are put on a grid of that period.")
     run_condition: str | None
+    options: dict[str, Any] | None = Field(
+        None,
+        description="The query that repeats the training; null if the model file does not say.",
+        examples=[{"method": "pca", "omit": ["2024-03-01T06:00:00Z/2024-03-02T06:00:00Z"]}],
+    )
     trained_from: datetime | None
     trained_to: datetime | None
     tag_reports: dict[str, TagReport]

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from eigenwatch.api.schemas.common import MAX_VERSION, Command, Limit, Query, Reply, Text, Timestamp
 from eigenwatch.monitoring.fleet import Overview, Status
+from eigenwatch.monitoring.monitor import policy_of
 from eigenwatch.monitoring.stream.policy import Policy
 
 
@@ -45,7 +46,7 @@ class Monitor(Reply):
                 "stale": overview.stale,
                 "out_of_service": row.out_of_service,
                 "warnings": overview.warnings,
-                "policy": Policy.model_validate(row.policy, strict=False),
+                "policy": policy_of(row),
                 "created_at": row.created_at,
             }
         )

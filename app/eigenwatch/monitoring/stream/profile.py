@@ -51,7 +51,7 @@ class Profile(BaseModel):
     trained_to: clock.Instant | None = None
     dialect: Dialect = Dialect()
     grid: Grid | None = None
-    run_condition: RunCondition | None = None  # if training was given one, for the policy to take over
+    run_condition: RunCondition | None = None  # the version's own, in force while it is live
     settling_time: SettlingTime | None = None
     reports: dict[str, TagReport] = {}
     training_scores: list[list[float]] = []  # a sample of rows on the first components, to plot

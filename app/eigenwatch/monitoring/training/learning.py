@@ -12,12 +12,12 @@ from eigenwatch import clock
 from eigenwatch.columns import select_columns, without_excluded
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor
 from eigenwatch.monitoring.stream.profile import Profile, TagReport, report_tag
-from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.training.preparation import Prepared, Selection, prepare
 from eigenwatch.monitoring.training.sources import Stored
 from eigenwatch.storage.versions import Trained
-from eigenwatch.tables import Dialect, Parsed
+from eigenwatch.tables import Dialect, Parsed, ReadOptions
 from eigenwatch_models import Model, Options, fit
 
 Progress = Callable[[float, str], None]
@@ -32,18 +32,21 @@ class Heritage:
     dialect: Dialect = field(default_factory=Dialect)
     tags: tuple[str, ...] = ()  # for their spelling
     selection: Selection = field(default_factory=Selection)
+    operators_condition: bool = False  # if so, it picks the rows but stays with the policy
     # Only for retraining on stored samples, which also have the tags that were left out:
     exclude: tuple[str, ...] = ()
     alpha: float = Options.alpha
 
     @classmethod
-    def of(cls, watch: Watch) -> "Heritage":
+    def of(cls, monitor: Monitor) -> "Heritage":
+        watch = monitor.watch
         profile, policy = watch.profile, watch.policy
         period = profile.period if profile.grid else None
         return cls(
             profile.dialect,
             profile.tags,
             Selection(period, (), (), policy.run_condition, policy.settling_time),
+            policy.run_condition == monitor.own_rule.get("run_condition"),
             tuple(tag for tag, report in profile.reports.items() if report.dropped == _EXCLUDED),
             watch.model.card["alpha"],
         )
@@ -58,6 +61,7 @@ class Training:
     exclude: tuple[str, ...]
     selection: Selection
     heritage: Heritage
+    asked: dict[str, Any] = field(default_factory=dict)  # the request's options, for the card
 
     def __call__(self, progress: Progress) -> Trained:
         progress(0.0, "Reading the table")
@@ -70,11 +74,13 @@ class Training:
             self.options,
             breaks=prepared.after_gap,
             progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
+            name_row=prepared.name_row,
         )
         card: dict[str, Any] = model.card | {
             "dropped_tags": dict.fromkeys(self.exclude, _EXCLUDED)
             | parsed.ignored
             | model.card["dropped_tags"],
+            "options": self.repeatable_options(parsed, prepared),
             "warnings": [*parsed.warnings, *prepared.notes, *model.card["warnings"]],
             "set_aside": [_with_times(period, prepared) for period in model.card.get("set_aside", [])],
         }
@@ -84,8 +90,9 @@ class Training:
 
     def read(self) -> tuple[Parsed, Prepared]:
         named = (*self.heritage.tags, *self.exclude, *self.options.outputs)
+        stored: dict[str, Any] = {"counted": self.selection.covers} if isinstance(self.source, Stored) else {}
         parsed = self.source.read(
-            self.heritage.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True
+            self.heritage.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True, **stored
         )
         del self.source  # the body is about as large as its matrix, and fitting needs the room
         pyarrow.default_memory_pool().release_unused()
@@ -94,20 +101,28 @@ class Training:
             given.setdefault("period", None)
         return parsed, prepare(parsed.table, replace(self.heritage.selection, **given))
 
+    def repeatable_options(self, parsed: Parsed, prepared: Prepared) -> dict[str, Any]:
+        """The query that gives this model again on any monitor: what was asked, and what was taken over."""
+        reading = parsed.dialect.model_dump(mode="json", include=set(ReadOptions.model_fields))
+        rows = {name: getattr(prepared.selection, name) for name in ("period", *sorted(RUN_FIELDS))}
+        return {key: value for key, value in (self.asked | reading | rows).items() if value not in (None, [])}
+
     def profile(
         self, parsed: Parsed, prepared: Prepared, dropped: dict[str, str], set_aside: list[dict[str, Any]]
     ) -> Profile:
         rows, normal = prepared.rows, np.ones(len(prepared.rows), np.bool_)
         for period in set_aside:
             normal[period["start"] : period["stop"]] = False
+        owned = self.selection.run_condition or not self.heritage.operators_condition
+        rule = prepared.selection if owned else Selection()
         return Profile(
             period=prepared.step and prepared.step / clock.SECOND,
             trained_from=int(rows.times[0]) if prepared.timed else None,
             trained_to=int(rows.times[-1]) if prepared.timed else None,
             dialect=parsed.dialect,
             grid=prepared.grid,
-            run_condition=self.selection.run_condition,
-            settling_time=self.selection.settling_time,
+            run_condition=rule.run_condition,
+            settling_time=rule.settling_time,
             reports={
                 tag: report_tag(tag, column, parsed, dropped.get(tag), normal)
                 for tag, column in zip(rows.tags, rows.values.T, strict=True)

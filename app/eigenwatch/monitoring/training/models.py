@@ -4,7 +4,7 @@ from typing import Any
 
 from eigenwatch import clock
 from eigenwatch.errors import NotFoundError
-from eigenwatch.monitoring.control import activate_model, went_live
+from eigenwatch.monitoring.control import activate_model, start
 from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream.policy import Policy
@@ -28,7 +28,7 @@ def add_model(store: Store, name: str, trained: Trained, *, activate: bool, acto
         transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
         if is_new:
             monitors.update(transaction.db, monitor_id, {"active_version": added.version})
-            went_live(transaction, name, previous=None)
+            start(transaction, name)
         elif activate:
             activate_model(transaction, name, added.version)
     return card_of(name, added, active=is_new or activate)
@@ -37,7 +37,7 @@ def add_model(store: Store, name: str, trained: Trained, *, activate: bool, acto
 def heritage(store: Store, name: str) -> Heritage:
     with store.read() as db:
         try:
-            return Heritage.of(store.monitor(db, name).watch)
+            return Heritage.of(store.monitor(db, name))
         except NotFoundError:
             return Heritage()
 

@@ -28,6 +28,10 @@ class Selection:
     run_condition: str | None = None
     settling_time: float | None = None
 
+    def covers(self, times: Times) -> Flags:
+        """Which of these ascending times are included and not omitted."""
+        return _within(times, self.include or (Span(),)) & ~_within(times, self.omit)
+
 
 class Prepared(NamedTuple):
     rows: Rows  # ascending; without times in the table, a second apart from 0
@@ -36,6 +40,12 @@ class Prepared(NamedTuple):
     step: int | None
     grid: Grid | None
     notes: list[str]
+    selection: Selection
+
+    def name_row(self, row: int) -> str:
+        """Its time, or else its number in the table as that was given."""
+        at = int(self.rows.times[row])
+        return clock.rfc3339(at) if self.timed else str(at // clock.SECOND + 1)
 
 
 def prepare(table: Table, selection: Selection) -> Prepared:
@@ -58,7 +68,7 @@ def prepare(table: Table, selection: Selection) -> Prepared:
             f"{grid.step / clock.SECOND:g} s. The `period` option sets another."
         )
     timed = table.times is not None
-    return Prepared(rows, timed, after_gap, step if timed else None, grid, notes)
+    return Prepared(rows, timed, after_gap, step if timed else None, grid, notes, selection)
 
 
 def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
@@ -74,7 +84,7 @@ def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
 
 
 def _selected(rows: Rows, selection: Selection, step: int | None) -> tuple[Flags, list[str]]:
-    kept = _within(rows.times, selection.include or (Span(),)) & ~_within(rows.times, selection.omit)
+    kept = selection.covers(rows.times)
     notes = []
     if rule := RunRule.of(selection.run_condition, selection.settling_time, step):
         if rule.running.tag not in rows.tags:
