@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Flags, Floats
-from .error_codes import ABSURD_SPANS, CUSTOMARY_CODES, GAP, LONGEST_FAILURE, NEAR, WILD_SPANS, is_code
+from .error_codes import ABSURD_SPANS, CUSTOMARY_CODES, GAP, NEAR, WILD_SPANS, is_code
 from .errors import ModelError
 from .scaling import Scaler
 
@@ -55,8 +55,8 @@ class LiveCleaner:
         """(3, m): the ends of each tag's span, and 0 where zero is a dropout, else NaN."""
         mean, scale = self.scaler.mean, self.scaler.scale
         rests = self.rests_at_zero
-        if rests is None:  # by Cantelli's inequality, at most σ² / (σ² + mean²) of the readings were zero
-            rests = (scale / np.hypot(scale, mean)) ** 2 > LONGEST_FAILURE
+        if rests is None:  # past 3σ, Cantelli's inequality allows zero in at most a tenth of the readings
+            rests = np.abs(mean) < 3 * scale
         return np.array([mean - HALF_SPAN * scale, mean + HALF_SPAN * scale, np.where(rests, np.nan, 0)])
 
     @cached_property

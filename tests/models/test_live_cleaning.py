@@ -10,7 +10,7 @@ from tests.models.plants import names, simulate
 
 _PLANT = simulate(2200, 5, memory=0.9)
 # σ is 1. The last two tags come near zero, and the last one crosses it.
-NORMAL, LATER = np.split([50, 50, 50, 3, 0] + (_PLANT - _PLANT.mean(axis=0)) / _PLANT.std(axis=0), [2000])
+NORMAL, LATER = np.split([50, 50, 50, 5, 0] + (_PLANT - _PLANT.mean(axis=0)) / _PLANT.std(axis=0), [2000])
 MODEL = fit(NORMAL, names(5))
 
 
