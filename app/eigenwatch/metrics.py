@@ -40,6 +40,12 @@ MQTT_MESSAGES = Counter(
     ["outcome"],
     registry=PROCESS,
 )
+REFUSED_BATCHES = Counter(
+    "eigenwatch_refused_batches",
+    "Batches posted over HTTP that were not stored, by the reply's status.",
+    ["status"],
+    registry=PROCESS,
+)
 
 
 class Series(NamedTuple):
@@ -79,6 +85,7 @@ SERIES = [
     Series("model_stale", "1 if the active model no longer fits.", lambda m: m.stale),
     Series("model_version", "The active model.", lambda m: m.row.active_version),
     Series("out_of_service", "1 while the monitor is.", lambda m: m.row.out_of_service is not None),
+    Series("unstored", "1 while the monitor's batches cannot be stored.", lambda m: m.unstored),
     Series("limit", "The active model's control limit.", lambda m: m.headline["limits"], "statistic"),
     Series("alarms_active", "Active alarms, shelved or not.", lambda m: len(m.active_alarms)),
     Series(

@@ -53,6 +53,11 @@ def assert_out(unit):
     ok(unit.server.http.get("/healthz"))
 
 
+def assert_the_outage_is_on_record(unit):
+    (alarm,) = eventually(lambda: unit.alarms(kind="feed"))
+    assert (alarm["state"], "cannot be stored" in alarm["message"]) == ("cleared", True)
+
+
 def assert_recovers(unit):
     eventually(lambda: unit.server.http.get("/readyz").is_success, 60)
     assert unit.send(SECOND)["counts"]["accepted"] == 100  # so the refused attempt left nothing behind
@@ -118,8 +123,9 @@ def test_postgresql_refusing_writes(relayed, direct_url, condition):
     unit = fed(relayed)
     with failing_writes(direct_url, condition):
         assert_out(unit)
-        assert unit.get()["samples"] == 100
+        assert (unit.get()["samples"], unit.get()["status"]) == (100, "no_data")
     assert_recovers(unit)
+    assert_the_outage_is_on_record(unit)
 
 
 def test_a_frozen_replica_loses_its_lock_on_a_monitor(relayed, direct_url):
@@ -142,6 +148,7 @@ def test_sqlite_full(tmp_path):
         room, hard = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2**14, hard))  # less than a commit
         assert_out(unit)
-        assert unit.get()["samples"] == 100
+        assert (unit.get()["samples"], unit.get()["status"]) == (100, "no_data")
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (room, hard))
         assert_recovers(unit)
+        assert_the_outage_is_on_record(unit)

@@ -1,7 +1,7 @@
 """Monitors as an operator sees them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -24,6 +24,7 @@ class Overview:
     tally: Tally
     active_alarms: list[Alarm]
     brief_alarms: Sequence[Alarm] = ()  # recent and unacknowledged, though they may have cleared
+    unstored: bool = False  # its batches cannot be stored; there may be no room to record an alarm either
 
     @property
     def current_alarms(self) -> list[Alarm]:
@@ -46,7 +47,7 @@ class Overview:
         conditions: dict[Status, bool] = {
             "out_of_service": self.row.out_of_service is not None,
             "alarm": "process" in kinds,
-            "no_data": "feed" in kinds,
+            "no_data": "feed" in kinds or self.unstored,
             "stopped": recent.suppressed,
             "unscorable": not recent.scorable,
             "sensor_fault": "sensor" in kinds,
@@ -57,6 +58,8 @@ class Overview:
     @property
     def warnings(self) -> list[str]:
         warnings = list(self.tally.notices)
+        if self.unstored:
+            warnings.append("Samples cannot be stored. Check the database, and the room on its disk.")
         if self.stale:
             warnings.append(
                 f"{self.tally.recent.exceedance_rate:.0%} of recent samples exceed a limit, where "
@@ -69,16 +72,26 @@ class Overview:
 def overviews(
     store: Store, after: str = "", limit: int | None = None, brief_since: int = clock.END
 ) -> list[Overview]:
+    is_unstored = _unstored(store)
     with store.read() as db:
         rows, active, brief = monitors.page(db, after, limit), defaultdict(list), defaultdict(list)
         for alarm in alarms.active(db):
             active[alarm.monitor_id].append(alarm)
         for alarm in alarms.unacknowledged_since(db, brief_since):
             brief[alarm.monitor_id].append(alarm)
-    return [Overview(row, tally_of(row), active[row.id], brief[row.id]) for row in rows]
+    return [
+        Overview(row, tally_of(row), active[row.id], brief[row.id], is_unstored(row.name)) for row in rows
+    ]
 
 
 def overview(store: Store, name: str) -> Overview:
+    unstored = _unstored(store)(name)
     with store.read() as db:
         row = find_row(db, name)
-        return Overview(row, tally_of(row), alarms.active(db, row.id))
+        return Overview(row, tally_of(row), alarms.active(db, row.id), unstored=unstored)
+
+
+def _unstored(store: Store) -> Callable[[str], bool]:
+    """Ask before reading the alarms: an outage is forgotten only once its alarm is stored."""
+    is_full, outages = store.database.is_full(), store.database.unstored.copy()
+    return lambda name: is_full or (name in outages and not outages[name].is_over)

@@ -2,32 +2,41 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from eigenwatch import clock
 from eigenwatch.errors import EigenwatchError, UnavailableError
+from eigenwatch.monitoring import unstored
 from eigenwatch.monitoring.alarms import actions
 from eigenwatch.monitoring.history import upkeep
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.storage import monitors
+from eigenwatch.storage.database import CannotStoreError
 
 log = logging.getLogger(__name__)
+
+EXPIRE_EVERY = 10 * clock.MINUTE
+EXPIRE_WHEN_FULL = 3 * clock.SECOND
 
 
 class Housekeeping:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._listening_since = clock.now()
+        self._listening_since = _steady()
+        self._clock_offset = clock.now() - _steady()
+        self._expire_at = _steady()
         self._stop = threading.Event()
         chores: list[tuple[Callable[[], None], float]] = [
             (store.database.checkpoint, 0.1),
             (self._watch_feeds, 0.5),
+            (lambda: unstored.raise_alarms(store), 0.5),
             (lambda: actions.end_shelves(store), 0.5),
             (lambda: upkeep.merge_small_chunks(store, self._stop), 1),
-            (lambda: upkeep.expire(store, self._stop), 600),
+            (self._make_room, 0.5),
         ]
         self._threads = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in chores]
         for thread in self._threads:
@@ -42,22 +51,41 @@ class Housekeeping:
         while not self._stop.is_set():
             try:
                 chore()
+            except CannotStoreError:
+                pass  # the service does listen, and a unit that it cannot watch must get its alarm
             except UnavailableError:
-                self._listening_since = clock.now()  # no feed could have got through
+                self._listening_since = _steady()  # no feed could have got through
             except EigenwatchError as error:  # such as a monitor deleted meanwhile
                 log.info("housekeeping will try again: %s", error)
             except Exception:
                 log.exception("housekeeping failed")
             self._stop.wait(seconds)
 
+    def _make_room(self) -> None:
+        if self._store.database.is_full():
+            self._expire_at = min(self._expire_at, _steady() + EXPIRE_WHEN_FULL)
+        if _steady() >= self._expire_at:
+            self._expire_at = _steady() + EXPIRE_EVERY
+            upkeep.expire(self._store, self._stop)
+
     def _watch_feeds(self) -> None:
+        now, steady = clock.now(), _steady()
+        if abs(now - steady - self._clock_offset) > clock.SECOND:  # a step of the clock is no silence
+            self._listening_since = steady
+        self._clock_offset = now - steady
         with self._store.read() as db:
-            overdue = monitors.with_feed_overdue(db, clock.now(), clock.now() - self._listening_since)
+            overdue = monitors.with_feed_overdue(db, now, steady - self._listening_since)
         for name in overdue:
             if self._stop.is_set():  # all of a site's feeds may stop at once
                 return
             with self._store.transaction(name) as transaction:
                 monitor, now = transaction.monitor(name), clock.now()
-                if (due := monitor.state.feed.due) is not None and due < now:
+                watched = monitor.state.feed
+                if watched.due is not None and monitors.is_overdue(watched.due, watched.timeout, now):
                     silent, finding = feed.stopped(monitor.state.feed, now)
                     transaction.report(replace(monitor, state=replace(monitor.state, feed=silent)), [finding])
+
+
+def _steady() -> int:
+    """Microseconds on a clock that never steps."""
+    return time.monotonic_ns() // 1000

@@ -3,11 +3,11 @@
 import logging
 import secrets
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import orjson
 import sqlalchemy as sa
@@ -16,14 +16,38 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from eigenwatch.errors import InvalidError, UnavailableError
 from eigenwatch.storage import postgres, schema
+from eigenwatch.storage.room import Pages, Room, tend_reserve
+from eigenwatch.storage.writer import WriterLock
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 30  # seconds to wait for a lock, a free connection or an answer
+LEAST_SQLITE = (3, 35)  # for RETURNING
 _PAGE_BYTES = 16_384  # a chunk spans many pages, and each costs a system call
 _ROOM_NEEDED = 2**20  # bytes
 # An InternalError is how PostgreSQL says that it has turned read-only, or has ended an idle transaction.
 _OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
+
+_FULL = (
+    "The database's disk is full. Free some, delete a monitor or set `retention_days`, then send it again."
+)
+
+
+class CannotStoreError(UnavailableError):
+    """The database is there, but is full, read-only or locked."""
+
+
+class Outage(NamedTuple):
+    """When a monitor's batches could not be stored."""
+
+    first: int
+    last: int
+    is_over: bool = False
+
+
+def has_wal_reset_bug(version: tuple[int, ...] = sqlite3.sqlite_version_info) -> bool:
+    """Whether a checkpoint beside a commit can lose that commit (sqlite.org/wal.html)."""
+    return not (version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45))
 
 
 class Database:
@@ -31,8 +55,11 @@ class Database:
         self.engine = _create_engine(url, patience)
         self._patience = patience
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        # SQLite's own wait for its one writer polls and sleeps; threads hand a lock over at once.
-        self._writer = threading.Lock()
+        self.unstored: dict[str, Outage] = {}  # by monitor; what this process has yet to get into the record
+        self._path = Path(self.engine.url.database or "").resolve()
+        self._writer = WriterLock(self._path)
+        self._has_ample_room = not self.is_sqlite  # at the last look; while it has, writes need not measure
+        self._was_full = False
         self._write_has_failed = False
         self._log_has_grown = False
 
@@ -51,31 +78,47 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or rolled back if it raises."""
-        if self.is_sqlite and not self._writer.acquire(timeout=self._patience):
-            raise UnavailableError("The database is busy. Send the request again.")
         try:
-            with self._connect() as db:
-                if self.is_sqlite:
-                    db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one fails when it turns to writing
+            with self._begin_sqlite() if self.is_sqlite else self._connect(writing=True) as db:
+                before = None if self._has_ample_room else _pages(db)
                 yield db
+                if before:
+                    self._check_growth(before, _pages(db))
                 db.commit()
-            self._log_has_grown = self.is_sqlite
         except UnavailableError:
             self._write_has_failed = True
+            self._has_ample_room = not self.is_sqlite
             raise
-        finally:
-            if self.is_sqlite:
-                self._writer.release()
 
     def checkpoint(self) -> None:
-        """Copy SQLite's log into its file while writers go on. Otherwise a commit does, and all wait."""
+        """Copy SQLite's log into its file in small steps. Otherwise a commit does, and all wait for long."""
         if self._log_has_grown:
             self._log_has_grown = False
-            with self._connect() as db:
-                db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+            with self._turn() if has_wal_reset_bug() else nullcontext(), self._connect(writing=True) as db:
+                _checkpoint(db)
+
+    def is_full(self) -> bool:
+        """Whether SQLite's disk is down to the margin that samples may not use."""
+        if not self.is_sqlite:
+            return False
+        room = Room.around(self._path)
+        if room.is_ample:
+            self._was_full = False
+        else:
+            self._has_ample_room = False
+            with self.read() as db:
+                self._was_full = room.is_full(_pages(db))
+        return self._was_full
+
+    def require_room(self) -> None:
+        """Costs nothing unless the disk was full at the last look."""
+        if self._was_full and self.is_full():
+            raise CannotStoreError(_FULL)
 
     def check(self) -> None:
-        """Raise UnavailableError unless the database answers and, after a failed write, has room again."""
+        """Raise UnavailableError unless the database answers and has room for samples."""
+        if self.is_full():
+            raise CannotStoreError(_FULL)
         with self.read() as db:
             db.execute(sa.select(schema.counters))
         if self._write_has_failed:
@@ -91,15 +134,72 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._writer.close()
 
     @contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def _turn(self) -> Iterator[None]:
+        try:
+            with self._writer.held(self._patience):
+                yield
+        except OSError as error:
+            log.warning("database unavailable: %r", error)
+            raise CannotStoreError("The database is busy or read-only. Send the request again.") from error
+
+    @contextmanager
+    def _begin_sqlite(self) -> Iterator[Connection]:
+        """The lock outlasts the commit, which may make a checkpoint of its own."""
+        with self._turn():
+            if not self._has_ample_room:
+                self._has_ample_room = tend_reserve(self._path).is_ample
+            with self._connect(writing=True) as db:
+                if not self._has_ample_room and (room := Room.around(self._path)).free < 4 * room.margin:
+                    with suppress(sa.exc.OperationalError):  # the log may still have room
+                        _checkpoint(db)  # so that the log starts over instead of growing
+                db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one fails when it turns to writing
+                yield db
+            self._log_has_grown = True
+
+    def _check_growth(self, before: Pages, after: Pages) -> None:
+        room = Room.around(self._path)
+        if not room.can_grow(before, after):
+            raise CannotStoreError(_FULL)
+        self._was_full = room.is_full(after)
+
+    @contextmanager
+    def _connect(self, writing: bool = False) -> Iterator[Connection]:
+        is_there = False
         try:
             with self.engine.connect() as db:
+                is_there = True
                 yield db
         except _OUTAGES as error:
             log.warning("database unavailable: %s", getattr(error, "orig", error))
-            raise UnavailableError("The database is down, busy or full. Send the request again.") from error
+            is_there = is_there and not getattr(error, "connection_invalidated", False)
+            kind = CannotStoreError if writing and is_there else UnavailableError
+            raise kind("The database is down, busy or full. Send the request again.") from error
+
+
+def is_cramped(db: Connection) -> bool:
+    """Whether SQLite's log might outgrow the disk in a transaction that touches most of the file."""
+    if db.dialect.name != "sqlite":
+        return False
+    room = Room.around(Path(db.engine.url.database or "").resolve())
+    return room.free < room.file + room.margin
+
+
+def commit_step(db: Connection) -> None:
+    """On SQLite, commit what is done and empty the log. No other writer gets in between."""
+    db.commit()
+    db.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)").close()
+    db.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _pages(db: Connection) -> Pages:
+    return Pages.of(cast(sqlite3.Connection, db.connection.driver_connection))
+
+
+def _checkpoint(db: Connection) -> None:
+    db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
 
 
 def insert_into(db: Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
@@ -130,6 +230,11 @@ def _create_engine(text: str, patience: float) -> sa.Engine:
     if url.get_backend_name() in ("postgresql", "postgres"):
         return postgres.create_engine(url, patience, **options)
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        if sqlite3.sqlite_version_info < LEAST_SQLITE:
+            raise InvalidError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Eigenwatch needs 3.35 or later. Use a "
+                "Python with a newer SQLite, or set EIGENWATCH_DATABASE_URL to a PostgreSQL database."
+            )
         engine = sa.create_engine(url, connect_args={"timeout": patience, "isolation_level": None}, **options)
         sa.event.listen(engine, "connect", _configure_sqlite)
         return engine

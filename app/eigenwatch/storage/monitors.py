@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from eigenwatch import clock
-from eigenwatch.storage.database import Connection, insert_if_new
+from eigenwatch.storage import chunks
+from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
 from eigenwatch.storage.prepared import Parameters, Prepared, placeholders
 from eigenwatch.storage.schema import models, monitors
+
+DELETED_AT_ONCE = 50  # chunks; each may put a page in SQLite's log, which must fit on a full disk
 
 
 class Revision(NamedTuple):
@@ -87,8 +90,14 @@ def page(db: Connection, after: str = "", limit: int | None = None) -> list[Moni
 
 def with_feed_overdue(db: Connection, now: int, listening_for: int) -> list[str]:
     """A feed is not to blame for the time in which the service was not listening."""
-    overdue = (monitors.c.feed_due < now) & (monitors.c.feed_timeout < listening_for)
-    return list(db.scalars(sa.select(monitors.c.name).where(overdue)))
+    overdue = is_overdue(monitors.c.feed_due, monitors.c.feed_timeout, now)
+    query = sa.select(monitors.c.name).where(overdue, monitors.c.feed_timeout < listening_for)
+    return list(db.scalars(query))
+
+
+def is_overdue(due: Any, timeout: Any, now: int) -> Any:
+    """For numbers or columns. A feed seems last heard in the future once the clock has stepped back."""
+    return (due < now) | (due - timeout - timeout > now)
 
 
 def stream(db: Connection, monitor_id: int) -> bytes | None:
@@ -107,4 +116,7 @@ def save_streams(db: Connection, streams: list[Parameters]) -> None:
 
 
 def delete(db: Connection, monitor_id: int) -> None:
+    """Call this first in a transaction: on a disk that could not log it all, the samples go in steps."""
+    while is_cramped(db) and chunks.delete_before(db, monitor_id, clock.END, DELETED_AT_ONCE):
+        commit_step(db)
     db.execute(monitors.delete().where(monitors.c.id == monitor_id))

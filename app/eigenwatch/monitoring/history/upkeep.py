@@ -54,7 +54,7 @@ def expire_some(store: Store, name: str) -> bool:
         if (days := monitor.watch.policy.retention_days) is None:
             return False
         oldest_kept = clock.now() - round(days * clock.DAY)
-        if expired := chunks.delete_before(transaction.db, monitor.id, oldest_kept, most=200):
+        if expired := chunks.delete_before(transaction.db, monitor.id, oldest_kept, monitors.DELETED_AT_ONCE):
             transaction.save(
                 replace(monitor, tally=replace(monitor.tally, expired=monitor.tally.expired + expired))
             )
