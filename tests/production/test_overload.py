@@ -66,11 +66,25 @@ def test_pollers(small, unit):
 
 def test_requests(small, unit):
     with ExitStack() as stack:
-        head = (small, f"POST {unit.path}/backtest", "Content-Length: 10\r\n")
+        other = stack.enter_context(closing(sqlite3.connect(small.database_url.removeprefix("sqlite:///"))))
+        other.execute("BEGIN IMMEDIATE")  # so that none can end
+        head = (small, f"DELETE {unit.path}-absent")
         assert answered(open_many(stack, admission.MOST_REQUESTS + 3, *head), 3) == [503] * 3
         assert "under way" in put_off(small.http.get(unit.path))
-        assert_in_service(unit)
+        assert "under way" in put_off(small.http.patch(unit.path, json={}))
+        ok(small.http.get("/healthz"))
     eventually(lambda: small.http.get(unit.path).is_success)
+
+
+def test_uploads_that_trickle_keep_nobody_out(small, unit):
+    with ExitStack() as stack:
+        head = (small, f"POST {unit.path}/backtest", "Content-Length: 1000000\r\n")
+        for upload in open_many(stack, admission.MOST_REQUESTS + 3, *head):
+            upload.sendall(b"{")
+        assert_in_service(unit)
+        assert small.metric("eigenwatch_samples_total", monitor=unit.name) == 1
+        unit.patch(policy={"on_delay": 2})
+        unit.backtest(table(Reactor(seed=2).run(1000)))
 
 
 def test_batches(small, unit):
@@ -101,7 +115,7 @@ def test_bytes_of_uploads(small, unit):
 def test_an_upload_that_falls_silent_gives_up_its_place(monkeypatch):
     monkeypatch.setattr(admission, "SILENCE", 0.01)
     guarded = admission.Admission(lambda _scope, receive, _send: receive(), most_bytes=100)
-    request = {"type": "http", "method": "POST", "path": "/v1/preview"}
+    request = {"type": "http", "method": "POST", "path": "/v1/preview", "headers": []}
     with pytest.raises(UnavailableError, match="No more of the body"):
         asyncio.run(asyncio.wait_for(guarded(request, asyncio.Event().wait, None), 30))
 

@@ -80,6 +80,21 @@ def test_sigterm_answers_every_open_request_and_leaves_nothing_behind(tmp_path):
     assert all(orjson.loads(line)["level"] == "INFO" for line in server.log.read_text().splitlines())
 
 
+def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
+    head = "Content-Length: 10\r\nExpect: 100-continue\r\n"
+    with (
+        Server(f"sqlite:///{tmp_path}/plant.db", tmp_path, drain_seconds=5) as server,
+        opened(server, "POST /v1/monitors/kiln/samples", head) as batch,
+        opened(server, "POST /v1/monitors/kiln/models", head) as upload,
+    ):
+        assert all(one.recv(1000).startswith(b"HTTP/1.1 100") for one in (batch, upload))
+        server.stop()
+        for reply in (batch.recv(1000), upload.recv(1000)):
+            assert reply.startswith(b"HTTP/1.1 503")
+            assert b"retry-after" in reply
+    assert "Traceback" not in server.log.read_text()
+
+
 def test_workers_and_training_runs_do_not_outlive_a_killed_service(tmp_path):
     server = Server(f"sqlite:///{tmp_path}/plant.db", tmp_path, workers=2)
     with tempfile.TemporaryDirectory() as scratch:
