@@ -21,10 +21,13 @@ from eigenwatch.api.app import create_app
 from eigenwatch.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
 from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.tokens import revoke_unvouched
 from eigenwatch.monitoring.training.isolation import when_orphaned
 from eigenwatch.settings import load_settings
-from eigenwatch.storage.database import Database
+from eigenwatch.storage.database import Database, has_wal_reset_bug
 from eigenwatch.storage.migrate import migrate
+from eigenwatch.storage.writer import SPANS_PROCESSES
 from eigenwatch.tuning import tune_process
 
 MIGRATION_SECONDS = 3600  # for one step of a migration, or to wait for another replica's
@@ -42,7 +45,12 @@ def serve(host: str, port: int, workers: int) -> None:
     _check_address(host, port)
     logging.getLogger("eigenwatch").addHandler(logging.NullHandler())  # a failed start is told once
     with closing(Database(settings.database_url.get_secret_value(), MIGRATION_SECONDS)) as database:
+        if database.is_sqlite and workers > 1 and has_wal_reset_bug() and not SPANS_PROCESSES:
+            raise InvalidError(
+                "On this system, several workers need SQLite 3.51.3 or later. Use one, or PostgreSQL."
+            )
         migrate(database)
+        revoke_unvouched(Store(database))
     _allow_many_connections()
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # for training runs, whose threads would fight the workers

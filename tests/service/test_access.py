@@ -4,13 +4,18 @@ import asyncio
 import json
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
+from pydantic import SecretStr
 
 from eigenwatch.api.access import Access
+from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
+from eigenwatch.storage.database import Database
+from eigenwatch.storage.migrate import migrate
 from tests.harness import Server, ok, refusal, table, timeline
 
 ADMIN = "the-admin-secret"
@@ -127,3 +132,33 @@ def test_a_named_token_signs_its_events_is_never_stored_or_logged_and_can_be_rev
         assert ADMIN.encode() not in file.read_bytes()
     logged = [json.loads(line) for line in guarded.log.read_text().splitlines()]
     assert any(line["message"] == "acknowledged" and line["actor"] == "night shift" for line in logged)
+
+
+def test_no_token_can_be_made_without_an_admin_token(server):
+    reply = server.http.post("/v1/tokens", json={"name": "later", "role": "admin"})
+    assert "EIGENWATCH_ADMIN_TOKEN" in refusal(reply, 403)
+    assert server.get("/v1/tokens")["items"] == []
+
+
+def test_tokens_that_no_admin_stands_behind_are_revoked_at_the_start(database_url, tmp_path):
+    makers = {"planted": "local", "its child": "planted", "remade": "admin", "deputy's": "remade"}
+    with closing(Database(database_url)) as database:
+        migrate(database)
+        tokens = Tokens(Store(database), SecretStr(ADMIN))
+        tokens.create("remade", "admin", "local")
+        tokens.revoke("remade", "admin")
+        secrets = {name: tokens.create(name, "admin", maker)[1] for name, maker in makers.items()}
+    with Server(database_url, tmp_path, admin_token=ADMIN) as server:
+        valid = [n for n in secrets if server.http.get("/v1/caller", headers=bearer(secrets[n])).is_success]
+        revoked = [event["detail"] for event in server.get("/v1/events")["items"][-2:]]
+    assert valid == ["remade", "deputy's"]
+    assert [(one["name"], "admin token" in one["reason"]) for one in revoked] == [
+        ("its child", True),
+        ("planted", True),
+    ]
+
+
+@pytest.mark.parametrize("lines", [("wait=10", "respond-async"), ("respond-async", "wait=10")])
+def test_a_list_may_come_in_several_header_lines(server, lines):
+    reply = server.unit().post("models", table(timeline("...")), [("Prefer", line) for line in lines])
+    assert (reply.status_code, reply.headers["preference-applied"]) == (202, "respond-async")

@@ -27,6 +27,7 @@ _ROLES: list[tuple[re.Pattern[str], tuple[Role, ...]]] = [
     ),
 ]
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-", b"x-real-ip", b"x-client-ip", b"via", b"cf-connecting-ip")
+_LISTS = (b"accept", b"cache-control", b"connection", b"content-encoding", b"if-", b"prefer")
 _HOST = re.compile(r"(?:\[(.+)]|([^:]+))(?::\d+)?")
 
 
@@ -38,6 +39,9 @@ class Access:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             headers = dict(scope["headers"])
+            if len(headers) < len(scope["headers"]):
+                scope["headers"] = _with_lists_joined(scope["headers"])
+                headers = dict(scope["headers"])
             try:
                 scope["user"] = (
                     await self._bearer(scope, headers) if self._tokens.required else _local(scope, headers)
@@ -63,6 +67,16 @@ class Access:
                 f"This call needs the role {' or '.join(allowed)}; the token has {caller.role}."
             )
         return caller
+
+
+def _with_lists_joined(lines: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    """Several lines of a list mean the same as one with commas (RFC 9110, 5.3). Routes read only one."""
+    lists: dict[bytes, list[bytes]] = {}
+    for name, value in lines:
+        if name.startswith(_LISTS):
+            lists.setdefault(name, []).append(value)
+    others = [line for line in lines if line[0] not in lists]
+    return others + [(name, b", ".join(values)) for name, values in lists.items()]
 
 
 def _local(scope: Scope, headers: Headers) -> Caller:

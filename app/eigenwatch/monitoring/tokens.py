@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic import SecretStr
 
 from eigenwatch import clock
-from eigenwatch.errors import ConflictError, NotFoundError, UnavailableError
+from eigenwatch.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import tokens
 from eigenwatch.storage.tokens import Role, Token
@@ -69,6 +69,10 @@ class Tokens:
 
     def create(self, name: str, role: Role, actor: str) -> tuple[Token, str]:
         """The token and its secret, which cannot be seen again."""
+        if not self.required:
+            raise ForbiddenError(
+                "Only an admin can make tokens, and there is none. Set EIGENWATCH_ADMIN_TOKEN and restart."
+            )
         secret = f"ew_{secrets.token_urlsafe(32)}"
         token = Token(name, role, _digest(secret), clock.now())
         with self._store.transaction(actor=actor) as transaction:
@@ -85,3 +89,18 @@ class Tokens:
                 raise NotFoundError(f"There is no token named '{name}'. GET /v1/tokens lists them.")
             transaction.record("token_revoked", None, name=name)
         self._read_at = 0.0
+
+
+def revoke_unvouched(store: Store) -> None:
+    """Revoke the tokens that no admin stands behind.
+
+    A database may hold some that a local caller made while tokens were off, and others made with those.
+    """
+    with store.transaction() as transaction:
+        existing = {token.name for token in tokens.every(transaction.db)}
+        unvouched = {LOCAL.name}
+        for name, maker in tokens.makers(transaction.db) if existing else ():
+            (unvouched.add if maker in unvouched else unvouched.discard)(name)
+        for name in sorted(existing & unvouched):
+            if tokens.delete(transaction.db, name):  # unless another replica was quicker
+                transaction.record("token_revoked", None, name=name, reason="made without an admin token")

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from eigenwatch.storage.database import Connection, insert_if_new
-from eigenwatch.storage.schema import tokens
+from eigenwatch.storage.schema import events, tokens
 
 Role = Literal["read", "ingest", "operate", "admin"]
 
@@ -28,3 +28,9 @@ def delete(db: Connection, name: str) -> bool:
 
 def every(db: Connection) -> list[Token]:
     return [Token(**row) for row in db.execute(sa.select(tokens).order_by(tokens.c.name)).mappings()]
+
+
+def makers(db: Connection) -> list[tuple[str, str]]:
+    """The name of each token that was ever made, and who made it, oldest first."""
+    made = sa.select(events).where(events.c.monitor.is_(None), events.c.type == "token_created")
+    return [(event.detail["name"], event.actor) for event in db.execute(made.order_by(events.c.id))]
