@@ -18,7 +18,7 @@ demo: $(VENV)/.installed ## Watch a simulated reactor go wrong, live
 test: $(VENV)/.installed-dev ## Run the tests
 	$(BIN)/python -m pytest -n 2
 
-test-install: $(VENV)/.installed-dev ## Install from a wheel, from git and as the Dockerfile does; run each
+test-install: $(VENV)/.installed-dev ## Install from a wheel, from git, by the Dockerfile and on the lowest versions
 	$(BIN)/python -m pytest -n 2 tests/packaging/installs.py
 
 scorecard: $(VENV)/.installed-bench ## Measure every method on public plant data; ARGS=--help for options

@@ -1,21 +1,33 @@
 # Eigenwatch on PostgreSQL, with Prometheus, Alertmanager and Grafana. There are no default passwords:
 # put EIGENWATCH_ADMIN_TOKEN, POSTGRES_PASSWORD and GRAFANA_PASSWORD in .env (see docs/install.md).
+# It needs Compose 2.23.1 or later, for the `content` of a config.
 name: eigenwatch
 
 services:
   eigenwatch:
     build: .
     restart: unless-stopped
-    stop_grace_period: 30s  # the service drains for up to 25
+    stop_grace_period: 30s  # keep it above EIGENWATCH_DRAIN_SECONDS
     environment:
       EIGENWATCH_ADMIN_TOKEN: ${EIGENWATCH_ADMIN_TOKEN:?set it in .env to a long random secret}
-      EIGENWATCH_DATABASE_URL: postgresql://eigenwatch@postgres/eigenwatch
+      EIGENWATCH_DATABASE_URL: ${EIGENWATCH_DATABASE_URL:-postgresql://eigenwatch@postgres/eigenwatch}
       # Apart from the URL, so that no character in it needs escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env to a long random secret}
-      # Optional: a broker to take samples from (see docs/feeding-data.md).
+      # Every other setting (see docs/operations.md). An empty one keeps its default.
+      EIGENWATCH_DATABASE_TIMEOUT: ${EIGENWATCH_DATABASE_TIMEOUT:-}
+      EIGENWATCH_LOG_LEVEL: ${EIGENWATCH_LOG_LEVEL:-}
+      EIGENWATCH_FUTURE_TOLERANCE: ${EIGENWATCH_FUTURE_TOLERANCE:-}
+      EIGENWATCH_MAX_BODY_BYTES: ${EIGENWATCH_MAX_BODY_BYTES:-}
+      EIGENWATCH_DRAIN_SECONDS: ${EIGENWATCH_DRAIN_SECONDS:-}
       EIGENWATCH_MQTT_URL: ${EIGENWATCH_MQTT_URL:-}
       EIGENWATCH_MQTT_USERNAME: ${EIGENWATCH_MQTT_USERNAME:-}
       EIGENWATCH_MQTT_PASSWORD: ${EIGENWATCH_MQTT_PASSWORD:-}
+      EIGENWATCH_MQTT_CA_FILE: ${EIGENWATCH_MQTT_CA_FILE:-}
+      EIGENWATCH_MQTT_CERT_FILE: ${EIGENWATCH_MQTT_CERT_FILE:-}
+      EIGENWATCH_MQTT_KEY_FILE: ${EIGENWATCH_MQTT_KEY_FILE:-}
+      EIGENWATCH_MQTT_CLIENT_ID: ${EIGENWATCH_MQTT_CLIENT_ID:-}
+      EIGENWATCH_MQTT_TOPIC_PREFIX: ${EIGENWATCH_MQTT_TOPIC_PREFIX:-}
+      EIGENWATCH_MQTT_LEASE_SECONDS: ${EIGENWATCH_MQTT_LEASE_SECONDS:-}
     ports:
       - 127.0.0.1:8000:8000
     depends_on:

@@ -58,9 +58,27 @@ groups:
         annotations:
           summary: "The replica {{ $labels.instance }} does not answer."
 
+      - alert: EigenwatchCannotStore
+        expr: max(max_over_time(eigenwatch_unstored[5m])) == 1
+        labels:
+          priority: high
+        annotations:
+          summary: Eigenwatch cannot store samples. Check its database, and the room on the disk.
+
+      # One refusal leaves the window before the wait is over; a collector that is always refused does not.
+      - alert: EigenwatchBatchesRefused
+        expr: sum by (status) (increase(eigenwatch_refused_batches_total[5m])) > 0
+        for: 6m
+        labels:
+          priority: medium
+        annotations:
+          summary: "Eigenwatch keeps refusing batches with {{ $labels.status }}. The replies have the cause."
+
+      # It outlasts the feed alarms that it caused, which Alertmanager holds back meanwhile.
       - alert: EigenwatchMqttDisconnected
         expr: max(eigenwatch_mqtt_connected) == 0
         for: 1m
+        keep_firing_for: 5m
         labels:
           priority: high
         annotations:

@@ -7,3 +7,5 @@ datasources:
     access: proxy
     url: http://prometheus:9090
     isDefault: true
+    jsonData:
+      timeInterval: 60s  # at least the scrape interval, or a rate has too few points

@@ -111,3 +111,31 @@ tests:
             exp_annotations:
               summary: Eigenwatch has refused MQTT messages. Its log has the topics and the causes.
       - {eval_time: 40m, alertname: EigenwatchMqttMessagesRefused}
+
+  - name: a full disk fires once for all monitors and replicas
+    interval: 1m
+    input_series:
+      - {series: 'eigenwatch_unstored{instance="a", monitor="kiln"}', values: 0 0 1 1 0x10}
+      - {series: 'eigenwatch_unstored{instance="b", monitor="mill"}', values: 0 0 1 1 0x10}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: EigenwatchCannotStore}
+      - eval_time: 2m
+        alertname: EigenwatchCannotStore
+        exp_alerts:
+          - exp_labels: {priority: high}
+            exp_annotations:
+              summary: Eigenwatch cannot store samples. Check its database, and the room on the disk.
+      - {eval_time: 10m, alertname: EigenwatchCannotStore}
+
+  - name: batches that keep being refused fire, and a single one does not
+    interval: 1m
+    input_series:
+      - {series: 'eigenwatch_refused_batches_total{status="422"}', values: 0+1x12 12x10}
+      - {series: 'eigenwatch_refused_batches_total{status="503"}', values: 0 1x22}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: EigenwatchBatchesRefused
+        exp_alerts:
+          - exp_labels: {priority: medium, status: "422"}
+            exp_annotations: {summary: Eigenwatch keeps refusing batches with 422. The replies have the cause.}
+      - {eval_time: 18m, alertname: EigenwatchBatchesRefused}

@@ -70,6 +70,27 @@ def alertmanager(start):
     return start("prometheus-alertmanager", config, "--cluster.listen-address=", "--storage.path=alerts")
 
 
+@pytest.mark.parametrize("cause", ["EigenwatchMqttDisconnected", "EigenwatchCannotStore"])
+def test_feeds_that_die_of_one_cause_notify_once(alertmanager, cause):
+    def fire(*alerts):
+        alertmanager.post("/api/v2/alerts", json=[{"labels": labels} for labels in alerts]).raise_for_status()
+
+    def notifications():
+        groups = ok(alertmanager.get("/api/v2/alerts/groups", params={"inhibited": "false"}))
+        return [(group["labels"]["alertname"], len(group["alerts"])) for group in groups]
+
+    fire(*({"alertname": "EigenwatchFeedDead", "monitor": name, "priority": "medium"} for name in "abc"))
+    eventually(lambda: notifications() == [("EigenwatchFeedDead", 3)])
+    fire({"alertname": cause, "priority": "high"})
+    eventually(lambda: notifications() == [(cause, 1)])
+
+
+def test_grafana_allows_for_a_scrape_a_minute():
+    (source,) = yaml.safe_load((DEPLOY / "grafana/datasources.yml").read_text())["datasources"]
+
+    assert int(source["jsonData"]["timeInterval"].removesuffix("s")) >= 60
+
+
 @pytest.fixture
 def prometheus(start, site, alertmanager, tmp_path):
     """With the shipped configuration, but for addresses and pace. The service poses as two replicas."""

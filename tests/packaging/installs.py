@@ -10,10 +10,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
-from eigenwatch.demo.plant import FAULTS
+from eigenwatch.demo.plant import FAULTS, TAGS, Reactor
+from eigenwatch_models.methods import METHODS
 from tests.demo.running import PATIENCE, running_demo
-from tests.harness import eventually, free_port
+from tests.harness import Server, eventually, free_port, ok, table, timeline
 
 ROOT = Path(__file__).parents[2]
 
@@ -41,6 +43,26 @@ def test_an_installed_copy_runs_the_demo(source, tmp_path):
     with running_demo([programs / "eigenwatch", "demo", "--port", str(free_port())], tmp_path) as demo:
         assert demo.first_culprit() in FAULTS["fouling"].culprits
         assert demo.stop() == 0
+
+
+def test_the_service_works_on_the_lowest_versions_that_it_declares(tmp_path):
+    python = tmp_path / "venv/bin/python"
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    lowest = ("--resolution", "lowest-direct", "--requirements", ROOT / "pyproject.toml", "--extra", "mqtt")
+    run(find_uv_bin(), "pip", "install", "--python", python, *lowest)
+    run(find_uv_bin(), "pip", "install", "--python", python, "--no-deps", wheel(tmp_path))
+
+    server = Server(f"sqlite:///{tmp_path}/plant.db", tmp_path)
+    server.command[0] = python
+    with server:
+        unit = server.trained()
+        assert unit.send(table(timeline("..xxxxx")))["alarms"]
+        for path in ("/", "/docs", "/openapi.json", "/metrics", "/v1/alarms", f"{unit.path}/samples"):
+            server.http.get(path, follow_redirects=True).raise_for_status()
+        for method in METHODS:
+            outputs = {"outputs": next(iter(TAGS))} if method in ("pls", "cca") else {}
+            ok(unit.post("models", table(Reactor(seed=1).run(500)), method=method, **outputs), 201)
+    assert all(json.loads(line)["level"] == "INFO" for line in server.log.read_text().splitlines())
 
 
 def test_the_steps_of_the_dockerfile_give_a_service_that_passes_its_health_check(tmp_path):

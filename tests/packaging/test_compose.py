@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from eigenwatch.settings import Settings
 from tests.harness import program
 
 ROOT = Path(__file__).parents[2]
@@ -57,6 +58,17 @@ def test_prometheus_gets_its_own_token_or_else_the_admins(own, expected):
 
     assert config["configs"][mount["source"]]["content"] == expected
     assert f"credentials_file: {mount['target']}" in (ROOT / "deploy/prometheus.yml").read_text()
+
+
+def test_every_setting_in_the_env_file_reaches_the_service_and_no_other_secret_does(tmp_path):
+    settings = {f"EIGENWATCH_{name.upper()}": f"my-{name}" for name in Settings.model_fields}
+    (tmp_path / ".env").write_text(
+        "".join(f"{name}={value}\n" for name, value in (SECRETS | settings).items())
+    )
+    command = [program("docker-compose"), "--env-file", tmp_path / ".env", "config", "--format", "json"]
+    config = json.loads(subprocess.check_output(command, cwd=ROOT, env={}))
+
+    assert config["services"]["eigenwatch"]["environment"] == settings | {"PGPASSWORD": "p@ss/word"}
 
 
 def test_every_mounted_file_exists(services):
