@@ -1,18 +1,18 @@
 """Columns by name, never by position."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenwatch.caching import cached
 from eigenwatch.errors import InvalidError
 
 Names = tuple[str, ...]
 
 
-@lru_cache(maxsize=4096)
+@cached
 def _positions(names: Names, wanted: Names) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Where each wanted name stands among `names`, and which of the wanted are not there."""
     position = {name: index for index, name in enumerate(names)}

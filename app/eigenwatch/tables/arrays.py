@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenwatch.tables.limits import check_unpacked
+from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.table import Flags, Floats, Indices
 
 Column: TypeAlias = pa.ChunkedArray
@@ -28,16 +28,14 @@ def is_number(column: Column) -> bool:
     return column.type.id in NUMBER_TYPES
 
 
-def simplify(column: Column) -> Column:
+def simplify(column: Column, allowance: Allowance) -> Column:
     """The same column as numbers or plain text, if its type is a variety of either."""
     kind, types = column.type, pa.types
-    if types.is_dictionary(kind):
-        longest = max((_longest(chunk.dictionary) for chunk in column.chunks), default=0)
-        check_unpacked(longest * len(column))
-        values = [
-            simplify(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in column.chunks
-        ]
-        return pa.chunked_array([chunk for part in values for chunk in part.chunks])
+    if types.is_dictionary(kind) and not types.is_nested(kind.value_type):
+        values = [simplify(pa.chunked_array([chunk.dictionary]), allowance) for chunk in column.chunks]
+        allowance.check_unpacked(max(map(_longest, values), default=0) * len(column))
+        parts = [each.take(chunk.indices) for each, chunk in zip(values, column.chunks, strict=True)]
+        return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
     if types.is_boolean(kind) or types.is_float16(kind) or types.is_null(kind):
         return column.cast(pa.float64())
     if types.is_decimal(kind):  # by way of text, which rounds correctly
@@ -52,7 +50,7 @@ def simplify(column: Column) -> Column:
     return column
 
 
-def _longest(values: pa.Array) -> int:
+def _longest(values: Column) -> int:
     if values.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return int(pc.max(pc.binary_length(values)).as_py() or 0)
     return int(values.nbytes // max(len(values), 1))

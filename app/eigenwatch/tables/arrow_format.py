@@ -1,16 +1,18 @@
 """Arrow IPC, as a stream or as a file (Feather)."""
 
 import struct
-from functools import lru_cache
+from collections.abc import Iterable
 from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
 
+from eigenwatch.caching import cached
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import NUMBER_TYPES
-from eigenwatch.tables.arrow_headers import compressed_buffers
+from eigenwatch.tables.arrow_headers import compressed_buffers, message_offsets
 from eigenwatch.tables.layouts import read_sheet
-from eigenwatch.tables.limits import check_unpacked
+from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import typed_sheet
@@ -18,30 +20,54 @@ from eigenwatch.tables.table import Table
 from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
-_MESSAGE_START = b"\xff\xff\xff\xff"
 _SCHEMA_BYTES = 500  # for each of the monitor's tags; a longer schema is not remembered
 
 
 def read(body: bytes, reading: Reading) -> Table:
-    buffer, is_file = pa.py_buffer(body), body.startswith(b"ARROW1")
+    buffer, allowance = pa.py_buffer(body), reading.allowance
     try:
-        stream = pa.BufferReader(buffer.slice(body.index(_MESSAGE_START)) if is_file else buffer)
-        messages = pa.ipc.MessageReader.open_stream(stream)
-        first = list(islice(messages, 3))
-        check_unpacked(sum(map(_unpacked_size, chain(first, messages))))
-        if len(first) == 2 and not is_file and (table := _read_usual(first[0], first[1], reading)):
-            return table
-        open_reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
-        columns = open_reader(pa.BufferReader(buffer), options=_ONE_THREAD).read_all()
-        columns.validate(full=True)  # Arrow otherwise trusts the offsets that it is sent
-        sheet = typed_sheet(columns)
+        if body.startswith(b"ARROW1"):
+            messages = (pa.ipc.read_message(buffer.slice(at)) for at in message_offsets(body))
+            allowance.check_unpacked(sum(map(_unpacked_size, messages)))
+            file = pa.ipc.open_file(buffer, options=_ONE_THREAD)
+            columns = _gather(file.schema, map(file.get_batch, range(file.num_record_batches)), allowance)
+        else:
+            messages = pa.ipc.MessageReader.open_stream(buffer)
+            first = list(islice(messages, 3))
+            allowance.check_unpacked(sum(map(_unpacked_size, chain(first, messages))))
+            if len(first) == 2 and (table := _read_usual(first[0], first[1], reading)):
+                return table
+            stream = pa.ipc.open_stream(buffer, options=_ONE_THREAD)
+            columns = _gather(stream.schema, stream, allowance)
+        sheet = typed_sheet(columns, allowance)
     except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
         raise
-    except (pa.ArrowException, OSError, ValueError, struct.error) as error:
+    except (pa.ArrowException, OSError, EOFError, ValueError, struct.error) as error:
         raise InvalidError(
             f"The body cannot be read as Arrow: {shorten(error, 160)}. Send a whole Arrow IPC stream."
         ) from None
     return read_sheet(sheet, reading)
+
+
+def _gather(schema: pa.Schema, batches: Iterable[pa.RecordBatch], allowance: Allowance) -> pa.Table:
+    """Measured batch by batch: nulls take no bytes, and rows, columns and batches may all share theirs."""
+    others = [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]
+    gathered, rows, size = [], 0, 0
+    for batch in batches:
+        batch.validate()
+        allowance.check_shape(rows := rows + batch.num_rows, batch.num_columns)
+        allowance.check_unpacked(size := size + sum(_spelt_size(batch.column(at)) for at in others))
+        batch.validate(full=True)  # Arrow otherwise trusts the offsets that it is sent
+        gathered.append(batch)
+    return pa.Table.from_batches(gathered, schema)
+
+
+def _spelt_size(cells: pa.Array) -> int:
+    if pa.types.is_dictionary(cells.type):
+        return _spelt_size(cells.dictionary)
+    if pa.types.is_string_view(cells.type) and len(cells):  # a view is four words, the first its length
+        return int(np.frombuffer(cells.buffers()[1], np.uint32, 4 * len(cells))[::4].sum())
+    return int(cells.get_total_buffer_size())
 
 
 def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, reading: Reading) -> Table | None:
@@ -57,7 +83,7 @@ def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, reading: Reading) ->
     return read_usual(columns, layout, reading)
 
 
-@lru_cache(maxsize=1024)  # a feed sends the same schema with every batch
+@cached  # a feed sends the same schema with every batch
 def _usual_schema(message: bytes) -> tuple[pa.Schema, tuple[str, ...], int] | None:
     """The schema, its names and the position of its times, if all the other columns are numbers."""
     schema = pa.ipc.read_schema(pa.py_buffer(message))
@@ -70,8 +96,9 @@ def _usual_schema(message: bytes) -> tuple[pa.Schema, tuple[str, ...], int] | No
 
 
 def _unpacked_size(message: pa.ipc.Message) -> int:
-    """What a compressed message will take. Each buffer begins with its full length."""
+    """What a message will take. Each compressed buffer begins with its full length."""
     if (kind := message.type) not in ("record batch", "dictionary"):
         return 0
-    extents = compressed_buffers(message.metadata.to_pybytes(), kind == "dictionary")
+    if not (extents := compressed_buffers(message.metadata.to_pybytes(), kind == "dictionary")):
+        return message.body.size if message.body else 0
     return sum(max(struct.unpack_from("<q", message.body, at)[0], 0) for at, length in extents if length)

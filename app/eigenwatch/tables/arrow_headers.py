@@ -1,9 +1,11 @@
-"""What an Arrow message's header says of compression. pyarrow tells only once it has unpacked the rows.
+"""What an Arrow message's header says of compression, and a file's footer of its messages.
 
-The numbers of the fields are those in the format's Message.fbs.
+pyarrow tells only once it has unpacked the rows. The numbers of the fields are those in the format's
+Message.fbs and File.fbs.
 """
 
 import struct
+from typing import Any
 
 
 def compressed_buffers(metadata: bytes | memoryview, is_dictionary: bool = False) -> list[tuple[int, int]]:
@@ -13,9 +15,7 @@ def compressed_buffers(metadata: bytes | memoryview, is_dictionary: bool = False
         batch = _follow(metadata, batch, 1)  # DictionaryBatch.data
     if not _follow(metadata, batch, 3):  # RecordBatch.compression
         return []
-    buffers = _follow(metadata, batch, 2)  # RecordBatch.buffers: a count, then offsets and lengths
-    (count,) = struct.unpack_from("<I", metadata, buffers)
-    return list(struct.iter_unpack("<qq", metadata[buffers + 4 : buffers + 4 + 16 * count]))
+    return _structs(metadata, _follow(metadata, batch, 2), "<qq")  # RecordBatch.buffers
 
 
 def is_compressed_stream(body: bytes) -> bool:
@@ -25,6 +25,20 @@ def is_compressed_stream(body: bytes) -> bool:
         return bool(compressed_buffers(memoryview(body)[schema_length + 16 :]))
     except struct.error:
         return False
+
+
+def message_offsets(file: bytes) -> list[int]:
+    """Where the dictionaries and batches of an Arrow file begin. It ends: footer, its length, "ARROW1"."""
+    footer = memoryview(file)[-10 - struct.unpack_from("<I", file, len(file) - 10)[0] : -10]
+    root = struct.unpack_from("<I", footer)[0]
+    lists = [_follow(footer, root, field) for field in (2, 3)]  # Footer.dictionaries, .recordBatches
+    return [offset for at in lists if at for (offset,) in _structs(footer, at, "<q16x")]
+
+
+def _structs(flatbuffer: bytes | memoryview, vector: int, layout: str) -> list[tuple[Any, ...]]:
+    """A vector is a count, and then the items."""
+    size = struct.unpack_from("<I", flatbuffer, vector)[0] * struct.calcsize(layout)
+    return list(struct.iter_unpack(layout, flatbuffer[vector + 4 : vector + 4 + size]))
 
 
 def _follow(flatbuffer: bytes | memoryview, table: int, field: int) -> int:

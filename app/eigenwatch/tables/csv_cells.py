@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from eigenwatch.caching import cached
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.table import Floats
 
@@ -31,7 +31,7 @@ def parse_rows(
     return arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
 
 
-@lru_cache(maxsize=64)
+@cached
 def _options(
     numeric: tuple[bool, ...], mark: DecimalMark
 ) -> tuple[arrow_csv.ReadOptions, arrow_csv.ConvertOptions]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, time
-from functools import lru_cache
 
 import numpy as np
 
+from eigenwatch.caching import cached
 from eigenwatch.clock import DAY, EPOCH, SECOND
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.dialect import DateOrder
@@ -124,7 +124,7 @@ def _time_of_day(text: str, zone_is_given: bool) -> tuple[int, bool] | None:
     return ((60 * hour + minute - east) * 60 + second) * SECOND + micro, not (clock["sign"] or zone in _ZONES)
 
 
-@lru_cache(maxsize=1024)
+@cached
 def _midnight(day: str, order: DateOrder) -> int | None:
     """The start of a day read in this order. A day that can be read in one way only is read that way."""
     parts = [day[:4], day[4:6], day[6:]] if day.isdigit() else re.findall(r"\d+|[^\W\d]+", day)

@@ -8,6 +8,7 @@ from typing import Protocol, cast
 from eigenwatch.errors import InvalidError, UnsupportedFormatError
 from eigenwatch.tables.arrow_headers import is_compressed_stream
 from eigenwatch.tables.dialect import Dialect
+from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Parsed, Reading
 from eigenwatch.tables.table import Table
@@ -65,7 +66,7 @@ def read_table(
     """
     if not body:
         raise InvalidError(f"The body is empty. {_REMEDY}")
-    reading = Reading(dialect, known_tags, label, after, blank_is_absent)
+    reading = Reading(Allowance(len(body)), dialect, known_tags, label, after, blank_is_absent)
     return reading.finish(_reader(format_of(body, content_type)).read(body, reading))
 
 

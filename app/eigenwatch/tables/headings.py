@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import lru_cache
+
+from eigenwatch.caching import cached
 
 
 class Role(Enum):
@@ -29,12 +30,15 @@ _PATTERNS = {
     Role.TAG: "(tag|var|variable|point|item|sensor|signal|channel|metric|parameter)(name|id|path)?"
     "|name|field|nodeid|messstelle",
     Role.VALUE: "(tag|var|v|numeric|raw)?value|val|reading|wert|messwert|valor|valeur",
-    Role.QUALITY: "(opc|data)?quality(code)?|status(code)?|validity|valid|(is)?good|qualität",
+    Role.QUALITY: "(opc)?(ua|da|data)?quality(code)?|(opc)?(ua)?status(code)?"
+    "|validity|valid|(is)?good|qualität",
     Role.UNIT: "(eng|engineering)?units?|uom|einheit",
 }
 _ROLES = re.compile("|".join(f"(?P<{role.name}>{pattern})" for role, pattern in _PATTERNS.items()))
 _HINT_OF_TIME = re.compile(f".*({_TIME}).*|ts?|utc", re.IGNORECASE)
-_QUALITY_OF = re.compile(r"(.+?)[ ._:/(\[-]*(quality|status|validity|qualität)[)\]]?", re.IGNORECASE)
+_QUALITY_OF = re.compile(
+    r"(.+?)[ ._:/(\[-]*(quality|status|validity|qualität)([ _-]?code)?[)\]]?", re.IGNORECASE
+)
 
 
 def role_of(name: str) -> Role | None:
@@ -42,25 +46,25 @@ def role_of(name: str) -> Role | None:
     return Role[match.lastgroup] if match and match.lastgroup else None
 
 
-@lru_cache(maxsize=1024)  # a feed sends the same names with every batch
+@cached  # a feed sends the same names with every batch
 def roles_of(names: tuple[str, ...]) -> Mapping[int, Role]:
     """By position, for the names that suggest one."""
     return {at: role for at, name in enumerate(names) if (role := role_of(name))}
 
 
-@lru_cache(maxsize=1024)
+@cached
 def hints_of_time(names: tuple[str, ...]) -> tuple[int, ...]:
     """Columns such as "ts" or "Run time", which are times only if their values say so."""
     return tuple(at for at, name in enumerate(names) if not name or _HINT_OF_TIME.fullmatch(name))
 
 
-@lru_cache(maxsize=1024)
+@cached
 def quality_owners(names: tuple[str, ...]) -> Mapping[int, range]:
     """For each column that is named like a quality, the columns that it would vouch for."""
     position = {name.casefold(): at for at, name in enumerate(names)}
-    owners, start = {}, 0
+    roles, owners, start = roles_of(names), {}, 0
     for at, name in enumerate(names):
-        if roles_of(names).get(at) is Role.QUALITY:
+        if roles.get(at) is Role.QUALITY:
             owners[at], start = range(start, at) or range(len(names)), at + 1
         elif (match := _QUALITY_OF.fullmatch(name.casefold())) is not None:
             spellings = (match[1] + suffix for suffix in ("", ".value", "_value", " value"))

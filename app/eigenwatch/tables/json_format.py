@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Collection, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import starmap
 from math import nan
 from types import GenericAlias
@@ -13,9 +13,11 @@ import numpy as np
 import orjson
 from msgspec.structs import astuple
 
+from eigenwatch.caching import cached
 from eigenwatch.errors import InvalidError
-from eigenwatch.tables.limits import MAX_CELLS, check_cells, check_shape
-from eigenwatch.tables.names import find_column, quote, shorten, tag_names
+from eigenwatch.tables.headings import quality_owners
+from eigenwatch.tables.limits import MAX_CELLS, Allowance, check_cells, check_shape
+from eigenwatch.tables.names import find_column, quote, shorten, tag_names, tidy_all
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.stamps import times_from_numbers, times_from_texts
 from eigenwatch.tables.table import Flags, Floats, Table, Times
@@ -69,7 +71,7 @@ def read(body: bytes, reading: Reading) -> Table:
 
     match sent:
         case _Body(samples=[_, *_] as samples, tags=None, timestamps=None, rows=None):
-            names, rows, delivered = _align(samples)
+            names, rows, delivered = _align(samples, reading.allowance)
             stamps = [sample.timestamp for sample in samples]
         case _Body(samples=None, tags=tuple(names), rows=[_, *_] as matrix):
             _check_matrix(names, matrix, sent.timestamps)
@@ -82,7 +84,8 @@ def read(body: bytes, reading: Reading) -> Table:
         raise InvalidError("The table has no numeric column. Send a value for at least one tag.")
 
     times = _read_times(stamps, reading)
-    if reading.label is None and (values := _plain_values(rows, len(names))) is not None:
+    is_plain = reading.label is None and not _may_have_qualities(names, reading)
+    if is_plain and (values := _plain_values(rows, len(names))) is not None:
         return Table(tag_names(names, reading.known_tags), values, times, delivered)
     return _read_with_text(names, rows, times, delivered, reading)
 
@@ -94,11 +97,18 @@ def _plain_matrix(text: str, reading: Reading) -> Table | None:
         values = _plain_values(sent.rows, len(sent.tags))
     except (orjson.JSONDecodeError, msgspec.ValidationError, TypeError):  # the last: a row that is no list
         return None
-    if values is None or not values.size:
+    if values is None or not values.size or _may_have_qualities(sent.tags, reading):
         return None
     _check_matrix(sent.tags, sent.rows, sent.timestamps)
     times = _read_times(sent.timestamps or [], reading)
     return Table(tag_names(sent.tags, reading.known_tags), values, times)
+
+
+def _may_have_qualities(names: tuple[str, ...], reading: Reading) -> bool:
+    if names == reading.known_tags:
+        return False
+    names = tidy_all(names)
+    return not all(reading.knows(names[at]) for at in quality_owners(names))
 
 
 def _records_of(tags: tuple[str, ...], text: str) -> _Body | None:
@@ -111,7 +121,7 @@ def _records_of(tags: tuple[str, ...], text: str) -> _Body | None:
     return _Body(tags=tags, timestamps=[sample.timestamp for sample in samples], rows=rows)
 
 
-@lru_cache(maxsize=1024)
+@cached
 def _decoder_for(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
     define = partial(msgspec.defstruct, forbid_unknown_fields=True, gc=False)
     values = define("Values", [(f"tag{at}", Cell, msgspec.field(name=tag)) for at, tag in enumerate(tags)])
@@ -119,14 +129,14 @@ def _decoder_for(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(define("Records", [("samples", GenericAlias(list, sample))]))
 
 
-def _align(samples: list[_Sample]) -> tuple[tuple[str, ...], Rows, Flags | None]:
+def _align(samples: list[_Sample], allowance: Allowance) -> tuple[tuple[str, ...], Rows, Flags | None]:
     """Records as rows: their tags, their cells, and which of those they mention."""
     names = tuple(samples[0].values)
     if all(tuple(sample.values) == names for sample in samples[1:]):
         check_shape(len(samples), len(names))
         return names, [sample.values.values() for sample in samples], None
     names = tuple({name: None for sample in samples for name in sample.values})
-    check_shape(len(samples), len(names))
+    allowance.check_shape(len(samples), len(names))
     delivered = np.array([list(map(sample.values.__contains__, names)) for sample in samples])
     rows = [list(map(sample.values.get, names)) for sample in samples]
     return names, rows, None if delivered.all() else delivered
@@ -179,9 +189,10 @@ def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:
 def _read_with_text(
     names: tuple[str, ...], rows: Rows, times: Times | None, delivered: Flags | None, reading: Reading
 ) -> Table:
-    """Text means what it would in a file: a number, a status, a state or a label."""
+    """Text means what it would in a file: a number, a status, a state, a quality or a label."""
     # Imported here, so that a feed of plain samples never loads Arrow.
     from eigenwatch.tables.arrays import from_cells
+    from eigenwatch.tables.quality import blank_bad_readings, find_qualities
     from eigenwatch.tables.sheet import read_labels
     from eigenwatch.tables.values import drop_infinities, read_columns
 
@@ -189,10 +200,13 @@ def _read_with_text(
     if reading.label is not None:
         at = find_column(reading.label, names, "label")
         reading.labels = read_labels(names[at], columns.pop(at))
-    tags = tag_names(tuple(names[at] for at in columns), reading.known_tags)
-    kept, values = read_columns(tags, list(columns.values()), reading)
-    tags = tuple(tags[at] for at in kept)
+    qualities = find_qualities(tidy_all(names), columns.get, reading)
+    positions = [at for at in columns if at not in qualities]
+    tags = tag_names(tuple(names[at] for at in positions), reading.known_tags)
+    kept, values = read_columns(tags, [columns[at] for at in positions], reading)
+    tags, positions = tuple(tags[at] for at in kept), [positions[at] for at in kept]
+    blank_bad_readings(qualities.values(), dict(zip(positions, tags, strict=True)), values, reading)
     drop_infinities(tags, values, reading)
     if delivered is not None:
-        delivered = delivered[:, list(columns)].take(kept, axis=1)
+        delivered = delivered.take(positions, axis=1)
     return Table(tags, values, times, None if delivered is None or delivered.all() else delivered)

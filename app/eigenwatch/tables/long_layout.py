@@ -151,7 +151,7 @@ def _pivot(tags: tuple[str, ...], tag_of: Indices, times: Times, readings: Float
     if not kept:
         raise no_tags(reading)
     distinct, row_of = np.unique(times, return_inverse=True)
-    check_shape(len(distinct), len(tags))
+    reading.allowance.check_shape(len(distinct), len(tags))
     values = np.full((len(distinct), len(tags)), np.nan)
     delivered = np.zeros(values.shape, dtype=np.bool_)
     values[row_of, tag_of], delivered[row_of, tag_of] = readings, True

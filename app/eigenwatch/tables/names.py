@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
+from eigenwatch.caching import cached
 from eigenwatch.errors import InvalidError, TooLargeError
 from eigenwatch.tables.limits import MAX_NAME_LENGTH
 
@@ -18,7 +18,7 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", name).split()))
 
 
-@lru_cache(maxsize=1024)  # a feed sends the same names with every batch
+@cached  # a feed sends the same names with every batch
 def tidy_all(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(check_length(tidy(name)) for name in names)
 
@@ -28,7 +28,7 @@ def fold(name: str) -> str:
     return tidy(name).casefold()
 
 
-@lru_cache(maxsize=1024)
+@cached
 def fold_all(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(fold, names))
 
@@ -38,7 +38,7 @@ def tag_names(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ..
     return known if written == known else _distinct_tags(written, known)
 
 
-@lru_cache(maxsize=1024)
+@cached
 def _distinct_tags(written: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ...]:
     tags = respell(written, known)
     for tag, count in Counter(tags).items():

@@ -5,7 +5,7 @@ from pyarrow import parquet
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.layouts import read_sheet
-from eigenwatch.tables.limits import check_shape, check_unpacked
+from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import quote, shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import typed_sheet
@@ -15,7 +15,7 @@ from eigenwatch.tables.table import Table
 def read(body: bytes, reading: Reading) -> Table:
     try:
         metadata = parquet.read_metadata(pa.BufferReader(body))
-        _check_size(metadata)
+        _check_size(metadata, reading.allowance)
         # Text stays a dictionary until its size is known: a few bytes can repeat a long text many times.
         texts = [
             at
@@ -27,7 +27,7 @@ def read(body: bytes, reading: Reading) -> Table:
         )
         columns = file.read(use_threads=False)
         columns.validate(full=True)
-        sheet = typed_sheet(columns)
+        sheet = typed_sheet(columns, reading.allowance)
     except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -37,14 +37,14 @@ def read(body: bytes, reading: Reading) -> Table:
     return read_sheet(sheet, reading)
 
 
-def _check_size(metadata: parquet.FileMetaData) -> None:
-    check_shape(metadata.num_rows, metadata.num_columns)
+def _check_size(metadata: parquet.FileMetaData, allowance: Allowance) -> None:
+    allowance.check_shape(metadata.num_rows, metadata.num_columns)
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
-    check_unpacked(sum(group.total_byte_size for group in groups))
+    allowance.check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
+    allowance.check_unpacked(sum(group.total_byte_size for group in groups))
     # That size counts a repeated value once, but one of fixed length is unpacked into every row.
     fixed_bytes = sum(max(metadata.schema.column(at).length, 0) for at in range(metadata.num_columns))
-    check_unpacked(fixed_bytes * sum(group.num_rows for group in groups))
+    allowance.check_unpacked(fixed_bytes * sum(group.num_rows for group in groups))
     for at in range(metadata.num_columns):
         if (column := metadata.schema.column(at)).max_repetition_level:  # a list may be of any length
             raise InvalidError(

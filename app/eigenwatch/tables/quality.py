@@ -1,42 +1,64 @@
 """Quality columns: which readings the historian itself does not trust."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import Column, factorize, is_number, is_text
-from eigenwatch.tables.headings import role_of
+from eigenwatch.tables.headings import quality_owners, role_of
 from eigenwatch.tables.names import quote
+from eigenwatch.tables.quality_codes import (
+    DA_GOOD,
+    UA_GOOD,
+    are_da,
+    are_ua,
+    good_code_shown_by,
+    is_good_code,
+    is_ua_fault,
+    parse_code,
+)
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Flags
-from eigenwatch.tables.words import is_good, is_status
+from eigenwatch.tables.table import Flags, Floats
+from eigenwatch.tables.values import count_statuses
+from eigenwatch.tables.words import is_good, is_status, names_good, names_not_good
 
-_OPC_GOOD = range(192, 220)
 _OTHER_GOOD_CODES = (0, 1, 100)  # each is good on some historians; 0 and 1 are bad on others
 _ENOUGH_READINGS = 100  # to take the usual code for the good one
-_UA_NOT_GOOD = 2**30  # OPC UA sets one of the two top bits; good is 0
 _MOST_CODES = 8
 _FEWEST_TO_REFUSE = 20
-_CODE = re.compile(r"-?\d{1,10}|0x[0-9a-f]{1,8}", re.IGNORECASE)
+_UA_NAME = re.compile(r"status[ _-]?code", re.IGNORECASE)
 _POOR = re.compile(r"fault\w*|suspect|substituted|schlecht|unsicher|gestört|ersatzwert", re.IGNORECASE)
 
 
-def find_qualities(columns: dict[int, tuple[str, Column]], reading: Reading) -> list[int]:
-    """Which of these columns, all named like a quality, are one, and no pump's status or product's grade."""
+class Quality(NamedTuple):
+    name: str
+    column: Column
+    owners: range  # the positions of the columns that it vouches for
+
+
+def find_qualities(
+    names: tuple[str, ...], column_at: Callable[[int], Column | None], reading: Reading
+) -> dict[int, Quality]:
+    """By position, the columns that are a quality, and no pump's status or product's grade."""
+    if not (candidates := quality_owners(names)):
+        return {}
     qualities = dict.fromkeys(reading.dialect.quality_columns)
     others = dict.fromkeys(reading.dialect.not_quality_columns)
-    found, settled, denied = [], set(qualities), set(others)
-    for at, (name, column) in columns.items():
-        if reading.knows(name) or not (is_text(column) or is_number(column)):
+    found, settled, denied = {}, set(qualities), set(others)
+    for at, owners in candidates.items():
+        name, key, column = names[at], names[at].casefold(), column_at(at)
+        if column is None or reading.knows(name) or not (is_text(column) or is_number(column)):
             continue
-        key = name.casefold()
-        if key in denied and len(column) < _ENOUGH_READINGS:
+        if key in denied and reading.is_feed:
             continue
         if key in settled or _holds_quality(
             name, cells := [cell for cell in factorize(column)[0] if cell], reading
         ):
-            found.append(at)
+            found[at] = Quality(name, column, owners)
             qualities[key] = None
         elif cells:
             others[key] = None
@@ -50,31 +72,58 @@ def find_qualities(columns: dict[int, tuple[str, Column]], reading: Reading) -> 
 def _holds_quality(name: str, cells: list[str], reading: Reading) -> bool:
     says_quality = "qualit" in name.lower()
     of_one_tag = says_quality and role_of(name) is None  # a bare "Quality" may be the product's
-    if all(map(_is_code, cells)):
-        codes = set(map(_code, cells))
-        is_opc = any(code in _OPC_GOOD for code in codes) and max(codes) < 256
-        is_ua = any(map(_is_ua_fault, codes)) and all(code == 0 or _is_ua_fault(code) for code in codes)
-        is_percent = says_quality and codes in ({100}, {0, 100})
+    codes = [code for cell in cells if (code := parse_code(cell)) is not None]
+    if len(codes) == len(cells):
+        shown, are_few = good_code_shown_by(codes), 0 < len(codes) <= _MOST_CODES
+        says_code = bool(_UA_NAME.search(name))
+        is_da = shown == DA_GOOD and (says_code or are_da(codes) or (are_few and max(codes) < 256))
+        shows_ua = any(map(is_ua_fault, codes)) or (shown == UA_GOOD and are_few)
+        is_ua = (says_code or shows_ua) and are_ua(codes)
+        is_percent = says_quality and set(codes) in ({100}, {0, 100})
         is_expected = bool(reading.known_tags) and reading.dialect.good_quality is not None
-        is_coded = 0 < len(codes) <= _MOST_CODES and (is_opc or of_one_tag)
-        return is_coded or is_ua or is_percent or is_expected or "valid" in name.lower()
+        is_coded = of_one_tag and (are_few or shown is not None)
+        return is_da or is_ua or is_coded or is_percent or is_expected or "valid" in name.lower()
     words = {cell.lower() for cell in cells}
     return (
-        any(word.startswith(("good", "gut", "ok")) for word in words)
+        any(word.startswith("ok") or names_good(word) for word in words)
         or (says_quality and "g" in words and words <= {"g", "b", "u", "q", "s"})
-        or all(is_status(word) or (says_quality and _POOR.fullmatch(word)) for word in words)
+        or all(
+            is_status(word) or names_not_good(word) or (says_quality and _POOR.fullmatch(word))
+            for word in words
+        )
     )
+
+
+def blank_bad_readings(
+    qualities: Collection[Quality], tags: Mapping[int, str], values: Floats, reading: Reading
+) -> None:
+    """`tags` are those of the columns of `values`, by their position in the file."""
+    if not qualities:
+        return
+    if reading.dialect.good_quality is None:
+        # One sensor may be dead throughout, so any column may show what the codes of all mean.
+        cells = {cell for quality in qualities for cell in factorize(quality.column)[0]}
+        codes = [code for cell in cells if (code := parse_code(cell)) is not None]
+        reading.settle(good_quality=good_code_shown_by(codes))
+    column_of = {at: column for column, at in enumerate(tags)}
+    for name, column, owners in qualities:
+        bad, texts = judge(name, column, reading)
+        if counts := Counter(texts):
+            for owner in filter(tags.__contains__, owners):
+                values[bad, column_of[owner]] = np.nan
+                count_statuses(tags[owner], counts, reading)
 
 
 def judge(name: str, column: Column, reading: Reading) -> tuple[Flags, list[str]]:
     """Which rows are bad, and what each of those says."""
     cells, cell_of = factorize(column)
-    counts = np.bincount(cell_of).tolist()
-    codes = {_code(cell): count for cell, count in zip(cells, counts, strict=True) if _is_code(cell)}
-    good_code = _good_code(name, codes, reading) if codes else None
-    good_codes = _OPC_GOOD if good_code in _OPC_GOOD else (good_code,)
-    good = np.array([_code(cell) in good_codes if _is_code(cell) else is_good(cell) for cell in cells])
-    texts = [f"{name} {cell}" if _is_code(cell) else cell for cell in cells]
+    good, texts = np.array([is_good(cell) for cell in cells]), list(cells)
+    codes = {at: code for at, cell in enumerate(cells) if (code := parse_code(cell)) is not None}
+    if codes:
+        counts = np.bincount(cell_of).tolist()
+        good_code = _good_code(name, {code: counts[at] for at, code in codes.items()}, reading)
+        for at, code in codes.items():
+            good[at], texts[at] = is_good_code(code, good_code), f"{name} {cells[at]}"
     bad = ~good[cell_of]
     if len(bad) >= _ENOUGH_READINGS and bad.all():
         reading.warn(f"Column {quote(name)} marks no reading as good, but says {quote(cells[0])}.")
@@ -83,25 +132,11 @@ def judge(name: str, column: Column, reading: Reading) -> tuple[Flags, list[str]
 
 def require_some_good(name: str, bad: Flags, texts: list[str], reading: Reading) -> None:
     """Refuse to train on a table of which its quality column leaves nothing. A feed may have a bad spell."""
-    # A training file has known tags too if options name some, but nothing has been settled for it.
-    is_feed = bool(reading.known_tags) and reading.dialect.on_off_tags is not None
-    if len(bad) >= _FEWEST_TO_REFUSE and bad.all() and not is_feed:
+    if len(bad) >= _FEWEST_TO_REFUSE and bad.all() and not reading.is_feed:
         raise InvalidError(
             f"Column {quote(name)} marks no reading as good, but says {quote(texts[0])}. Write `Good` for "
             "good readings, set `good_quality` to the code that means good, or remove the column."
         )
-
-
-def _is_code(cell: str) -> bool:
-    return bool(_CODE.fullmatch(cell))
-
-
-def _code(cell: str) -> int:
-    return int(cell, 16 if "x" in cell.lower() else 10)
-
-
-def _is_ua_fault(code: int) -> bool:
-    return _UA_NOT_GOOD <= code % 2**32 < 3 * _UA_NOT_GOOD  # some exports write it with a sign
 
 
 def _good_code(name: str, codes: dict[int, int], reading: Reading) -> int:
@@ -110,11 +145,13 @@ def _good_code(name: str, codes: dict[int, int], reading: Reading) -> int:
         return 1
     if reading.dialect.good_quality is not None:
         return reading.dialect.good_quality
-    if any(code in _OPC_GOOD for code in codes):
-        good = _OPC_GOOD.start
-    elif any(map(_is_ua_fault, codes)):
-        good = 0
-    elif usual in _OTHER_GOOD_CODES and codes[usual] >= _ENOUGH_READINGS:
+    # A feed's batch of zeros may as well be an outage under OPC DA.
+    may_guess = usual in _OTHER_GOOD_CODES and not (usual == 0 and reading.is_feed)
+    if (shown := good_code_shown_by(codes)) is not None:
+        good = shown
+    elif _UA_NAME.search(name) and are_ua(codes):
+        good = UA_GOOD
+    elif may_guess and codes[usual] >= _ENOUGH_READINGS:
         good = usual
         reading.warn(
             f"In column {quote(name)}, the usual code {good} was read as good. If not, set `good_quality`."

@@ -5,6 +5,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from eigenwatch.tables.dialect import DecimalMark, Dialect
+from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import fold_all
 from eigenwatch.tables.table import Floats, Table
 
@@ -26,6 +27,7 @@ class Parsed(Struct, frozen=True):
 class Reading(Struct):
     """The arguments of `read_table`, and the notes that the readers take on the way."""
 
+    allowance: Allowance
     dialect: Dialect
     known_tags: tuple[str, ...] = ()
     label: str | None = None
@@ -53,7 +55,13 @@ class Reading(Struct):
         """Whether this is one of the monitor's tags, and so a tag whatever its name suggests."""
         return name.casefold() in fold_all(self.known_tags)
 
+    @property
+    def is_feed(self) -> bool:
+        """A training file has known tags too if options name some, but nothing has been settled for it."""
+        return bool(self.known_tags) and self.dialect.on_off_tags is not None
+
     def finish(self, table: Table) -> Parsed:
+        self.allowance.check_samples(len(table), max(len(table.tags), len(self.known_tags)))
         has_new_tags = table.tags != self.known_tags and not set(table.tags) <= set(self.known_tags)
         if has_new_tags and len(table) > 1:
             self.settle(on_off_tags=_on_off_tags(table))

@@ -15,7 +15,7 @@ from eigenwatch.tables.arrays import NUMBER_TYPES, Column, factorize, is_number,
 from eigenwatch.tables.dates import looks_like_date
 from eigenwatch.tables.header import Header
 from eigenwatch.tables.headings import Role, roles_of
-from eigenwatch.tables.limits import check_shape, check_unpacked
+from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import check_length, quote, tidy_all
 from eigenwatch.tables.reading import Labels, Reading
 from eigenwatch.tables.words import is_summary
@@ -42,14 +42,14 @@ class Sheet:
         return [at for at, each in self.roles.items() if each is role]
 
 
-def typed_sheet(columns: pa.Table) -> Sheet:
+def typed_sheet(columns: pa.Table, allowance: Allowance) -> Sheet:
     """From a format that knows the names and types of its columns."""
-    _check_size(columns)
+    _check_size(columns, allowance)
     schema = columns.schema
     simple, size = {}, 0
     for at in [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]:
-        simple[at] = simplify(columns.column(at))
-        check_unpacked(size := size + simple[at].get_total_buffer_size())
+        simple[at] = simplify(columns.column(at), allowance)
+        allowance.check_unpacked(size := size + simple[at].get_total_buffer_size())
     if any(column.type != schema.field(at).type for at, column in simple.items()):
         merged = [simple.get(at, column) for at, column in enumerate(columns.itercolumns())]
         columns = pa.Table.from_arrays(merged, names=schema.names)
@@ -61,19 +61,19 @@ def saved_sheet(header: Header, columns: pa.Table, reading: Reading) -> Sheet:
     """From a file that people may have edited: less its empty rows, repeated headers and totals."""
     names = (header.names + ("",) * columns.num_columns)[: columns.num_columns]
     others = tuple(at for at, kind in enumerate(columns.schema.types) if kind.id not in NUMBER_TYPES)
-    _check_size(columns)
+    _check_size(columns, reading.allowance)
     if others:
         columns = _without_footer(columns, others[0], reading)
         if names[others[0]] and len(others) == len(names):
             columns = _without_headers(columns, others[0], names[others[0]])
-    _check_size(columns)
+    _check_size(columns, reading.allowance)
     return Sheet(names, _without_empty_rows(columns), others, header.units)
 
 
-def _check_size(columns: pa.Table) -> None:
+def _check_size(columns: pa.Table, allowance: Allowance) -> None:
     if not columns.num_rows or not columns.num_columns:
         raise InvalidError("The table has no rows. Send at least one below the header.")
-    check_shape(*columns.shape)
+    allowance.check_shape(*columns.shape)
 
 
 def _without_empty_rows(columns: pa.Table) -> pa.Table:

@@ -3,15 +3,14 @@
 Such a header leaves nothing to find out, and finding out would cost more than scoring a hundred samples.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from eigenwatch.caching import cached
 from eigenwatch.errors import EigenwatchError
 from eigenwatch.tables.arrays import to_matrix
 from eigenwatch.tables.headings import Role, quality_owners, roles_of
-from eigenwatch.tables.limits import check_shape
 from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.table import Floats, Table
@@ -35,7 +34,7 @@ def find_usual_layout(names: tuple[str, ...], reading: Reading) -> UsualLayout |
     return _layout_of(names, reading.known_tags, reading.dialect.time_column)
 
 
-@lru_cache(maxsize=1024)
+@cached
 def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | None) -> UsualLayout | None:
     try:
         names = tidy_all(written)
@@ -51,7 +50,7 @@ def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | N
 
 def read_usual(columns: pa.RecordBatch, layout: UsualLayout, reading: Reading) -> Table | None:
     """`columns` are all numbers but for the times. None if those are not all dates."""
-    check_shape(*columns.shape)
+    reading.allowance.check_shape(*columns.shape)
     values = to_matrix(columns.remove_column(layout.time))
     return usual_table(columns.column(layout.time), values, layout, reading)
 

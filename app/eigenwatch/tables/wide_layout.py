@@ -1,22 +1,21 @@
 """The usual layout: a row per time, a column per tag."""
 
 import re
-from collections import Counter
-from functools import lru_cache
 
 import numpy as np
 
+from eigenwatch.caching import cached
 from eigenwatch.errors import InvalidError
 from eigenwatch.tables.arrays import first_cell, is_number, is_text, to_floats, to_matrix
 from eigenwatch.tables.decimals import parse_numbers
-from eigenwatch.tables.headings import Role, quality_owners
+from eigenwatch.tables.headings import Role
 from eigenwatch.tables.names import quote, quote_all, tag_names
-from eigenwatch.tables.quality import find_qualities, judge
+from eigenwatch.tables.quality import blank_bad_readings, find_qualities
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
 from eigenwatch.tables.table import Flags, Floats, Table
 from eigenwatch.tables.time_column import is_dated, read_times
-from eigenwatch.tables.values import count_statuses, filled_cells, read_columns
+from eigenwatch.tables.values import filled_cells, read_columns
 from eigenwatch.tables.words import is_unit
 
 _UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
@@ -24,9 +23,7 @@ _UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
 
 def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading: Reading) -> Table:
     times = read_times(sheet, time_columns, reading) if time_columns else None
-    owned = quality_owners(sheet.names)
-    candidates = {at: (sheet.names[at], sheet[at]) for at in owned if at != label}
-    qualities = {at: owned[at] for at in find_qualities(candidates, reading)} if candidates else {}
+    qualities = find_qualities(sheet.names, lambda at: None if at == label else sheet[at], reading)
     taken = {*time_columns, *qualities, label}
     for at in sorted({*sheet.roles, *sheet.others} - taken):
         if reason := _why_no_tag(sheet, at, reading):
@@ -37,13 +34,7 @@ def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading:
     positions = [at for at in range(len(sheet.names)) if at not in taken]
     names = tag_names(tuple([sheet.names[at] for at in positions]), reading.known_tags)
     tags, values = _read_tags(sheet, dict(zip(positions, names, strict=True)), reading)
-
-    for at, owners in qualities.items():
-        bad, texts = judge(sheet.names[at], sheet[at], reading)
-        for column, (owner, tag) in enumerate(tags.items()):
-            if owner in owners:
-                values[bad, column] = np.nan
-                count_statuses(tag, Counter(texts), reading)
+    blank_bad_readings(qualities.values(), tags, values, reading)
 
     table = Table(
         tuple(tags.values()), values, times, _delivered(sheet, tags) if reading.blank_is_absent else None
@@ -102,6 +93,6 @@ def _delivered(sheet: Sheet, tags: dict[int, str]) -> Flags | None:
     return None if delivered.all() else delivered
 
 
-@lru_cache(maxsize=1024)
+@cached
 def units_in_names(tags: tuple[str, ...]) -> dict[str, str]:
     return {tag: match[1] for tag in tags if (match := _UNIT_IN_NAME.fullmatch(tag)) and is_unit(match[1])}
