@@ -8,6 +8,7 @@ import pytest
 from paho.mqtt.client import MQTTMessage
 
 from eigenwatch.connectors.inbox import Inbox
+from eigenwatch.connectors.poison import Trials
 from eigenwatch.demo.plant import TAGS
 from eigenwatch.errors import UnavailableError
 from eigenwatch.monitoring.service import Service
@@ -107,7 +108,9 @@ def test_what_the_database_or_the_broker_cannot_take_for_now_is_kept_for_later(t
 def test_messages_wait_for_the_commit_and_never_overtake_one_that_failed(server, monkeypatch, fails, kept):
     unit, acknowledged = server.trained(), []
     service = Service(Settings(database_url=server.database_url))
-    inbox = Inbox(service, lambda packet_id, _: acknowledged.append(packet_id))
+    inbox = Inbox(
+        service, Trials(service.database, "test"), lambda packet_id, _: acknowledged.append(packet_id)
+    )
     begun, go_on = threading.Event(), threading.Event()
 
     def first_transaction(*names):

@@ -9,6 +9,7 @@ from functools import partial
 
 from paho.mqtt.client import MQTTMessage
 
+from eigenwatch.connectors.poison import Trials, Watchdog
 from eigenwatch.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
 from eigenwatch.monitoring.ingest.batches import Batch, Receipt
@@ -35,12 +36,14 @@ class Inbox:
     None of them is acknowledged, so the next connection gets them all again, in their order.
     """
 
-    def __init__(self, service: Service, acknowledge: Callable[[int, int], object]) -> None:
+    def __init__(self, service: Service, trials: Trials, acknowledge: Callable[[int, int], object]) -> None:
         self.halted = threading.Event()
         self._ingest = service.ingest
         self._prefix = service.settings.mqtt_topic_prefix
         self._most_bytes = min(service.settings.max_body_bytes, MAX_MESSAGE_BYTES)
         self._acknowledge = acknowledge
+        self._trials = trials
+        self._watchdog = Watchdog()
         self._in_flight: deque[_Delivery] = deque()
         self._changed = threading.Condition()
 
@@ -50,18 +53,37 @@ class Inbox:
 
     def take(self, message: MQTTMessage) -> None:
         """Blocks while the window is full, which also holds back messages that need no acknowledgement."""
-        delivery = _Delivery(message)
-        with self._changed:
-            self._changed.wait_for(lambda: len(self._in_flight) < WINDOW)
-            self._in_flight.append(delivery)
+        delivery = self._admit(message, 1 if message.dup else WINDOW)
+        done = partial(self._settle, delivery)
         try:
-            self._ingest.submit(self._batch(message), partial(self._settle, delivery))
+            batch = self._batch(message)
+            self._trials.refuse_if_fatal(message)
+            if message.dup:
+                with self._trials.of(message):
+                    self._ingest.submit(batch, done)
+                    self._wait_for_all()
+            else:
+                self._ingest.submit(batch, done)
         except EigenwatchError as error:
-            self._settle(delivery, error)
+            done(error)
+
+    def refuse(self, message: MQTTMessage, cause: EigenwatchError) -> None:
+        self._settle(self._admit(message, WINDOW), cause)
 
     def drain(self) -> None:
         """Withdraw what still waits, and see the rest through."""
         self.halted.set()
+        self._wait_for_all()
+
+    def _admit(self, message: MQTTMessage, window: int) -> _Delivery:
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._in_flight) < window)
+            if not self._in_flight:
+                self._watchdog.wind()
+            self._in_flight.append(delivery := _Delivery(message))
+        return delivery
+
+    def _wait_for_all(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._in_flight)
 
@@ -95,6 +117,10 @@ class Inbox:
             while self._in_flight and self._in_flight[0].settled:
                 if not (first := self._in_flight.popleft()).deferred:
                     self._acknowledge(first.message.mid, first.message.qos)
+            if self._in_flight:
+                self._watchdog.wind()
+            else:
+                self._watchdog.stop()
             self._changed.notify_all()
 
     def _defer(self, delivery: _Delivery, cause: UnavailableError) -> None:

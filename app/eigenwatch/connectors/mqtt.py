@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from eigenwatch import clock
 from eigenwatch.connectors.broker import Broker
 from eigenwatch.connectors.connection import Connection
+from eigenwatch.connectors.poison import Trials
 from eigenwatch.connectors.publisher import Publisher
 from eigenwatch.connectors.subscriber import Subscriber
 from eigenwatch.errors import UnavailableError
@@ -33,6 +34,7 @@ class MqttConnector:
         self._broker = broker
         self._name = service.settings.mqtt_client_id
         self._holder = uuid.uuid4().hex
+        self._trials = Trials(service.database, self._holder)
         self._term = round(service.settings.mqtt_lease_seconds * clock.SECOND)
         self._round = min(service.settings.mqtt_lease_seconds / 3, LONGEST_ROUND)
         self._subscriber: Subscriber | None = None
@@ -53,6 +55,7 @@ class MqttConnector:
         while not self._stop.is_set():
             ends_at = time.monotonic() + self._round
             try:
+                self._trials.tidy()
                 if lease := self._claim():
                     self._connect(lease)
                     self._tend(lease, ends_at)
@@ -65,6 +68,7 @@ class MqttConnector:
             self._stop.wait(ends_at - time.monotonic())
         self._disconnect()
         with suppress(UnavailableError):
+            self._trials.tidy()
             self._update(expires_at=0)  # so that a successor need not wait
 
     def _connect(self, lease: Lease) -> None:
@@ -75,7 +79,8 @@ class MqttConnector:
             self._retire(self._publisher, "events")
             self._publisher = None
         if self._subscriber is None:
-            self._subscriber = Subscriber(self._service, self._broker, self._news.set)
+            self._trials.recall()
+            self._subscriber = Subscriber(self._service, self._broker, self._trials, self._news.set)
         if self._publisher is None and not self._subscriber.failure:
             self._publisher = Publisher(self._service, self._broker, self._news.set, lease.published)
 

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt import MQTTException
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
@@ -13,23 +15,27 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from eigenwatch.connectors.broker import Broker
 from eigenwatch.connectors.connection import Connection
 from eigenwatch.connectors.inbox import WINDOW, Inbox
+from eigenwatch.connectors.poison import Trials
+from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.service import Service
 
 log = logging.getLogger(__name__)
 
 NEVER = 0xFFFFFFFF  # as a session's expiry
+LARGEST_PACKET = 2**25  # bytes; the broker drops a larger one, which could use up memory before it is refused
 
 
 class Subscriber(Connection):
-    def __init__(self, service: Service, broker: Broker, wake: Callable[[], None]) -> None:
+    def __init__(self, service: Service, broker: Broker, trials: Trials, wake: Callable[[], None]) -> None:
         super().__init__(broker, service.settings.mqtt_client_id, wake)
         self.subscribed = False
-        self._inbox = Inbox(service, self.ack)
+        self._inbox = Inbox(service, trials, self.ack)
         self.on_subscribe = self._granted
         self.on_message = lambda _client, _data, message: self._inbox.take(message)
         session = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         session.SessionExpiryInterval = NEVER
         session.ReceiveMaximum = WINDOW
+        session.MaximumPacketSize = LARGEST_PACKET
         self.open(session)
 
     @property
@@ -46,6 +52,21 @@ class Subscriber(Connection):
     def close(self) -> None:
         self._inbox.drain()
         super().close()
+
+    def _handle_publish(self) -> MQTTErrorCode:
+        """paho ends the connection over a property that brokers pass, such as one with a byte-order mark.
+
+        It has no hook for that, and the message would come again first on every connection.
+        """
+        try:
+            return super()._handle_publish()
+        except MQTTException as error:
+            packet = self._in_packet["packet"]  # the topic's length, the topic, the packet's id
+            end = 2 + int.from_bytes(packet[:2], "big")
+            message = MQTTMessage(int.from_bytes(packet[end : end + 2], "big"), bytes(packet[2:end]))
+            message.qos = self._in_packet["command"] >> 1 & 3
+            self._inbox.refuse(message, InvalidError(f"Its MQTT properties cannot be read: {error}."))
+            return MQTTErrorCode.MQTT_ERR_SUCCESS
 
     def _granted(self, _: Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any) -> None:
         if reasons[0].value == 1:  # the quality of service

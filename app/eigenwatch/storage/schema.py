@@ -164,6 +164,14 @@ leases = sa.Table(
     sa.Column("published", sa.BigInteger, nullable=False),
 )
 
+mqtt_attempts = sa.Table(
+    "mqtt_attempts",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),  # of the message
+    sa.Column("holder", sa.Text, primary_key=True),  # the process, as in `leases`
+    sa.Column("began_at", Time, nullable=False),
+)
+
 jobs = sa.Table(
     "jobs",
     metadata,
