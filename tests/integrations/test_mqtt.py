@@ -6,6 +6,7 @@ import pytest
 
 from eigenwatch import connectors
 from eigenwatch.connectors.broker import Broker
+from eigenwatch.connectors.poison import Trials
 from eigenwatch.connectors.subscriber import Subscriber
 from eigenwatch.demo.plant import TAGS
 from eigenwatch.errors import InvalidError
@@ -92,7 +93,11 @@ def attempt(broker, site):
         service = Service(Settings(**broker.secure_settings | own | changes))
         with (
             closing(service.ingest),
-            closing(Subscriber(service, Broker.of(service.settings), lambda: None)) as it,
+            closing(
+                Subscriber(
+                    service, Broker.of(service.settings), Trials(service.database, "test"), lambda: None
+                )
+            ) as it,
         ):
             eventually(lambda: it.subscribed or it.failure, PATIENCE)
             return it.failure

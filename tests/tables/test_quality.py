@@ -81,6 +81,7 @@ STANDARDS = {
     "UA": UA,
     "UA in hex": [[f"0x{code:08X}" for code in codes] for codes in UA],
     "UA with signs": (UA[0], [-2147483648, -2138307582]),
+    "UA with thousands": (["0", "9 830 400", "1.026"], ["2.147.483.648"]),
     "UA without a 0": ([0x402], [0x80000000]),
     "DA": DA,
     "DA with signs": ([-32576, 448], [-32768, 0, -1]),
@@ -89,7 +90,7 @@ STANDARDS = {
     "Ignition": ([192], [404, 410, 500]),
     "names": (["GoodLocalOverride", "Good_Clamped"], ["UncertainLastUsableValue", "Bad (0x0)", "Not Good"]),
     "Telegraf": (
-        ["OK (0x0)", "The operation succeeded. StatusGood (0x0)"],
+        ["OK (0x0)", "OK\u00a0(0x0)", "The operation succeeded. StatusGood (0x0)"],
         ["The operation failed. StatusBad (0x80000000)", "StatusUncertainSubNormal (0x40950000)"],
     ),
 }

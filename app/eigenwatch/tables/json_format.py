@@ -1,7 +1,7 @@
 """JSON, as records or as a matrix."""
 
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import starmap
 from math import nan
@@ -26,7 +26,7 @@ from eigenwatch.tables.utc import parse_rfc_3339
 
 Cell = float | bool | str | None
 Stamp = str | float | None
-Rows = Sequence[Collection[Cell]]
+Rows = Sequence[Sequence[Cell]]
 
 
 # These types also bound the nesting. A misspelt key is refused, or "time" would make rows without times.
@@ -84,9 +84,10 @@ def read(body: bytes, reading: Reading) -> Table:
         raise InvalidError("The table has no numeric column. Send a value for at least one tag.")
 
     times = _read_times(stamps, reading)
-    is_plain = reading.label is None and not _may_have_qualities(names, reading)
-    if is_plain and (values := _plain_values(rows, len(names))) is not None:
-        return Table(tag_names(names, reading.known_tags), values, times, delivered)
+    if reading.label is None and not _may_have_qualities(names, reading):
+        values = _plain_values(rows, len(names)) if delivered is None else _sparse_values(rows, delivered)
+        if values is not None:
+            return Table(tag_names(names, reading.known_tags), values, times, delivered)
     return _read_with_text(names, rows, times, delivered, reading)
 
 
@@ -134,12 +135,16 @@ def _align(samples: list[_Sample], allowance: Allowance) -> tuple[tuple[str, ...
     names = tuple(samples[0].values)
     if all(tuple(sample.values) == names for sample in samples[1:]):
         check_shape(len(samples), len(names))
-        return names, [sample.values.values() for sample in samples], None
-    names = tuple({name: None for sample in samples for name in sample.values})
-    allowance.check_shape(len(samples), len(names))
-    delivered = np.array([list(map(sample.values.__contains__, names)) for sample in samples])
-    rows = [list(map(sample.values.get, names)) for sample in samples]
-    return names, rows, None if delivered.all() else delivered
+        return names, [tuple(sample.values.values()) for sample in samples], None
+    position = {name: at for at, name in enumerate({name: None for each in samples for name in each.values})}
+    allowance.check_shape(len(samples), len(position))
+    rows, delivered = [], np.zeros((len(samples), len(position)), dtype=np.bool_)
+    for mentioned, sample in zip(delivered, samples, strict=True):
+        row: list[Cell] = [None] * len(position)
+        rows.append(row)
+        for name, cell in sample.values.items():
+            row[position[name]], mentioned[position[name]] = cell, True
+    return tuple(position), rows, None if delivered.all() else delivered
 
 
 def _check_matrix(names: tuple[str, ...], rows: Rows, stamps: list[Stamp] | None) -> None:
@@ -165,6 +170,17 @@ def _plain_values(rows: Rows, width: int) -> Floats | None:
         except struct.error:
             return None
     return np.frombuffer(packed).reshape(len(rows), width)
+
+
+def _sparse_values(rows: Rows, delivered: Flags) -> Floats | None:
+    """Likewise, at a cost that goes by the cells that were sent."""
+    row_of, column_of = np.nonzero(delivered)
+    cells = [rows[row][column] for row, column in zip(row_of.tolist(), column_of.tolist(), strict=True)]
+    if (sent := _plain_values([cells], len(cells))) is None:
+        return None
+    values = np.full(delivered.shape, nan)
+    values[row_of, column_of] = sent[0]
+    return values
 
 
 def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:

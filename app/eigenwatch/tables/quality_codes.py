@@ -9,7 +9,11 @@ from collections.abc import Collection
 
 DA_GOOD, UA_GOOD = 192, 0
 
-_CODE = re.compile(r"(?P<decimal>-?\d{1,10})([.,]0+)?|(0x|16#)(?P<hex>[0-9a-f]{1,8})", re.IGNORECASE)
+_CODE = re.compile(
+    r"(?P<decimal>-?\d{1,10})([.,]0+)?|(0x|16#)(?P<hex>[0-9a-f]{1,8})"
+    r"|(?P<grouped>-?[1-9]\d{0,2}([.,'\s]\d{3}){1,3})",  # as a spreadsheet shows it: 2,147,483,648
+    re.IGNORECASE,
+)
 _DA_GOOD = range(0xC0, 0xDC)
 _SIEMENS_GOOD = range(0x80, 0xC0)  # as in PROFIBUS PA; DA itself leaves these unused
 _PLAIN_SIEMENS_GOOD = range(0x80, 0x84)
@@ -20,7 +24,7 @@ _UA_INFO_TYPE, _UA_DATA_VALUE = 0x3C00, 0x0400  # the mask includes two reserved
 def parse_code(cell: str) -> int | None:
     if not (match := _CODE.fullmatch(cell)):
         return None
-    return int(match["hex"], 16) if match["hex"] else int(match["decimal"])
+    return int(match["hex"], 16) if match["hex"] else int(match["decimal"] or re.sub(r"[^-\d]", "", cell))
 
 
 def is_good_code(code: int, good: int) -> bool:

@@ -20,7 +20,7 @@ _STATUS = re.compile(
 )
 # Libraries put a prefix before the name of an OPC status, and Telegraf a sentence before that.
 _STATUS_PREFIX = r"(.*\b(status|statuscodes?[.(:]\ ?|opcua_|opc_quality_))?"
-_NAMED_GOOD = re.compile(rf"{_STATUS_PREFIX}good.*|gut.*|ok(\ ?[(\[]\w+[)\]])?", re.IGNORECASE)
+_NAMED_GOOD = re.compile(rf"{_STATUS_PREFIX}good.*|gut.*|ok(\s*[(\[]\w+[)\]])?", re.IGNORECASE)
 _NAMED_NOT_GOOD = re.compile(rf"{_STATUS_PREFIX}(bad|uncertain).*", re.IGNORECASE)
 _GOOD = re.compile(r"g|true|valid|normal|yes|", re.IGNORECASE)
 _SUMMARY = re.compile(
