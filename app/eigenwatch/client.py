@@ -103,6 +103,9 @@ class Client:
             if cursor is None or len(items) >= limit:
                 return {"items": items, "next": cursor}
 
+    def comment(self, alarm_id: int, text: str) -> Json:
+        return self._call("POST", f"/v1/alarms/{alarm_id}/comments", json={"comment": text})
+
     def _outcome(self, job: Json, on_progress: Callable[[str, float], None] | None) -> Json:
         while job["state"] == "running":
             if on_progress:

@@ -2,6 +2,7 @@ import pytest
 
 from eigenwatch.cli.terminal import printable
 from tests.harness import ok, stamp, table, timeline
+from tests.service.test_first_out import CONSEQUENCE, PRECURSOR, breakdown
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +51,15 @@ def test_a_comment_is_shown_as_text_and_never_obeyed(eigenwatch, unit):
 def test_only_control_characters_are_spelled_out():
     assert printable("Δp °C 温度") == "Δp °C 温度"
     assert printable("a\r\n\x9b\u202e\udcff") == r"a\r\n\x9b\u202e\udcff"
+
+
+def test_comments_and_a_change_of_culprit_are_listed_under_the_table(eigenwatch, server):
+    unit = server.trained()
+    (alarm,) = unit.send(table(breakdown()))["alarms"]
+    eigenwatch("comment", alarm["id"], "Seal leaks.")
+    eigenwatch("comment", alarm["id"], "Seal replaced.")
+    *_, culprits, first, second = eigenwatch("alarms", "--monitor", unit.name).text.splitlines()
+
+    assert culprits == f"Alarm {alarm['id']}: {PRECURSOR} was first out; {CONSEQUENCE} took the lead later."
+    assert first.startswith(f"Alarm {alarm['id']}, local at 20")
+    assert (first.split("UTC: ")[1], second.split("UTC: ")[1]) == ("Seal leaks.", "Seal replaced.")

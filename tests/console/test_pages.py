@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from eigenwatch.demo.plant import TAGS, Reactor
 from tests.console.screen import Chart, answer, as_csv, blamed, drop, fact, follow, milliseconds, press
 from tests.harness import START, eventually, live_table, table, timeline
+from tests.service.test_first_out import CONSEQUENCE, PRECURSOR, breakdown
 
 NAMES = list(TAGS)
 
@@ -131,6 +132,21 @@ def test_alarms_are_filtered_shelved_labelled_and_exported(page, server, clone):
     press(page, "Unshelve")
     expect(page.get_by_text("No alarm matches")).to_be_visible()
     expect(fact(page, "Alarms")).to_have_text("3")
+
+
+def test_an_alarm_shows_its_first_culprit_beside_the_later_one_and_takes_comments(page, server, clone):
+    unit = clone()
+    (alarm,) = unit.send(table(breakdown()))["alarms"]
+    page.goto(f"{server.url}/#/alarms/{alarm['id']}")
+    expect(fact(page, "First out")).to_contain_text(f"{PRECURSOR} (100%)")
+    expect(fact(page, "Most to blame")).to_contain_text(f"{CONSEQUENCE} (7")
+    expect(page.get_by_role("row", name="Culprit changed")).to_contain_text(CONSEQUENCE)
+    press(page, "Comment")
+    answer(page, "Add comment", Comment="<b>Bearing</b> replaced")
+    expect(page.get_by_role("row", name="Commented")).to_contain_text("by local<b>Bearing</b> replaced")
+    page.goto(f"{server.url}/#/alarms?monitor={unit.name}")
+    expect(page.locator("tbody tr")).to_contain_text([f"later mostly {CONSEQUENCE} · 1 comment"])
+    expect(fact(page, "Time in alarm")).to_contain_text("%")
 
 
 def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(page, server, clone):

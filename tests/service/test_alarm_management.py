@@ -67,6 +67,76 @@ def test_a_shelf_needs_a_reason_and_can_be_ended_early(server):
     assert unit.send(table(timeline(".x"), start=1))["alarms"][1]["shelved_until"] is None
 
 
+def test_the_end_of_a_shelf_acknowledges_no_alarm_that_nobody_saw(service):
+    unit = service.trained(policy=AT_ONCE)
+    (seen,) = unit.send(table(timeline("x")))["alarms"]
+    act(service, seen, "shelve", seconds=3600, reason="known")
+    _, *unseen = unit.send(table(timeline(".x.x."), start=1))["alarms"]
+    assert act(service, seen, "unshelve")["acknowledged_by"] == "local"
+    assert on_the_list(unit) == [alarm["id"] for alarm in unseen]
+    ends = [event["detail"]["acknowledged"] for event in unit.events() if event["type"] == "unshelved"]
+    assert sorted(ends) == [False, False, True]
+
+
+def test_every_comment_is_kept_with_who_and_when(tmp_path):
+    with Server(f"sqlite:///{tmp_path}/plant.db", tmp_path, admin_token="only-for-this-test") as server:
+        unit = server.trained(policy=AT_ONCE)
+        (alarm,) = unit.send(table(timeline("x")))["alarms"]
+        tokens = {
+            name: ok(server.http.post("/v1/tokens", json={"name": name, "role": role}), 201)["token"]
+            for name, role in {"day": "operate", "night": "operate", "panel": "read"}.items()
+        }
+
+        def say(who, action, text):
+            path, headers = f"/v1/alarms/{alarm['id']}/{action}", {"Authorization": f"Bearer {tokens[who]}"}
+            return server.http.post(path, json={"comment": text}, headers=headers)
+
+        ok(say("day", "acknowledge", "Valve sticks."))
+        assert ok(say("night", "acknowledge", "Fitter called."))["acknowledged_by"] == "day"
+        act(server, alarm, "shelve", seconds=3600, reason="known")
+        act(server, alarm, "unshelve")
+        assert act(server, alarm, "acknowledge")["comment"] == "Valve sticks."
+        refusal(say("panel", "comments", "Hello."), 403)
+        assert "comment" in refusal(say("day", "comments", ""), 422)
+        comments = ok(say("day", "comments", "Valve freed."))["comments"]
+
+        said = [("day", "Valve sticks."), ("night", "Fitter called."), ("day", "Valve freed.")]
+        assert [(comment["by"], comment["text"]) for comment in comments] == said
+        assert [
+            (e["actor"], e["detail"]["comment"]) for e in unit.events() if e["detail"].get("comment")
+        ] == said
+        (row,) = csv.DictReader(server.http.get("/v1/alarms.csv").text.splitlines())
+        assert row["comments"].split(" | ") == [f"{c['at']} {c['by']}: {c['text']}" for c in comments]
+
+
+def test_a_period_has_the_alarms_that_were_active_in_it(service):
+    unit, day = service.trained(policy=AT_ONCE), 86_400
+    seconds = [0, 5, 10, 20 * day, 22 * day, 23 * day, 30 * day]
+    short, long, later, standing = (
+        a["id"] for a in unit.send(table(timeline("x.x.x.x"), seconds=seconds))["alarms"]
+    )
+
+    def period(start, end):
+        query = {"from": stamp(start), "to": stamp(end)}
+        ids, figures = [alarm["id"] for alarm in unit.alarms(**query)], unit.get("alarm-figures", **query)
+        export = service.http.get("/v1/alarms.csv", params=query | {"monitor": unit.name}).text
+        assert [int(line.split(",")[0]) for line in export.splitlines()[:0:-1]] == ids
+        assert figures["alarms"] == len(ids)
+        return ids, figures["raised"], figures["rate_per_hour"], figures["share_in_alarm"]
+
+    assert period(7 * day, 14 * day) == ([long], 0, 0, 1)
+    assert period(4, 14) == ([short, long], 1, pytest.approx(360), 0.5)
+    assert period(5, 9) == ([], 0, 0, 0)
+    assert period(19 * day, 24 * day) == ([long, later], 1, 1 / 120, 0.4)
+    assert period(40 * day, 41 * day) == ([standing], 0, 0, 1)
+
+    query, paged = {"monitor": unit.name, "from": stamp(4), "limit": 1}, []
+    for _ in range(4):
+        page = service.get("/v1/alarms", **query)
+        paged, query["cursor"] = paged + [alarm["id"] for alarm in page["items"]], page["next"]
+    assert (paged, page["next"]) == ([standing, later, long, short], None)
+
+
 def test_out_of_service_a_monitor_stores_and_scores_but_does_not_alarm(service):
     unit = service.trained(policy=AT_ONCE)
     unit.send(table(timeline("x")))

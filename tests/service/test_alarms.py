@@ -1,11 +1,14 @@
 """Alarms as timelines: `.` is a normal sample, `x` exceeds, `?` is unscorable."""
 
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.monitoring.alarms.events import MOST_POLLERS
 from tests.harness import ok, picture, refusal, stamp, table, timeline
 
 DELAYS = {"on_delay": 3, "off_delay": 2}
@@ -102,7 +105,9 @@ def test_the_first_acknowledgement_stands(service):
     first = ok(service.http.post(path, json={"comment": "it's the valve; 50 % open"}))
     assert (first["acknowledged"], first["state"]) == (True, "active")
     assert first["comment"] == "it's the valve; 50 % open"
-    assert ok(service.http.post(path, json={"comment": "again"})) == first
+    assert ok(service.http.post(path, json={"comment": first["comment"]})) == first
+    second = ok(service.http.post(path, json={"comment": "again"}))
+    assert second | {"comments": second["comments"][:1]} == first
     assert "999999" in refusal(service.http.post("/v1/alarms/999999/acknowledge"), 404)
 
 
@@ -130,3 +135,13 @@ def test_a_long_poll_returns_with_the_next_event_or_empty_handed(service):
         assert not poll.done()
         unit.send(table(timeline("xxx")))
         assert [event["type"] for event in poll.result(30)["items"]] == ["raised"]
+
+
+def test_a_long_poll_whose_client_has_gone_gives_up_its_place(server):
+    request = f"GET /v1/events?after={10**9}&wait=300 HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode()
+    for _ in range(MOST_POLLERS // 100 + 1):
+        with ExitStack() as stack:
+            for _ in range(100):
+                stack.enter_context(socket.create_connection(("127.0.0.1", server.port))).sendall(request)
+            server.get("/v1/events", after=10**9, wait=0.01)  # by now they are all waiting
+    assert server.get("/v1/events", after=10**9, wait=0.01)["items"] == []

@@ -37,6 +37,9 @@ def test_the_first_releases_alarms_keep_their_comments_and_are_found_by_period(d
         unit = server.unit(EXPORTED)
         ended, standing = unit.alarms()
         assert (ended["late"], ended["state"], standing["state"]) == (False, "cleared", "active")
+        (acknowledged,) = (event for event in unit.events() if event["type"] == "acknowledged")
+        assert ended["comments"] == [{"at": acknowledged["at"], "by": "admin", "text": "Transmitter zeroed."}]
+        assert (ended["top_tag"], standing["comments"]) == ("PI-111", [])
         assert unit.alarms(**{"from": stamp(20), "to": stamp(21)}) == [ended]
         assert unit.alarms(**{"from": stamp(500)}) == [standing]
         assert unit.alarms(**{"from": stamp(20)}, state="cleared") == [ended]

@@ -12,9 +12,22 @@ from eigenwatch.api.schemas import alarms as schemas
 from eigenwatch.cells import as_text
 from eigenwatch.storage.alarms import Alarm
 
-_NESTED = {"peak", "contributions", "diagnosis"}
-_COLUMNS = [name for name in schemas.Alarm.model_fields if name not in {*_NESTED, "late"}]
-_HEADER = [*_COLUMNS, "top_tag", "peak_t2", "peak_spe", "diagnosis", "late"]
+# Spreadsheets refer to columns by position, so a new one goes at the end.
+_HEADER = (
+    *("id", "monitor", "version", "kind", "state", "priority", "message", "started_at", "raised_at"),
+    *("cleared_at", "acknowledged", "acknowledged_at", "acknowledged_by", "comment", "shelved_until"),
+    *(
+        "shelf_reason",
+        "label",
+        "top_tag",
+        "peak_t2",
+        "peak_spe",
+        "diagnosis",
+        "late",
+        "leading_tag",
+        "comments",
+    ),
+)
 
 
 class CsvResponse(StreamingResponse):
@@ -34,13 +47,18 @@ def alarm_lines(pages: Iterator[list[Alarm]]) -> Iterator[str]:
 
 
 def _cells(alarm: Alarm) -> list[Any]:
-    flat = schemas.Alarm.model_validate(alarm).model_dump(mode="json", include=set(_COLUMNS)).values()
-    fault = (alarm.diagnosis or {}).get("fault")
-    rest = alarm.top_tag, alarm.peak.get("t2"), alarm.peak.get("spe"), fault, alarm.late
-    return [as_text(cell) for cell in (*flat, *rest)]
+    cells = schemas.Alarm.model_validate(alarm).model_dump(mode="json", include=set(_HEADER))
+    cells |= {
+        "peak_t2": alarm.peak.get("t2"),
+        "peak_spe": alarm.peak.get("spe"),
+        "diagnosis": (alarm.diagnosis or {}).get("fault"),
+        "leading_tag": alarm.leading_tag,
+        "comments": " | ".join("{at} {by}: {text}".format_map(said) for said in cells["comments"]),
+    }
+    return [as_text(cells[name]) for name in _HEADER]
 
 
-def _lines(rows: Iterable[list[Any]]) -> str:
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue()

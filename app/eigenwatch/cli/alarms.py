@@ -1,6 +1,7 @@
-"""`eigenwatch alarms`"""
+"""`eigenwatch alarms` and `eigenwatch comment`"""
 
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Any
 
 import typer
 
@@ -19,9 +20,9 @@ def alarms(
         typer.Option("--acknowledged/--unacknowledged", help="Only those seen to, or those still waiting."),
     ] = None,
     start: Annotated[
-        str | None, typer.Option("--from", help="From this time, such as 2024-03-01T00:00:00Z.")
+        str | None, typer.Option("--from", help="Active at or after this time, such as 2024-03-01T00:00:00Z.")
     ] = None,
-    end: Annotated[str | None, typer.Option("--to", help="Up to this time.")] = None,
+    end: Annotated[str | None, typer.Option("--to", help="Raised by this time.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most alarms to list.")] = 20,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
@@ -45,5 +46,38 @@ def alarms(
         terminal.print_json(found)
     else:
         reports.print_alarms(found["items"])
+        for alarm in found["items"]:
+            _print_notes(alarm)
         if found["next"] is not None:
             terminal.say("There are older alarms; raise --limit to see them.", "dim")
+
+
+@commands.command()
+def comment(
+    alarm_id: Annotated[int, typer.Argument(metavar="ALARM", help="The alarm's id.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The comment, in quotes.")],
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Add a comment to an alarm."""
+    from eigenwatch.cli import terminal
+    from eigenwatch.client import Client
+
+    with Client(url, token) as client:
+        alarm = client.comment(alarm_id, text)
+    if as_json:
+        terminal.print_json(alarm)
+    else:
+        _print_notes(alarm)
+
+
+def _print_notes(alarm: dict[str, Any]) -> None:
+    """What has no room in the table: a change of culprit, and the comments."""
+    from eigenwatch.cli.terminal import say
+
+    if alarm["contributions"] and (leading := alarm["contributions"][0]["tag"]) != alarm["top_tag"]:
+        say(f"Alarm {alarm['id']}: {alarm['top_tag']} was first out; {leading} took the lead later.")
+    for said in alarm["comments"]:
+        at = datetime.fromisoformat(said["at"])
+        say(f"Alarm {alarm['id']}, {said['by']} at {at:%Y-%m-%d %H:%M:%S} UTC: {said['text']}")

@@ -45,6 +45,11 @@ class Alarm:
 
     @property
     def top_tag(self) -> str | None:
+        """First out. Release 0.1.0 kept only the `contributions`."""
+        return self.first_out[0]["tag"] if self.first_out else self.leading_tag
+
+    @property
+    def leading_tag(self) -> str | None:
         return self.contributions[0]["tag"] if self.contributions else None
 
     @property

@@ -1,6 +1,7 @@
+import asyncio
 from typing import Annotated, Any
 
-from fastapi import Path, Query, Response
+from fastapi import Path, Query, Request, Response
 
 from eigenwatch import clock
 from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
@@ -10,6 +11,7 @@ from eigenwatch.api.schemas.alarms import (
     AlarmFigures,
     AlarmsBetween,
     AlarmsQuery,
+    Commenting,
     Events,
     EventsQuery,
     Labelling,
@@ -58,11 +60,21 @@ def acknowledge_alarm(
     )
 
 
+@router.post("/v1/alarms/{id}/comments", response_model=Alarm)
+def comment_on_alarm(service: TheService, id: AlarmId, actor: Actor, body: Commenting) -> Any:
+    """Add a comment, whatever the alarm's state."""
+    return actions.act(
+        service.store, id, lambda alarm: lifecycle.comment(alarm, clock.now(), actor, body.comment), actor
+    )
+
+
 @router.post("/v1/alarms/{id}/shelve", response_model=Alarm)
 def shelve_alarm(service: TheService, id: AlarmId, actor: Actor, body: Shelving) -> Any:
     """Take it off the operator's list for a time, with any of its monitor and kind that follow meanwhile."""
     until = clock.now() + round(body.seconds * clock.SECOND)
-    return actions.act(service.store, id, lambda alarm: lifecycle.shelve(alarm, until, body.reason), actor)
+    return actions.act(
+        service.store, id, lambda alarm: lifecycle.shelve(alarm, until, body.reason, actor), actor
+    )
 
 
 @router.post("/v1/alarms/{id}/unshelve", response_model=Alarm)
@@ -78,7 +90,25 @@ def label_alarm(service: TheService, id: AlarmId, actor: Actor, body: Labelling)
 
 
 @router.get("/v1/events", response_model=Events)
-async def list_events(service: TheService, query: Annotated[EventsQuery, Query()]) -> Any:
+async def list_events(request: Request, service: TheService, query: Annotated[EventsQuery, Query()]) -> Any:
     """Every change to an alarm or a monitor, oldest first and with no gaps."""
-    page = await service.events.wait(query.after, query.limit, query.wait, query.monitor, query.alarm_id)
-    return {"items": page.events, "next": page.next}
+    poll = asyncio.create_task(
+        service.events.wait(query.after, query.limit, query.wait, query.monitor, query.alarm_id)
+    )
+    departure = asyncio.create_task(_until_disconnected(request))
+    try:
+        await asyncio.wait((poll, departure), return_when=asyncio.FIRST_COMPLETED)
+        if not poll.done():
+            departure.result()
+            return {"items": [], "next": query.after}
+        page = poll.result()
+        return {"items": page.events, "next": page.next}
+    finally:
+        poll.cancel()  # which gives up its place
+        departure.cancel()
+
+
+async def _until_disconnected(request: Request) -> None:
+    """The server does not stop a route whose client has gone; it only tells one that asks."""
+    while (await request.receive())["type"] != "http.disconnect":
+        pass

@@ -29,6 +29,12 @@ class Diagnosis(Candidate):
     rows: int = Field(description="The exceeding rows that it rests on.", examples=[40])
 
 
+class Comment(Reply):
+    at: Timestamp
+    by: str | None = Field(examples=["night-shift"])
+    text: str = Field(examples=["Valve freed."])
+
+
 class Alarm(Reply):
     """An episode: raised after the on-delay, cleared after the off-delay."""
 
@@ -45,11 +51,14 @@ class Alarm(Reply):
     acknowledged: bool
     acknowledged_at: Timestamp | None
     acknowledged_by: str | None
-    comment: str | None
+    comment: str | None = Field(description="The last that came with an acknowledgement.")
+    comments: list[Comment] = Field(description="All of them, oldest first.")
     shelved_until: Timestamp | None
     shelf_reason: str | None
     label: str | None = Field(description="The fault that an operator found behind it.")
     peak: dict[str, float] = Field(examples=[{"t2": 54.0, "spe": 210.7}])
+    top_tag: str | None = Field(description="The tag most to blame as it was raised.", examples=["TV-110"])
+    first_out: list[Contribution] = Field(description="The `contributions` as it was raised.")
     contributions: list[Contribution] = Field(description="The tags most to blame, first the worst.")
     diagnosis: Diagnosis | None = Field(description="Of a process alarm, if a classifier was active.")
     late: bool = Field(False, description="Raised from rows that came late.")
@@ -86,6 +95,10 @@ class AlarmsQuery(AlarmsBetween):
 
 class Acknowledgement(Command):
     comment: Text | None = Field(None, examples=["Cooling water valve sticks; maintenance is on it."])
+
+
+class Commenting(Command):
+    comment: Text = Field(min_length=1, examples=["Valve freed."])
 
 
 class Shelving(Command):

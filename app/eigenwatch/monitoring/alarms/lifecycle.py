@@ -7,10 +7,14 @@ acknowledged, except while shelved.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 from eigenwatch import clock
+from eigenwatch.errors import ConflictError
 from eigenwatch.storage.alarms import Alarm, Kind
+
+MOST_COMMENTS = 200  # they travel with the alarm, in every list of alarms
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,8 @@ class Finding:
     details: dict[str, Any] = field(default_factory=dict)  # message, peak, contributions
     widened: bool = False  # more has gone wrong than the operator has seen
     diagnoses: tuple[dict[str, Any], ...] = ()  # in the order in which they were issued
+    stages: tuple["Finding", ...] = ()  # how the alarm stood at turning points before this, oldest first
+    late: bool = False  # found in rows that came late
 
 
 class Change(NamedTuple):
@@ -31,21 +37,20 @@ class Change(NamedTuple):
 
     alarm: Alarm
     events: tuple[str, ...] = ()
-    diagnoses: tuple[dict[str, Any], ...] = ()  # one for each `diagnosed` event
+    details: tuple[dict[str, Any], ...] = ()  # one for each event, as the alarm was at its moment
 
-    def then(self, *events: str, **fields: Any) -> "Change":
-        return Change(replace(self.alarm, **fields), self.events + events, self.diagnoses)
+    def then(self, *events: str, detail: dict[str, Any] | None = None, **fields: Any) -> "Change":
+        """Change the `fields`. `detail` is what the events tell beyond the alarm's own fields."""
+        alarm = replace(self.alarm, **fields)
+        details = tuple(describe(event, alarm) | (detail or {}) for event in events)
+        return Change(alarm, self.events + events, self.details + details)
 
     def described(self) -> list[tuple[str, dict[str, Any]]]:
         """Each event's type and `detail`."""
-        diagnoses = iter(self.diagnoses)
-        return [
-            (event, describe(event, self.alarm) | (next(diagnoses) if event == "diagnosed" else {}))
-            for event in self.events
-        ]
+        return list(zip(self.events, self.details, strict=True))
 
 
-_UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": None, "acknowledged_by": None}
+UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": None, "acknowledged_by": None}
 
 
 def follow(
@@ -57,7 +62,10 @@ def follow(
     for finding in findings:
         if finding.raised_at is not None:
             latest[finding.kind] = len(changes)
-            changes.append(Change(new(finding), ("raised",)))
+            first = (*finding.stages, finding)[0].details
+            changes.append(
+                Change(new(finding)).then("raised", first_out=first.get("contributions", []), **first)
+            )
         elif finding.kind not in latest:
             if (alarm := active(finding.kind)) is None:
                 continue
@@ -68,11 +76,15 @@ def follow(
 
 
 def _update(change: Change, finding: Finding) -> Change:
+    change = reduce(_update, finding.stages, change)
+    before = change.alarm
     change = change.then(**finding.details)
     for diagnosis in finding.diagnoses:
         change = _diagnose(change, diagnosis)
+    if change.alarm.leading_tag != before.leading_tag:
+        change = change.then("culprit_changed", first_out=before.first_out or before.contributions)
     if finding.widened:
-        change = change.then("widened", **_UNACKNOWLEDGED)
+        change = change.then("widened", shelved_by=None, **UNACKNOWLEDGED)
     if finding.cleared_at is not None:
         change = change.then("cleared", state="cleared", cleared_at=finding.cleared_at)
     return change
@@ -82,30 +94,60 @@ def _diagnose(change: Change, diagnosis: dict[str, Any]) -> Change:
     """More evidence for the same fault is no event."""
     before = change.alarm.diagnosis
     if not before or (before["fault"], before["known"]) != (diagnosis["fault"], diagnosis["known"]):
-        change = change.then("diagnosed")._replace(diagnoses=(*change.diagnoses, diagnosis))
+        change = change.then("diagnosed", detail=diagnosis)
     return change.then(diagnosis=diagnosis)
 
 
-def acknowledge(alarm: Alarm, now: int, who: str, comment: str | None) -> Change:
-    """The first acknowledgement stands, so that a retry changes nothing."""
+def acknowledge(alarm: Alarm, now: int, who: str, text: str | None) -> Change:
+    """The first acknowledgement stands. A later one adds its comment, unless it is only a retry."""
     if alarm.acknowledged:
-        return Change(alarm)
+        is_retry = any((said["by"], said["text"]) == (who, text) for said in alarm.comments)
+        return comment(alarm, now, who, text) if text and not is_retry else Change(alarm)
     return Change(alarm).then(
-        "acknowledged", acknowledged=True, acknowledged_at=now, acknowledged_by=who, comment=comment
+        "acknowledged",
+        detail={"comment": text},
+        acknowledged=True,
+        acknowledged_at=now,
+        acknowledged_by=who,
+        comment=text or alarm.comment,
+        comments=_comments_with(alarm, now, who, text) if text else alarm.comments,
     )
 
 
-def shelve(alarm: Alarm, until: int, reason: str) -> Change:
+def comment(alarm: Alarm, now: int, who: str, text: str) -> Change:
+    if len(alarm.comments) >= MOST_COMMENTS:
+        raise ConflictError(
+            f"Alarm {alarm.id} has {MOST_COMMENTS} comments, the most that it can hold. "
+            "Keep further notes in the shift log."
+        )
+    comments = _comments_with(alarm, now, who, text)
+    return Change(alarm).then("commented", detail={"comment": text}, comments=comments)
+
+
+def _comments_with(alarm: Alarm, now: int, who: str, text: str) -> list[dict[str, Any]]:
+    return [*alarm.comments, {"at": now, "by": who, "text": text}]
+
+
+def shelve(alarm: Alarm, until: int, reason: str, who: str) -> Change:
     """Off the operator's list for a time. Alarms of its monitor and kind that follow meanwhile are too."""
-    return Change(alarm).then("shelved", shelved_until=until, shelf_reason=reason)
+    return Change(alarm).then("shelved", shelved_until=until, shelf_reason=reason, shelved_by=who)
 
 
 def unshelve(alarm: Alarm) -> Change:
-    """One that is still active comes back unacknowledged; one that has cleared needs nobody any more."""
+    """One that is still active comes back unacknowledged.
+
+    One that has cleared needs nobody any more, provided that somebody saw it: whoever shelved it did.
+    """
     if alarm.shelved_until is None:
         return Change(alarm)
-    attention = _UNACKNOWLEDGED if alarm.state == "active" else {"acknowledged": True}
-    return Change(alarm).then("unshelved", shelved_until=None, shelf_reason=None, **attention)
+    attention: dict[str, Any] = {}
+    if alarm.state == "active":
+        attention = UNACKNOWLEDGED
+    elif alarm.shelved_by and not alarm.acknowledged:
+        attention = {"acknowledged": True, "acknowledged_by": alarm.shelved_by}
+    return Change(alarm).then(
+        "unshelved", shelved_until=None, shelf_reason=None, shelved_by=None, **attention
+    )
 
 
 def label(alarm: Alarm, fault: str | None) -> Change:
@@ -118,7 +160,7 @@ def describe(event: str, alarm: Alarm) -> dict[str, Any]:
     detail: dict[str, Any] = {"kind": alarm.kind, "priority": alarm.priority, "message": alarm.message}
     for name in _EVENT_FIELDS.get(event, ()):
         value = getattr(alarm, name)
-        detail[name] = clock.rfc3339(value) if isinstance(value, int) else value
+        detail[name] = clock.rfc3339(value) if type(value) is int else value
     return detail
 
 
@@ -126,7 +168,8 @@ _EVENT_FIELDS = {
     "raised": ("raised_at", "top_tag", "shelved_until"),
     "revised": ("started_at", "raised_at", "cleared_at"),  # late rows moved its times
     "cleared": ("cleared_at",),
-    "acknowledged": ("comment",),
+    "culprit_changed": ("top_tag", "leading_tag"),
+    "unshelved": ("acknowledged",),
     "shelved": ("shelved_until", "shelf_reason"),
     "labelled": ("label",),
 }

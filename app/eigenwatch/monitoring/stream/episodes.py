@@ -1,6 +1,8 @@
 """Process alarms: from rows over their limits to episodes with a start, an end and culprits."""
 
+import dataclasses
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +13,13 @@ from eigenwatch.columns import select_columns
 from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.diagnosis.opinion import Diagnosis, Opinion, reconsider
 from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
-from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence, contributions, weigh
+from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence, contributions, leaders, weigh
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
-from eigenwatch_models import Scores
+from eigenwatch_models import Explanation, Scores
+
+_NOTHING = Explanation(np.empty((0, 0)), np.empty((0, 0)))
 
 
 class Episode(Struct, frozen=True):
@@ -68,10 +72,10 @@ def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[F
     spans = list(_spans(before, run, in_alarm, streak))
 
     findings, left_open = [], None
-    for span, episode in zip(spans, _extend(watch, run, spans), strict=True):
-        episode, diagnoses = _diagnose(watch, run, span, episode)
-        if span.raised is not None or span.episode.delays.in_alarm:
-            findings += _report(watch, run, span, episode, diagnoses)
+    for span, witnesses, explained in _explained(watch, run, spans):
+        episode, stages = _follow(watch, run, span, witnesses, explained)
+        if stages:
+            findings.append(_summed_up(stages))
         if span.cleared is None:
             left_open = replace(episode, delays=delays)
     return in_alarm, findings, left_open
@@ -108,28 +112,63 @@ def _spans(before: Episode | None, run: Run, in_alarm: Flags, streak: Times) -> 
         yield _Span(episode, slice(first, n), None, None)
 
 
-def _extend(watch: Watch, run: Run, spans: list[_Span]) -> Iterator[Episode]:
-    """Each span's episode, with the span's peaks and evidence added."""
+def _explained(watch: Watch, run: Run, spans: list[_Span]) -> Iterator[tuple[_Span, Indices, Explanation]]:
+    """Each span with those of its rows that count as evidence, and their explanation."""
     witnesses: list[Indices] = [
         span.rows.start + np.flatnonzero(run.scores.exceeded[span.rows])[: span.episode.rows_wanted]
         for span in spans
     ]
     rows = np.concatenate(witnesses) if spans else np.empty(0, np.intp)
-    if len(rows):
-        explained = watch.model.explain(run.values, run.memory, run.after_gap, rows)
+    explained = watch.model.explain(run.values, run.memory, run.after_gap, rows) if len(rows) else _NOTHING
     for span, own in zip(spans, witnesses, strict=True):
-        episode = span.episode
-        highest = np.fmax.reduce(run.scores.statistics[span.rows], axis=0, initial=0.0).tolist()
-        peak = {
-            name: max(value, episode.peak.get(name, 0.0))
-            for name, value in zip(watch.statistics, highest, strict=True)
-        }
-        episode = replace(episode, peak=episode.peak | peak)
-        if len(own):
-            at = np.searchsorted(rows, own)
-            evidence = weigh(episode.evidence, explained.share[at], run.values[own], explained.expected[at])
-            episode = replace(episode, evidence=evidence, rows_wanted=episode.rows_wanted - len(own))
-        yield episode
+        at = np.searchsorted(rows, own)
+        yield span, own, Explanation(explained.share[at], explained.expected[at])
+
+
+def _follow(
+    watch: Watch, run: Run, span: _Span, witnesses: Indices, explained: Explanation
+) -> tuple[Episode, list[Finding]]:
+    """Take the span in stages that end where the alarm is raised, and where another tag takes the lead.
+
+    So each of those is reported as it stood at its row, wherever the batch ends.
+    """
+    episode, findings, turns = span.episode, [], []
+    if span.raised is not None or episode.delays.in_alarm:
+        if len(witnesses):
+            turns = witnesses[np.diff(leaders(episode.evidence, explained.share)) != 0].tolist()
+        if span.raised is not None:
+            turns = [span.raised, *(row for row in turns if row > span.raised)]
+    ends = sorted({*(row + 1 for row in turns), span.rows.stop})
+    for first, end in pairwise([span.rows.start, *ends]):
+        raised = None if episode.delays.in_alarm else span.raised
+        stage = _Span(episode, slice(first, end), raised, span.cleared if end == ends[-1] else None)
+        episode = _with_peaks(watch, run, stage)
+        if len(at := np.flatnonzero((witnesses >= first) & (witnesses < end))):
+            values = run.values[witnesses[at]]
+            evidence = weigh(episode.evidence, explained.share[at], values, explained.expected[at])
+            episode = replace(episode, evidence=evidence, rows_wanted=episode.rows_wanted - len(at))
+        episode, diagnoses = _diagnose(watch, run, stage, episode)
+        if raised is not None:
+            episode = replace(episode, delays=Delays(in_alarm=True))
+        if episode.delays.in_alarm:
+            findings += _report(watch, run, stage, episode, diagnoses)
+    return episode, findings
+
+
+def _summed_up(stages: list[Finding]) -> Finding:
+    details = {name: value for stage in stages for name, value in stage.details.items()}
+    return dataclasses.replace(
+        stages[-1], raised_at=stages[0].raised_at, details=details, stages=tuple(stages[:-1])
+    )
+
+
+def _with_peaks(watch: Watch, run: Run, span: _Span) -> Episode:
+    before = span.episode.peak
+    highest = np.fmax.reduce(run.scores.statistics[span.rows], axis=0, initial=0.0).tolist()
+    peak = {
+        name: max(value, before.get(name, 0.0)) for name, value in zip(watch.statistics, highest, strict=True)
+    }
+    return replace(span.episode, peak=before | peak)
 
 
 def _diagnose(watch: Watch, run: Run, span: _Span, episode: Episode) -> tuple[Episode, list[Diagnosis]]:
@@ -157,8 +196,10 @@ def _report(
     details: dict[str, Any] = {}
     if span.raised is not None or episode.peak != span.episode.peak:
         details["peak"] = episode.peak
-    if episode.evidence is not None and episode.evidence is not span.episode.evidence:
-        details["contributions"] = blamed = contributions(watch, episode.evidence)
+    if episode.evidence and (span.raised is not None or episode.evidence is not span.episode.evidence):
+        details["contributions"] = contributions(watch, episode.evidence)
+    if span.raised is not None:
+        blamed = details.get("contributions")
         details["message"] = "Abnormal operation" + (
             f"; look at {blamed[0]['tag']} first." if blamed else "."
         )

@@ -6,12 +6,13 @@ import numpy as np
 from msgspec import Struct
 
 from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.tables.table import Floats
+from eigenwatch.tables.table import Floats, Indices
 
 # Enough rows for controllers to show their answer to a fault, and few enough that its consequences
 # elsewhere in the unit do not bury the cause.
 EVIDENCE_ROWS = 60
 TOP_TAGS = 5
+_DECIMALS = 9  # of shares, so that the last bits of a sum cannot rank tags that are alike
 
 
 class Evidence(Struct, frozen=True):
@@ -42,12 +43,21 @@ def weigh(before: Evidence | None, shares: Floats, values: Floats, expected: Flo
     )
 
 
+def leaders(before: Evidence | None, shares: Floats) -> Indices:
+    """(r + 1,) the tag that leads the `contributions` before these r rows, and after each of them."""
+    rows, blame = (before.rows, before.blame) if before else (0, np.zeros(shares.shape[1]))
+    counts = np.maximum(1, rows + np.arange(len(shares) + 1))
+    means = np.vstack([blame, shares]).cumsum(axis=0) / counts[:, None]
+    leading: Indices = means.round(_DECIMALS).argmax(axis=1)
+    return leading
+
+
 def contributions(watch: Watch, evidence: Evidence, count: int = TOP_TAGS) -> list[dict[str, Any]]:
     """The tags most to blame, first the worst."""
     shares = evidence.blame / evidence.rows
     return [
         contribution(watch, watch.model.tags[j], shares[j], evidence.value[j], evidence.expected[j])
-        for j in np.argsort(-shares.round(9), kind="stable")[:count]
+        for j in np.argsort(-shares.round(_DECIMALS), kind="stable")[:count]
         if shares[j] > 0
     ]
 

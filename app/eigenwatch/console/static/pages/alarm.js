@@ -55,12 +55,13 @@ function heading(alarm) {
     State: `${capitalised(alarm.state)} · ${handling(alarm)}`,
     Priority: capitalised(alarm.priority),
     Began: dateTime(alarm.started_at),
-    Raised: dateTime(alarm.raised_at),
+    Raised: dateTime(alarm.raised_at) + (alarm.late ? ", from late samples" : ""),
     Cleared: alarm.cleared_at && `${dateTime(alarm.cleared_at)}, after ${lasted(alarm)}`,
     Peak: Object.entries(alarm.peak)
       .map(([key, value]) => `${statisticName(key)} ${number(value)}`)
       .join(" · "),
-    "Most to blame": alarm.kind === "process" && culprits(alarm),
+    "First out": alarm.kind === "process" && culprits(alarm.first_out),
+    "Most to blame": alarm.kind === "process" && culprits(alarm.contributions),
     Model: h(
       "a",
       { href: toMonitor(alarm.monitor, "models", { version: alarm.version }) },
@@ -113,13 +114,17 @@ function diagnosis({ diagnosis: found, monitor }) {
 }
 
 function history(events) {
-  const said = ({ comment, label, fault, shelf_reason: reason, shelved_until: until }) =>
-    comment ?? label ?? fault ?? (reason && `${reason} (until ${dateTime(until)})`);
+  const said = ({ comment, label, fault, leading_tag: tag, shelf_reason: reason, shelved_until: until }) =>
+    comment ??
+    label ??
+    fault ??
+    (tag && `${tag} is now most to blame`) ??
+    (reason && `${reason} (until ${dateTime(until)})`);
   const row = ({ at, type, actor, detail }) =>
     h(
       "tr",
       h("td.time", dateTime(at)),
-      h("td", capitalised(type), actor && h("small", `by ${actor}`)),
+      h("td", capitalised(type.replaceAll("_", " ")), actor && h("small", `by ${actor}`)),
       h("td.wide", said(detail)),
     );
   return panel("History", table(["Recorded", "Event", "Note"], events.map(row)));

@@ -60,7 +60,7 @@ export function alarmsPage(query) {
     field("Kind", select("kind", KINDS, query.kind)),
     h(
       "div.row",
-      field(`Raised from (${zone(Date.now())})`, timeInput("from", { value: query.from })),
+      field(`Active from (${zone(Date.now())})`, timeInput("from", { value: query.from })),
       field("To", timeInput("to", { value: query.to })),
     ),
   );
@@ -120,6 +120,7 @@ function load(figures) {
     `Alarm load of ${figures.monitor}`,
     facts({
       Alarms: figures.alarms,
+      "Time in alarm": figures.share_in_alarm != null && `${number(100 * figures.share_in_alarm, 3)}%`,
       Rate: figures.rate_per_hour != null && `${number(figures.rate_per_hour, 2)} per hour`,
       Floods: figures.floods.length,
       "Spells of chatter": figures.chattering.length,

@@ -25,10 +25,15 @@ function acknowledgeWithComment(alarm) {
   );
 }
 
+function addComment(alarm) {
+  const comment = field("Comment", input("comment", { required: true, maxlength: 2000 }));
+  ask(`Comment on alarm ${alarm.id}`, "Add comment", comment, (values) => post(alarm, "comments", values));
+}
+
 function shelve(alarm) {
   const content = [
     hint(
-      `This also hides new ${alarm.kind} alarms of ${alarm.monitor}. If it is still active afterwards, it comes back.`,
+      `This also hides new ${alarm.kind} alarms of ${alarm.monitor}. Afterwards those come back, and so does this one if it is still active.`,
     ),
     field("Reason", input("reason", { required: true, maxlength: 2000 })),
     field("For", select("seconds", SHELF_TIMES)),
@@ -60,7 +65,7 @@ async function label(alarm) {
   );
 }
 
-/** In a list, acknowledging takes one click; with `comment`, it asks for one. */
+/** In a list, acknowledging takes one click; with `comment`, it asks for one, and more can be added. */
 export function alarmButtons(alarm, { comment = false } = {}) {
   const action = (text, act, more) =>
     button(text, () => attempt(async () => act(alarm)), { "data-key": text, ...more, ...forOperators() });
@@ -70,6 +75,7 @@ export function alarmButtons(alarm, { comment = false } = {}) {
     !alarm.acknowledged && action("Acknowledge", acknowledge, { class: "primary" }),
     alarm.shelved_until && action("Unshelve", () => post(alarm, "unshelve")),
     !alarm.shelved_until && (alarm.state === "active" || !alarm.acknowledged) && action("Shelve", shelve),
+    comment && action("Comment", addComment),
     action("Label", label),
   );
 }

@@ -25,7 +25,7 @@ export function lasted(alarm) {
   return isRow(alarm.cleared_at) ? count(end - start, "row") : duration(end - start);
 }
 
-export const culprits = ({ contributions }) =>
+export const culprits = (contributions) =>
   contributions
     .slice(0, 3)
     .map(({ tag, share, reason }) => `${tag} (${reason ?? wholePercent(share)})`)
@@ -44,6 +44,16 @@ function cause({ label, diagnosis }) {
     : "Like no known fault";
 }
 
+function later({ top_tag: first, contributions: [leading] }) {
+  return leading && leading.tag !== first && `later mostly ${leading.tag}`;
+}
+
+const notes = (alarm) => [
+  later(alarm),
+  cause(alarm),
+  alarm.late && "from late samples",
+  alarm.comments.length > 0 && count(alarm.comments.length, "comment"),
+];
 const headline = (alarm) => h("a", { href: toAlarm(alarm.id) }, prose(alarm.message));
 const details = (...parts) => h("small", parts.filter(Boolean).join(" · "));
 const title = (alarm) => `${capitalised(alarm.kind)} alarm ${alarm.id}`;
@@ -54,7 +64,7 @@ export function alarmTable(alarms) {
       alarm.acknowledged ? "tr" : "tr.unseen",
       { "data-key": alarm.id },
       h("td.narrow", priorityMark(alarm)),
-      h("td.wide", headline(alarm), details(title(alarm), cause(alarm))),
+      h("td.wide", headline(alarm), details(title(alarm), ...notes(alarm))),
       h("td", h("a", { href: toMonitor(alarm.monitor) }, alarm.monitor)),
       h("td.time", dateTime(alarm.raised_at), details(alarm.cleared_at && `lasted ${lasted(alarm)}`)),
       h("td", capitalised(alarm.state), details(handling(alarm))),
@@ -64,7 +74,8 @@ export function alarmTable(alarms) {
 }
 
 export function alarmStrip(alarm) {
-  const about = details(title(alarm), `raised ${dateTime(alarm.raised_at)}`, handling(alarm), cause(alarm));
+  const raised = `raised ${dateTime(alarm.raised_at)}`;
+  const about = details(title(alarm), raised, handling(alarm), ...notes(alarm));
   return h(
     `div.strip.${alarm.priority}`,
     { "data-key": alarm.id },

@@ -102,7 +102,7 @@ function alarmRow(alarm) {
     h("td.time", placeName(alarm.raised_at)),
     h("td", lasted(alarm) ?? "to the end"),
     h("td", capitalised(alarm.kind)),
-    h("td.wide", culprits(alarm)),
+    h("td.wide", culprits(alarm.kind === "process" ? alarm.first_out : alarm.contributions)),
   );
 }
 
