@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx
 import pytest
 
 from eigenwatch.demo.plant import TAGS, Reactor
@@ -143,5 +144,6 @@ def test_a_long_poll_whose_client_has_gone_gives_up_its_place(server):
         with ExitStack() as stack:
             for _ in range(100):
                 stack.enter_context(socket.create_connection(("127.0.0.1", server.port))).sendall(request)
-            server.get("/v1/events", after=10**9, wait=0.01)  # by now they are all waiting
+            # A new connection is accepted after those, so by its reply they are all waiting.
+            ok(httpx.get(f"{server.url}/v1/events?after={10**9}", verify=False, trust_env=False))
     assert server.get("/v1/events", after=10**9, wait=0.01)["items"] == []
