@@ -9,6 +9,10 @@ class InvalidError(EigenwatchError):
     """The data or an option cannot be used as given."""
 
 
+class ClockError(InvalidError):
+    """Samples are sound but for their timestamps: some clock is wrong."""
+
+
 class UnsupportedFormatError(EigenwatchError):
     """The body is in no format that Eigenwatch reads."""
 

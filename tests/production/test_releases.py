@@ -52,6 +52,8 @@ def test_history_cards_and_alarms_are_whole_and_each_stream_goes_on(upgraded, re
         assert unit.get("samples")["rows"] == [*rows[:STORED], pending]
         [open_episode] = unit.alarms(state="active", kind="process")
 
+        for culprit in record["after"][name]["alarms"][-1]["contributions"]:
+            del culprit["value"], culprit["expected"]  # 0.1.0 could take them from a healthy row
         assert_holds(go_on(unit, np.array(rows)), record["after"][name], name)
         assert unit.get("samples")["rows"] == rows
         assert upgraded.get(f"/v1/alarms/{open_episode['id']}")["cleared_at"] > stamp(STORED)

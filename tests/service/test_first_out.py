@@ -58,3 +58,12 @@ def test_a_raised_event_tells_of_its_own_moment_though_the_batch_goes_on(server)
     raised, widened = ok(server.http.get("/v1/events", params={"alarm_id": alarm["id"]}))["items"]
     assert [CONSEQUENCE in event["detail"]["message"] for event in (raised, widened)] == [False, True]
     assert [tag["tag"] for tag in alarm["first_out"]] == [PRECURSOR]
+
+
+def test_a_culprits_value_is_the_reading_that_was_off_though_lags_carry_the_blame_on(server):
+    unit, rows = server.trained(lags=3, smoothing=3), timeline("." * 60)
+    rows[10:13, 0] += np.array([10, 14, 12]) * SPREAD[0]
+    (alarm,) = unit.send(table(rows))["alarms"]
+    span = unit.get("contributions", **{"from": stamp(0), "to": stamp(59)})
+    for culprit, *_ in (alarm["contributions"], alarm["first_out"], span["contributions"]):
+        assert (culprit["tag"], culprit["value"]) == (PRECURSOR, rows[11, 0])

@@ -80,3 +80,42 @@ def test_pls_predicts_its_output_without_being_sent_it_also_for_a_retry(service)
     reply = unit.send(table(LIVE))
     assert np.corrcoef(reply["predictions"]["lab"], LIVE[:, 1])[0, 1] > 0.9
     assert unit.send(table(LIVE))["predictions"] == unit.get("scores")["predictions"] == reply["predictions"]
+
+
+def blamed(unit, **query):
+    return unit.get("contributions", **query)["contributions"]
+
+
+def test_the_past_is_explained_as_it_was_scored_whatever_has_changed_since(service):
+    unit, values = biased(service)
+    before = blamed(unit, **between(50, 200))
+    unit.patch(policy={"tags_out_of_service": [NAMES[0]]})
+    assert blamed(unit, **between(50, 200)) == before
+
+    unit.send(table(values[100:150], start=400))
+    unit.patch(policy={"tags_out_of_service": []})
+    assert NAMES[0] not in [each["tag"] for each in blamed(unit, **between(400, 449))]
+
+    unit.train(table(Reactor(seed=1).run(1000)), method="pca", exclude=NAMES[0], activate=True)
+    unit.send(table(LIVE[:20], start=450))
+    assert blamed(unit, **between(50, 200)) == before
+    assert {each["tag"] for each in blamed(unit, count=2)} == {NAMES[0], NAMES[5]}
+    trend = unit.get("trend", tag=NAMES[0], **{"from": stamp(100)})
+    assert trend["expected"][:50] == pytest.approx(LIVE[100:150, 0], abs=4 * LIVE[:, 0].std())
+
+
+def test_a_replay_after_a_reset_is_a_run_of_its_own(service):
+    unit, first = biased(service)
+    before, second = blamed(unit), LIVE.copy()
+    second[200:250, 3] += 20 * LIVE[:, 3].std()
+    ok(unit.post("reset"))
+    assert unit.send(table(second))["counts"]["accepted"] == 400
+
+    assert blamed(unit)[0]["tag"] == NAMES[3]
+    assert blamed(unit, run=0) == before
+    assert (unit.get("samples")["rows"], unit.get("samples", run=0)["rows"]) == (
+        second.tolist(),
+        first.tolist(),
+    )
+    assert unit.get("scores")["runs"] == [1] * 400
+    assert set(unit.get("scores", points=4)["runs"]) == {1}

@@ -56,18 +56,6 @@ def test_rows_of_one_time_within_a_batch_are_duplicates_or_late(service):
     assert unit.get()["samples"] == 4
 
 
-def test_late_rows_are_stored_and_scored_but_move_no_alarm(service):
-    unit = service.trained(policy={"on_delay": 2})
-    unit.send(table(timeline("....."), start=100))
-    late = unit.send(table(timeline("xxxxx")))
-    assert counts(late) == {"late": 5}
-    assert (picture(late["exceeded"]), picture(late["in_alarm"])) == ("xxxxx", ".....")
-    assert "reset" in late["warnings"][0]
-    assert unit.alarms() == []
-    assert picture(unit.get("scores")["late"]) == "xxxxx....."
-    assert counts(unit.send(table(timeline("xxxxx")))) == {"duplicate": 5}
-
-
 def test_after_a_reset_older_data_is_live_and_the_history_stays(service):
     unit = service.trained(policy={"on_delay": 2})
     unit.send(table(timeline("xxx"), start=100))
@@ -111,7 +99,7 @@ def test_a_missing_value_is_estimated_and_an_empty_row_is_never_healthy(service)
 
 
 def test_an_enormous_value_gets_a_sound_score_and_a_sound_alarm(service):
-    unit, rows = service.trained(policy={"on_delay": 1, "off_delay": 1}), timeline("...")
+    unit, rows = service.trained(policy={"on_delay": 1, "off_delay": 1}, limits="theory"), timeline("...")
     rows[1, 2] = 1e200
     reply = unit.send(table(rows))
     assert picture(reply["exceeded"]) == ".x."

@@ -78,3 +78,15 @@ def test_bad_training_input_names_its_cause_and_creates_nothing(server, body, qu
     unit = server.unit()
     assert cause in refusal(unit.post("models", body, **query), 422)
     assert unit.name in refusal(server.http.get(unit.path), 404)
+
+
+def test_the_warning_of_rows_in_alarm_counts_none_that_were_omitted(server):
+    unit, rows = server.trained(), Reactor(seed=2).run(400)
+    rows[200:260, 0] += 30 * rows[:, 0].std()
+    unit.send(table(rows))
+
+    def warnings(**query):
+        return " ".join(unit.train(None, source="history", method="pca", **query)["warnings"])
+
+    assert "were in alarm" in warnings()
+    assert "were in alarm" not in warnings(omit=f"{stamp(195)}/{stamp(280)}")

@@ -1,22 +1,24 @@
+import json
 from contextlib import closing
 
 from eigenwatch.demo.plant import Reactor
 from eigenwatch.storage.database import Database
-from tests.harness import eventually, live_table, table
+from tests.harness import eventually, live_table, stamp, table
 
 LIVE = Reactor(seed=2).run(8400)
+
+
+def stored(server, unit, figure):
+    with closing(Database(server.database_url)) as database, database.read() as db:
+        own = f"monitor_id = (SELECT id FROM monitors WHERE name = '{unit.name}')"
+        return db.exec_driver_sql(f"SELECT {figure} FROM chunks WHERE {own}").scalar()
 
 
 def test_small_chunks_are_merged_and_the_history_stays_the_same(service):
     unit = service.trained()
     replies = [unit.send(table(LIVE[at : at + 200], start=at)) for at in range(0, 8400, 200)]
 
-    def chunks():
-        with closing(Database(service.database_url)) as database, database.read() as db:
-            own = f"monitor_id = (SELECT id FROM monitors WHERE name = '{unit.name}')"
-            return db.exec_driver_sql(f"SELECT count(*) FROM chunks WHERE {own}").scalar()
-
-    eventually(lambda: chunks() <= 4)
+    eventually(lambda: stored(service, unit, "count(*)") <= 4)
     assert unit.get("samples")["rows"] == LIVE.tolist()
     assert unit.get("scores")["statistics"]["t2"] == [
         t2 for reply in replies for t2 in reply["statistics"]["t2"]
@@ -31,3 +33,19 @@ def test_retention_is_opt_in_and_deletes_only_what_is_older(service):
     assert unit.get()["samples"] == 305
     assert unit.patch(policy={"retention_days": 30})["samples"] == 5
     assert unit.get("scores")["timestamps"] == recent["timestamps"]
+
+
+def test_ever_new_tag_names_take_no_more_room_than_their_readings(server):
+    unit, sent = server.trained(), 0
+    for start in range(0, 8400, 200):
+        batch = table(LIVE[start : start + 200], start=start)
+        samples = [
+            {"timestamp": at, "values": dict(zip(batch["tags"], row, strict=True)) | {f"note {at}": 1.5}}
+            for at, row in zip(batch["timestamps"], batch["rows"], strict=True)
+        ]
+        sent += len(json.dumps(samples))
+        unit.send({"samples": samples})
+    eventually(lambda: stored(server, unit, "count(*)") < 20)
+    assert stored(server, unit, "sum(length(readings))") < sent
+    last = unit.get("samples", tag=f"note {stamp(8399)}")["rows"]
+    assert last == [[None]] * 8399 + [[1.5]]

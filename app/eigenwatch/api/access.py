@@ -1,12 +1,12 @@
 """Decides, before any route runs or any body is read, whether a caller may make a request."""
 
 import re
-from functools import lru_cache
 from ipaddress import ip_address
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from eigenwatch.api.problems import problem_of
+from eigenwatch.caching import cached
 from eigenwatch.errors import EigenwatchError, ForbiddenError, UnauthorisedError
 from eigenwatch.monitoring.tokens import LOCAL, Caller, Tokens
 from eigenwatch.storage.tokens import Role
@@ -104,13 +104,13 @@ def _is_proxied(scope: Scope, headers: Headers) -> bool:
     return like_nginx or any(name.startswith(_PROXY_HEADERS) for name in headers)
 
 
-@lru_cache(maxsize=64)
+@cached
 def _names_loopback(host_header: bytes) -> bool:
     match = _HOST.fullmatch(host_header.decode("latin-1"))
     return match is not None and is_loopback(match[1] or match[2])
 
 
-@lru_cache(maxsize=64)
+@cached
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

@@ -109,7 +109,7 @@ def reset(store: Store, name: str, actor: str) -> None:
         last = advance(monitor.watch, monitor.state, NOTHING, final=True)  # partial rows join the history
         transaction.apply(monitor, last, Entry.of(monitor, last))
         transaction.record("monitor_reset", name)
-        _end_alarms(transaction, name, StreamState())
+        _end_alarms(transaction, name, transaction.monitor(name).state.afresh())
         monitor = transaction.monitor(name)
         transaction.save(
             structs.replace(

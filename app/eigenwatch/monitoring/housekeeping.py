@@ -82,8 +82,8 @@ class Housekeeping:
                 monitor, now = transaction.monitor(name), clock.now()
                 watched = monitor.state.feed
                 if watched.due is not None and monitors.is_overdue(watched.due, watched.timeout, now):
-                    silent, finding = feed.stopped(monitor.state.feed, now)
-                    transaction.report(replace(monitor, state=replace(monitor.state, feed=silent)), [finding])
+                    silent, findings = feed.stopped(monitor.state, now)
+                    transaction.report(replace(monitor, state=replace(monitor.state, feed=silent)), findings)
 
 
 def _steady() -> int:

@@ -42,6 +42,13 @@ class Monitor(Struct, frozen=True):
     def stored_policy(self) -> dict[str, Any]:
         return self.watch.policy.model_dump(mode="json") | {_OWN_RULE: self.own_rule}
 
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it takes in memory: a dozen square matrices, and the rows that wait."""
+        model, pending = self.watch.model, self.state.pending
+        width = len(model.tags) * (model.lags + 1)
+        return 100_000 + 12 * 8 * width**2 + (pending.values.nbytes if pending else 0)
+
     def new_alarm(self, finding: Finding) -> Alarm:
         assert finding.raised_at is not None
         return Alarm(

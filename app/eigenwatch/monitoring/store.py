@@ -14,12 +14,13 @@ from msgspec import structs
 
 from eigenwatch import clock
 from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.monitoring.alarms.backfill import backfill
 from eigenwatch.monitoring.alarms.lifecycle import Change, Finding
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.storage import alarms, chunks, events, monitors
-from eigenwatch.storage.alarms import Alarm
+from eigenwatch.storage.alarms import Alarm, AlarmFilter
 from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
 from eigenwatch.storage.events import Event
@@ -28,7 +29,8 @@ from eigenwatch.storage.prepared import Parameters
 
 log = logging.getLogger(__name__)
 
-CACHED_MONITORS = 20_000
+CACHED_BYTES = 2**32  # of monitors
+MOST_JOINED = 1000  # alarms that one excursion in late rows can touch
 
 
 class Entry(NamedTuple):
@@ -49,7 +51,7 @@ class Store:
         self.read = database.read
         self.on_events: list[Callable[[], None]] = []  # called after a commit that had events
         self.fragmented: set[str] = set()  # monitors with enough small chunks to merge
-        self._cache: LRUCache[str, Monitor] = LRUCache(CACHED_MONITORS)
+        self._cache: LRUCache[str, Monitor] = LRUCache(CACHED_BYTES, lambda monitor: monitor.size)
         self._cache_lock = threading.Lock()
 
     def last_seen(self, name: str) -> Monitor | None:
@@ -163,20 +165,32 @@ class Transaction:
         if not findings:
             self.save(monitor)
             return []
-        raised: Counter[str] = Counter(finding.kind for finding in findings if finding.raised_at is not None)
+        shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
+
+        def new(finding: Finding) -> Alarm:
+            return replace(monitor.new_alarm(finding), **shelf(finding.kind))
+
+        live = (finding for finding in findings if not finding.late)
+        changes = lifecycle.follow(live, new, partial(alarms.find_active, self.db, monitor.id))
+        saved = [self.save_alarm(change) for change in changes]
+        for excursion in (finding for finding in findings if finding.late):
+            backfilled = backfill(excursion, self._alarms_during(monitor, excursion), new)
+            changes += backfilled
+            saved += map(self.save_alarm, backfilled)
+
+        raised: Counter[str] = Counter(change.alarm.kind for change in changes if "raised" in change.events)
         raised.update(monitor.tally.raised)
         self.save(structs.replace(monitor, tally=structs.replace(monitor.tally, raised=dict(raised))))
-
-        shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
-        changes = lifecycle.follow(
-            findings,
-            new=lambda finding: replace(monitor.new_alarm(finding), **shelf(finding.kind)),
-            active=partial(alarms.find_active, self.db, monitor.id),
-        )
-        saved = [self.save_alarm(change) for change in changes]
         return [
             alarm for alarm, change in zip(saved, changes, strict=True) if {*change.events} - {"diagnosed"}
         ]
+
+    def _alarms_during(self, monitor: Monitor, excursion: Finding) -> list[Alarm]:
+        """Of the present run, oldest first."""
+        start, end = (excursion.started_at or 0) - 1, excursion.cleared_at or clock.END
+        wanted = AlarmFilter(monitor=monitor.name, kind="process", start=start, end=end)
+        found = alarms.page(self.db, wanted, None, MOST_JOINED)[::-1]
+        return [alarm for alarm in found if alarm.announced_at >= monitor.state.reset_at]
 
     def flush(self) -> None:
         streams = [_stream_columns(self.monitors[name]) for name in self._changed]
@@ -188,7 +202,7 @@ def _stream_columns(monitor: Monitor) -> Parameters:
     return {
         "monitor_id": monitor.id,
         "revision": monitor.revision,
-        "feed_due": monitor.state.feed.due,
+        "feed_due": None if monitor.watch.out_of_service else monitor.state.feed.due,
         "feed_timeout": monitor.state.feed.timeout,
         "tally": pack(monitor.tally),
         "stream": pack(monitor.state),

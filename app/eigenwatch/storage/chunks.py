@@ -1,6 +1,6 @@
 """Scored samples, stored as chunks of consecutive rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -8,13 +8,15 @@ import numpy as np
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from eigenwatch import clock
+from eigenwatch.columns import Names, select_columns
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.prepared import Prepared, placeholders
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks
-from eigenwatch.storage.scored import Scored
-from eigenwatch.tables.table import Times
+from eigenwatch.storage.scored import Scored, concatenate
+from eigenwatch.tables.table import Flags, Times
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
 MERGE_AT = 1024  # the sum of a monitor's chunks' `looseness`
@@ -48,31 +50,59 @@ class Extents(NamedTuple):
         """The ids of the chunks whose span has one of the ascending `times` in it."""
         return self.ids[np.searchsorted(times, self.first) < np.searchsorted(times, self.last, "right")]
 
+    @property
+    def overlapping(self) -> Flags:
+        """(c,) whether each shares some of its span with another, as late rows and later runs do."""
+        first_after = np.minimum.accumulate(self.first[::-1])[::-1]
+        shared = np.zeros(len(self.ids), np.bool_)
+        shared[1:] = self.first[1:] <= self.last[:-1]
+        shared[:-1] |= first_after[1:] <= self.last[:-1]
+        return shared
+
 
 def looseness(rows: int) -> int:
     """Such that small chunks are merged once there are MERGE_AT of them, or they would fill a large one."""
     return 1 + rows * MERGE_AT // MOST_ROWS if 0 < rows < SMALL else 0
 
 
-def cut(monitor_id: int, rows: Scored) -> list[Packed]:
+def cut(monitor_id: int, rows: Scored, *, full: bool = False) -> list[Packed]:
     """Time-ordered rows as chunks of even, bounded size."""
     if not (count := len(rows)):
         return []
     most = min(MOST_ROWS, max(SMALL * 2, MOST_VALUES // max(1, len(rows.tags))))
     if count <= most:
-        return [_pack(monitor_id, rows)]
+        return [_pack(monitor_id, rows, full or count >= SMALL)]
     edges = np.linspace(0, count, -(-count // most) + 1).astype(int)
-    return [_pack(monitor_id, rows.take(slice(a, b))) for a, b in pairwise(edges)]
+    return [_pack(monitor_id, rows.take(slice(a, b)), True) for a, b in pairwise(edges)]
 
 
-def _pack(monitor_id: int, rows: Scored) -> Packed:
+def merge(monitor_id: int, small: Iterable[Scored]) -> list[Packed]:
+    """Small chunks as large ones. Their tags may all differ, so no more are joined than make MOST_VALUES."""
+    groups: list[list[Scored]] = [[]]
+    rows, tags = 0, set[str]()
+    for chunk in small:
+        rows, tags = rows + len(chunk), tags.union(chunk.tags)
+        if groups[-1] and rows * len(tags) > MOST_VALUES:
+            groups.append([])
+            rows, tags = len(chunk), set(chunk.tags)
+        groups[-1].append(chunk)
+    merged = (concatenate(group).between(clock.BEGINNING, clock.END) for group in groups)
+    # All but the last are as large as they can get, and their peaks say so.
+    return [
+        packed
+        for left, rows in zip(range(len(groups), 0, -1), merged, strict=True)
+        for packed in cut(monitor_id, rows, full=left > 1)
+    ]
+
+
+def _pack(monitor_id: int, rows: Scored, full: bool) -> Packed:
     scores = rows.without_values()
     return {
         "monitor_id": monitor_id,
         "first_at": int(rows.times[0]),
         "last_at": int(rows.times[-1]),
         "rows": len(rows),
-        "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if len(rows) >= SMALL else None,
+        "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if full else None,
         "scores": pack(scores),
         "readings": pack_readings(rows.tags, rows.values),
     }
@@ -94,14 +124,14 @@ def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:
     return Extents(*found.reshape(-1, 4).T)
 
 
-def read(db: Connection, ids: Times, part: Part = "values") -> Iterator[Scored]:
-    """These chunks, in the order in which they were stored."""
+def read(db: Connection, ids: Times, part: Part = "values", tags: Names = ()) -> Iterator[Scored]:
+    """These chunks, in the order in which they were stored; with only these `tags`, if any are given."""
     for some in _in_groups(np.sort(ids).tolist(), 50 if part == "values" else 1000):
         for stored in db.execute(_READ[part], {"ids": some}):
             rows = unpack(stored[0], Scored)
             if part == "values":
-                tags, values = unpack_readings(stored[1])
-                rows = replace(rows, tags=tags, values=values)
+                own, values = unpack_readings(stored[1])
+                rows = replace(rows, tags=tags or own, values=select_columns(values, own, tags or own))
             yield rows
 
 
@@ -113,19 +143,22 @@ def extremes(db: Connection, monitor_id: int) -> list[int]:
     ]
 
 
-def leading_up_to(db: Connection, monitor_id: int, moment: int, rows: int) -> Times:
-    """The ids of the chunks with the last `rows` rows before `moment`."""
-    query = sa.select(chunks.c.id, chunks.c.rows).where(
-        chunks.c.monitor_id == monitor_id, chunks.c.last_at < moment
-    )
-    found = db.execute(query.order_by(chunks.c.last_at.desc()).limit(rows))
-    ids, sizes = np.array([tuple(row) for row in found], dtype=np.int64).reshape(-1, 2).T
-    return np.array(ids[np.cumsum(sizes) - sizes < rows])
+def beside(db: Connection, monitor_id: int, first: int, last: int, rows: int) -> Times:
+    """The ids of the chunks with the last `rows` rows before one time, and the first `rows` after another."""
+    own = sa.select(chunks.c.id, chunks.c.rows).where(chunks.c.monitor_id == monitor_id).limit(rows)
+    before = own.where(chunks.c.last_at < first).order_by(chunks.c.last_at.desc())
+    after = own.where(chunks.c.last_at > last, chunks.c.first_at > last).order_by(chunks.c.last_at)
+    nearest = []
+    for query in (before, after):
+        ids, sizes = np.array([tuple(row) for row in db.execute(query)], dtype=np.int64).reshape(-1, 2).T
+        nearest.append(ids[np.cumsum(sizes) - sizes < rows])
+    return np.concatenate(nearest)
 
 
 def small(db: Connection, monitor_id: int, most: int) -> Times:
     """The ids of the oldest small chunks."""
-    query = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitor_id, chunks.c.rows < SMALL)
+    waiting = (chunks.c.rows < SMALL) & chunks.c.peaks.is_(None)
+    query = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitor_id, waiting)
     return np.fromiter(db.scalars(query.order_by(chunks.c.last_at).limit(most)), np.int64)
 
 

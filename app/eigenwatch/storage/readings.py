@@ -31,9 +31,12 @@ class _Readings(Struct, omit_defaults=True):
     origins: Floats | None = None  # (m,) whole numbers
     exceptions: Floats | None = None  # (e,)
     exceptions_at: NDArray[np.int32] | None = None  # (e,) positions among all the values, row after row
+    sparse: bool = False  # `values` is (n, 0), and all is missing but the exceptions
 
     def restored(self) -> Floats:
         readings = self.values.astype(np.float64, copy=False)
+        if self.sparse:
+            readings = np.full((len(readings), len(self.tags)), np.nan)
         if self.scales is not None:
             if self.origins is not None:
                 readings += self.origins
@@ -47,8 +50,12 @@ class _Readings(Struct, omit_defaults=True):
 
 def pack_readings(tags: tuple[str, ...], values: Floats) -> bytes:
     if values.size >= _WORTHWHILE:
+        sample = values[:: -(-len(values) // _SAMPLE_ROWS)]
+        if _few(~np.isnan(sample[-1])) and _few(present := ~np.isnan(values)):
+            at = np.flatnonzero(present).astype(np.int32)
+            return pack(_Readings(tags, values[:, :0], None, None, values.take(at), at, sparse=True))
         with np.errstate(all="ignore"):
-            for form in _forms(tags, values[:: -(-len(values) // _SAMPLE_ROWS)]):
+            for form in _forms(tags, sample):
                 if narrowed := _narrowed(form, values):
                     return pack(narrowed)
     return pack(_Readings(tags, values))

@@ -27,6 +27,9 @@ class Scored(Struct, frozen=True, omit_defaults=True):
     values: Floats  # (n, m)
     outputs: tuple[str, ...] = ()
     predicted: Floats | None = None  # (n, len(outputs)), if there are any
+    runs: NDArray[np.int32] | None = None  # (n,) how many resets came before each row; None if none did
+    withheld_tags: tuple[str, ...] = ()
+    withheld: Flags | None = None  # (n, len(withheld_tags)): readings that the model was not shown
 
     def __len__(self) -> int:
         return len(self.times)
@@ -38,6 +41,14 @@ class Scored(Struct, frozen=True, omit_defaults=True):
     @property
     def predictions(self) -> Floats:
         return self.scores[:, :0] if self.predicted is None else self.predicted
+
+    @property
+    def run_numbers(self) -> NDArray[np.int32]:
+        return np.zeros(len(self), np.int32) if self.runs is None else self.runs
+
+    def withheld_of(self, tags: tuple[str, ...]) -> Flags:
+        withheld = np.empty((len(self), 0), np.bool_) if self.withheld is None else self.withheld
+        return select_columns(withheld, self.withheld_tags, tags, False)
 
     def has(self, verdict: np.uint8) -> Flags:
         return (self.verdicts & verdict).astype(np.bool_)
@@ -51,7 +62,20 @@ class Scored(Struct, frozen=True, omit_defaults=True):
             scores=self.scores[rows],
             values=self.values[rows],
             predicted=None if self.predicted is None else self.predicted[rows],
+            runs=None if self.runs is None else self.runs[rows],
+            withheld=None if self.withheld is None else self.withheld[rows],
         )
+
+    def of_run(self, run: int | None) -> "Scored":
+        """The rows of one run; for None, at each time those of the latest run that has it."""
+        if self.runs is None and not run:
+            return self
+        if run is not None:
+            return self.take(self.run_numbers == run)
+        times, at = np.unique(self.times, return_inverse=True)
+        latest = np.zeros(len(times), np.int32)
+        np.maximum.at(latest, at, self.run_numbers)
+        return self.take(self.run_numbers == latest[at])
 
     def between(self, start: int, end: int) -> "Scored":
         """The rows from `start` to `end`, both included, in time order."""
@@ -111,6 +135,11 @@ def concatenate(parts: Sequence[Scored]) -> Scored:
         predicted = np.concatenate(
             [select_columns(part.predictions, part.outputs, outputs) for part in parts]
         )
+    runs = withheld = None
+    if any(part.runs is not None for part in parts):
+        runs = np.concatenate([part.run_numbers for part in parts])
+    if withheld_tags := union([part.withheld_tags for part in parts]):
+        withheld = np.concatenate([part.withheld_of(withheld_tags) for part in parts])
     return Scored(
         np.concatenate([part.times for part in parts]),
         np.concatenate([part.versions for part in parts]),
@@ -121,4 +150,7 @@ def concatenate(parts: Sequence[Scored]) -> Scored:
         np.concatenate([select_columns(part.values, part.tags, tags) for part in parts]),
         outputs,
         predicted,
+        runs,
+        withheld_tags,
+        withheld,
     )

@@ -24,7 +24,7 @@ router = new_router("history")
 def get_samples(service: TheService, name: MonitorName, query: Annotated[SamplesQuery, Query()]) -> Response:
     """Stored values, as they were received."""
     rows, resume = charts.samples(
-        service.store, name, query.span, query.limit, query.points, tuple(query.tag)
+        service.store, name, query.span, query.limit, query.points, query.run, tuple(query.tag)
     )
     return array_reply(
         {
@@ -40,7 +40,7 @@ def get_samples(service: TheService, name: MonitorName, query: Annotated[Samples
 @router.get("/v1/monitors/{name}/scores", response_model=ScoreHistory)
 def get_scores(service: TheService, name: MonitorName, query: Annotated[HistoryQuery, Query()]) -> Response:
     """Stored scores and verdicts."""
-    chart = charts.scores(service.store, name, query.span, query.limit, query.points)
+    chart = charts.scores(service.store, name, query.span, query.limit, query.points, query.run)
     return array_reply(
         {
             "monitor": name,
@@ -48,6 +48,7 @@ def get_scores(service: TheService, name: MonitorName, query: Annotated[HistoryQ
             "limits": chart.limits[chart.active_version],
             "limits_by_version": {str(version): limits for version, limits in chart.limits.items()},
             "versions": np.ascontiguousarray(chart.rows.versions),
+            "runs": np.ascontiguousarray(chart.rows.run_numbers),
             "late": chart.rows.has(LATE),
             "after_gap": chart.rows.has(AFTER_GAP),
             "next": None if chart.resume is None else clock.rfc3339(chart.resume),

@@ -26,7 +26,7 @@ def get_contributions(
     service: TheService, name: MonitorName, query: Annotated[insight.ContributionsQuery, Query()]
 ) -> Any:
     """Which tags are behind the scores of a stored time range; `from` equal to `to` asks about one sample."""
-    return explanations.blame(service.store, name, query.span, query.version, query.count)
+    return explanations.blame(service.store, name, query.span, query.run, query.version, query.count)
 
 
 @router.get("/v1/monitors/{name}/trend", response_model=insight.Trend)
@@ -34,7 +34,9 @@ def get_trend(
     service: TheService, name: MonitorName, query: Annotated[insight.TrendQuery, Query()]
 ) -> Response:
     """One tag's stored values beside those that the model expected."""
-    trend = explanations.trend(service.store, name, query.tag, query.span, query.version, query.points)
+    trend = explanations.trend(
+        service.store, name, query.tag, query.span, query.run, query.version, query.points
+    )
     return array_reply(
         {
             "monitor": name,

@@ -9,7 +9,7 @@ from eigenwatch.storage.alarms import AlarmFilter, Kind, Priority, State
 class Contribution(Reply):
     tag: str = Field(examples=["TV-110"])
     share: float = Field(description="This tag's part of the blame, from 0 to 1.", examples=[0.81])
-    value: float | None = Field(description="What the tag read when it was most to blame.", examples=[45.2])
+    value: float | None = Field(description="What the tag read when it was furthest off.", examples=[45.2])
     expected: float | None = Field(description="What the other tags implied then.", examples=[41.1])
     unit: str | None = Field(None, examples=["%"])
     reason: str | None = Field(None, description="In a sensor alarm, what is wrong with the tag.")

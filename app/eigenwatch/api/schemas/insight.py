@@ -5,15 +5,18 @@ from datetime import datetime
 from pydantic import ConfigDict, Field
 
 from eigenwatch.api.schemas.alarms import Contribution
-from eigenwatch.api.schemas.common import Between, Reply, Text, VersionNumber
+from eigenwatch.api.schemas.common import Reply, Text, VersionNumber
 from eigenwatch.api.schemas.models import Period
+from eigenwatch.api.schemas.samples import StoredQuery
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.stream.profile import TagReport
 
 
-class ExplainQuery(Between):
-    version: VersionNumber | None = Field(None, description="By default the model that scored the last row.")
+class ExplainQuery(StoredQuery):
+    version: VersionNumber | None = Field(
+        None, description="By default, for each row the model that scored it."
+    )
 
 
 class ContributionsQuery(ExplainQuery):

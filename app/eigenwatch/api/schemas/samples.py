@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from eigenwatch import clock
 from eigenwatch.api.schemas.alarms import Alarm
-from eigenwatch.api.schemas.common import Between, Moment, Reply, Text, VersionNumber
+from eigenwatch.api.schemas.common import MAX_VERSION, Between, Moment, Reply, Text, VersionNumber
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.history.reading import Span
 from eigenwatch.monitoring.ingest.batches import Receipt
@@ -24,7 +24,7 @@ MAX_HISTORY_ROWS = 1_000_000
 class Counts(Reply):
     accepted: int = Field(description="Rows that went into the live stream.", examples=[3])
     duplicate: int = Field(description="Rows that were stored already.", examples=[0])
-    late: int = Field(description="Rows stored and scored apart from the live stream.", examples=[0])
+    late: int = Field(description="Rows whose time the live stream had passed.", examples=[0])
     pending: int = Field(description="Partial rows that wait for their other tags.", examples=[0])
     unscorable: int = Field(description="Entries of this reply with too few values to score.", examples=[1])
 
@@ -61,6 +61,7 @@ class ScoreHistory(Verdicts):
     monitor: str = Field(examples=["reactor"])
     versions: list[int] = Field(description="The model that scored each row.", examples=[[1, 1, 1]])
     limits_by_version: dict[str, dict[str, float]] = Field(examples=[{"1": {"t2": 25.69, "spe": 41.69}}])
+    runs: list[int] = Field(description="How many resets came before each row.", examples=[[0, 0, 0]])
     late: list[bool]
     after_gap: list[bool] = Field(description="Whether the stream broke off before this row.")
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
@@ -80,7 +81,16 @@ class BacktestQuery(SourceQuery):
     version: VersionNumber | None = Field(None, description="The model to try; by default the active one.")
 
 
-class HistoryQuery(Between):
+class StoredQuery(Between):
+    run: int | None = Field(
+        None,
+        ge=0,
+        le=MAX_VERSION,
+        description="Only the rows that came after this many resets; by default, each time's latest run.",
+    )
+
+
+class HistoryQuery(StoredQuery):
     limit: int = Field(10_000, ge=1, le=MAX_HISTORY_ROWS, description="The most rows in a page.")
     cursor: Moment | None = None
     points: int | None = Field(

@@ -29,7 +29,7 @@ class Finding:
     widened: bool = False  # more has gone wrong than the operator has seen
     diagnoses: tuple[dict[str, Any], ...] = ()  # in the order in which they were issued
     stages: tuple["Finding", ...] = ()  # how the alarm stood at turning points before this, oldest first
-    late: bool = False  # found in rows that came late
+    late: bool = False  # a whole excursion, found in rows that came late
 
 
 class Change(NamedTuple):

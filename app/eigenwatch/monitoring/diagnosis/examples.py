@@ -115,5 +115,7 @@ def _rows_of(db: Connection, alarm: Alarm) -> Scored:
     """From its first exceeding row to its last; the calm rows of the off-delay are no part of the fault."""
     span = Span(alarm.started_at) if alarm.cleared_at is None else Span(alarm.started_at, alarm.cleared_at)
     rows, _ = reading.page(db, alarm.monitor_id, span, ROWS_PER_ALARM, "values")
-    rows = rows.take(~rows.has(scored.LATE | scored.SUPPRESSED))
+    raising = (rows.times == alarm.raised_at) & rows.has(scored.IN_ALARM)
+    rows = rows.of_run(int(rows.run_numbers[raising].max()) if raising.any() else None)
+    rows = rows.take((np.diff(rows.times, prepend=-1) != 0) & ~rows.has(scored.SUPPRESSED))
     return rows.take(slice(np.flatnonzero(rows.has(scored.EXCEEDED)).max(initial=-1) + 1))

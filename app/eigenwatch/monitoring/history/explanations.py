@@ -1,49 +1,66 @@
-"""Looks at stored samples through a model: which tags are to blame, and what each should have read."""
+"""Looks at stored samples through a model: which tags are to blame, and what each should have read.
+
+A row is explained as it was scored: by its own model, after the rows of its own run, and without the readings
+that were withheld then. So no later change of policy or model alters the account of the past.
+"""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from eigenwatch.columns import listed, select_columns
+from eigenwatch.columns import Names, listed, select_columns, union
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.monitoring.history.reading import MOST_VALUES, Span, StoredRows
 from eigenwatch.monitoring.monitor import with_version
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream.evidence import contributions, weigh
-from eigenwatch.monitoring.stream.scoring import in_service
+from eigenwatch.monitoring.stream.late import WARM_UP, among
+from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection
-from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, NO_ROWS, Scored, concatenate
-from eigenwatch.tables.table import Floats
+from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, LATE, NO_ROWS, SUPPRESSED, Scored, concatenate
+from eigenwatch.tables.table import Flags, Floats, Indices
 
-LEAD_IN = 500  # rows before a span, to fill the model's lags and smoothers
-MOST_VALUES = 5_000_000  # to read as one run; a longer span is read a chunk at a time
 BLAMED_ROWS = 2000
 
 
 class Explained(NamedTuple):
-    watch: Watch
-    rows: Scored
-    shares: Floats  # (n, m), over the model's tags
+    watches: dict[int, Watch]  # by version, the newest last
+    tags: Names  # of all their models
+    rows: Scored  # with the version that explained each
+    shares: Floats  # (n, len(tags))
     expected: Floats
 
+    def watch_of(self, rows: Flags | slice) -> Watch:
+        """That of the last of these rows."""
+        versions = self.rows.versions[rows]
+        return self.watches[int(versions[-1]) if len(versions) else max(self.watches)]
 
-def blame(store: Store, name: str, span: Span, version: int | None, count: int) -> dict[str, Any]:
+
+def blame(
+    store: Store, name: str, span: Span, run: int | None, version: int | None, count: int
+) -> dict[str, Any]:
     """The tags' shares over the span's rows that exceeded, or over all its rows if none did."""
-    watch, rows, shares, expected = _explain(store, name, span, version, BLAMED_ROWS)
-    counted = shares.any(axis=1)
+    explained = _explain(store, name, span, run, version, BLAMED_ROWS)
+    watches, tags, rows, shares, expected = explained
+    counted = shares.sum(axis=1) > 0
     if (exceeded := counted & rows.has(EXCEEDED)).any():
         counted = exceeded
     blamed = []
     if counted.any():
-        evidence = weigh(None, shares[counted], in_service(watch, rows)[counted], expected[counted])
-        blamed = contributions(watch, evidence, count)
+        values = select_columns(rows.values[counted], rows.tags, tags)
+        units = {tag: watch.profile.unit(tag) for watch in watches.values() for tag in watch.model.tags}
+        blamed = contributions(
+            weigh(None, shares[counted], values, expected[counted]), tags, units.get, count
+        )
     return {
         "monitor": name,
-        "version": watch.version,
+        "version": explained.watch_of(counted).version,
         "rows": int(counted.sum()),
         "exceeded": bool(exceeded.any()),
         "contributions": blamed,
@@ -57,48 +74,82 @@ class Trend(NamedTuple):
     expected: Floats  # NaN for a tag that the model does not use
 
 
-def trend(store: Store, name: str, tag: str, span: Span, version: int | None, points: int) -> Trend:
-    watch, rows, shares, expected = _explain(store, name, span, version, points)
-    if tag not in watch.known_tags and tag not in rows.tags:
+def trend(
+    store: Store, name: str, tag: str, span: Span, run: int | None, version: int | None, points: int
+) -> Trend:
+    explained = _explain(store, name, span, run, version, points, tag)
+    watches, tags, rows, shares, expected = explained
+    watch, values = explained.watch_of(slice(None)), select_columns(rows.values, rows.tags, (tag,)).ravel()
+    if np.isnan(values).all() and not any(tag in each.known_tags for each in watches.values()):
         raise InvalidError(f"There is no tag {tag}; the monitor's tags are {listed(watch.profile.tags)}.")
     expected[~shares.any(axis=1)] = np.nan
-    values = select_columns(rows.values, rows.tags, (tag,))
-    return Trend(watch, rows, values.ravel(), select_columns(expected, watch.model.tags, (tag,)).ravel())
+    return Trend(watch, rows, values, select_columns(expected, tags, (tag,)).ravel())
 
 
-def _explain(store: Store, name: str, span: Span, version: int | None, points: int) -> Explained:
-    """At most `points` rows, those of the scores' peaks; by default with the model that scored the last."""
+def _explain(
+    store: Store, name: str, span: Span, run: int | None, version: int | None, points: int, *also: str
+) -> Explained:
+    """At most `points` rows, those of the scores' peaks, with the values of the models' tags and `also`."""
     with store.read() as db:
         monitor = store.monitor(db, name)
         points = min(points, MOST_VALUES // len(monitor.watch.profile.tags))
-        picked = reading.thinned(db, monitor.id, span, points)
-        watch = with_version(
-            db, monitor, version or (int(picked.versions[-1]) if len(picked) else None)
-        ).watch
-        nothing = np.empty((0, len(watch.model.tags)))
+        picked = reading.thinned(db, monitor.id, span, points, run)
+        versions = [version] if version else np.unique(picked.versions).tolist() or [monitor.watch.version]
+        watches = {number: with_version(db, monitor, number).watch for number in versions}
+        tags = union([watch.model.tags for watch in watches.values()])
+        nothing = np.empty((0, len(tags)))
         parts, shares, expected = [NO_ROWS], [nothing], [nothing]
-        for run in _runs(db, monitor.id, picked, MOST_VALUES // len(watch.profile.tags)):
-            at = np.flatnonzero(np.isin(run.times, picked.times))
-            explanation = watch.model.explain(in_service(watch, run), None, run.has(AFTER_GAP), at)
-            parts.append(run.take(at))
-            shares.append(explanation.share)
-            expected.append(explanation.expected)
+        for stored in _stretches(db, monitor.id, picked, union([tags, also])):
+            if version:
+                stored = replace(stored, versions=np.full_like(stored.versions, version))
+            for rows, at in _as_scored(stored, picked):
+                model = watches[int(rows.versions[at[0]])].model
+                values = select_columns(rows.values, rows.tags, model.tags)
+                seen = np.where(rows.withheld_of(model.tags), np.nan, values)
+                explanation = model.explain(seen, None, _restarts(rows), at)
+                parts.append(rows.take(at))
+                shares.append(select_columns(explanation.share, model.tags, tags, 0.0))
+                expected.append(select_columns(explanation.expected, model.tags, tags))
     rows = concatenate(parts)
     order = np.argsort(rows.times, kind="stable")
     rows = rows.take(order)
     rows.verdicts[:] |= picked.verdicts[np.searchsorted(picked.times, rows.times)] & AFTER_GAP
-    return Explained(watch, rows, np.concatenate(shares)[order], np.concatenate(expected)[order])
+    return Explained(watches, tags, rows, np.concatenate(shares)[order], np.concatenate(expected)[order])
 
 
-def _runs(db: Connection, monitor_id: int, picked: Scored, most_rows: int) -> Iterator[Scored]:
-    """Stretches of consecutive rows that hold the picked ones."""
+def _stretches(db: Connection, monitor_id: int, picked: Scored, tags: Names) -> Iterator[Scored]:
+    """Stored rows that hold the picked ones: all together with their lead-in, or a chunk at a time."""
     if not len(picked):
         return
-    first, last = int(picked.times[0]), int(picked.times[-1])
-    extents = chunks.extents(db, monitor_id, first, last)
-    if extents.rows.sum() > most_rows:
-        yield from chunks.read(db, extents.holding(picked.times))
-        return
-    ids = np.union1d(extents.ids, chunks.leading_up_to(db, monitor_id, first, LEAD_IN))
-    rows = concatenate(list(chunks.read(db, ids))).between(*Span(end=last))
-    yield rows.take(slice(max(0, int(np.searchsorted(rows.times, first)) - LEAD_IN), None))
+    extents = chunks.extents(db, monitor_id, int(picked.times[0]), int(picked.times[-1]))
+    if extents.rows.sum() * len(tags) > MOST_VALUES:
+        yield from chunks.read(db, extents.holding(picked.times), tags=tags)
+    else:
+        yield StoredRows(lambda: db, monitor_id).around(picked.times, WARM_UP, tags)
+
+
+def _as_scored(stored: Scored, picked: Scored) -> Iterator[tuple[Scored, Indices]]:
+    """Ascending rows that one model saw in succession, and where the picked ones are among them."""
+    for run in np.unique(picked.run_numbers).tolist():
+        rows, times = stored.of_run(run), picked.of_run(run).times
+        live = rows.take(~rows.has(LATE)).between(*Span())
+        edges = np.flatnonzero(np.diff(live.versions, prepend=0, append=0)).tolist()
+        for scored in (live.take(slice(a, b)) for a, b in pairwise(edges)):
+            if len(at := np.flatnonzero(np.isin(scored.times, times))):
+                yield scored, at
+        late = rows.take(rows.has(LATE) & np.isin(rows.times, times)).between(*Span())
+        for version in np.unique(late.versions).tolist():
+            yield _among(late.take(late.versions == version), rows)
+
+
+def _among(late: Scored, neighbours: Scored) -> tuple[Scored, Indices]:
+    """Late rows were scored in their place, and whole. The others here only lend their values."""
+    rows, is_late = among(Rows(late.times, late.tags, late.values), neighbours, late.tags)
+    own = late.take(np.maximum(np.cumsum(is_late) - 1, 0))
+    return replace(own, times=rows.times, values=rows.values), np.flatnonzero(is_late)
+
+
+def _restarts(rows: Scored) -> Flags:
+    suppressed = rows.has(SUPPRESSED)
+    resumed: Flags = np.append(False, suppressed[:-1]) & ~suppressed
+    return rows.has(AFTER_GAP) | resumed

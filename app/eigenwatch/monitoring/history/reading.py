@@ -1,15 +1,20 @@
 """Reading stored samples and scores back."""
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenwatch import clock
+from eigenwatch.columns import Names
 from eigenwatch.storage import chunks
 from eigenwatch.storage.chunks import Part
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
+from eigenwatch.tables.limits import check_shape
 from eigenwatch.tables.table import Times
+
+MOST_VALUES = 5_000_000  # to read as one stretch
 
 
 class Span(NamedTuple):
@@ -19,16 +24,33 @@ class Span(NamedTuple):
     end: int = clock.END
 
 
-def recall(db: Connection, monitor_id: int, times: Times) -> Scored:
-    """The stored rows that have one of these ascending times."""
-    if not len(times):
-        return NO_ROWS
-    ids = chunks.extents(db, monitor_id, int(times[0]), int(times[-1])).holding(times)
-    return concatenate([chunk.take(np.isin(chunk.times, times)) for chunk in chunks.read(db, ids)])
+class StoredRows(NamedTuple):
+    """One monitor's rows, as the stream looks back at them: in the order in which they were stored."""
+
+    connect: Callable[[], Connection]
+    monitor_id: int
+
+    def at(self, times: Times, tags: Names = ()) -> Scored:
+        """Those that have one of these ascending times."""
+        if not len(times):
+            return NO_ROWS
+        db = self.connect()
+        ids = chunks.extents(db, self.monitor_id, int(times[0]), int(times[-1])).holding(times)
+        return _joined(chunk.take(np.isin(chunk.times, times)) for chunk in chunks.read(db, ids, tags=tags))
+
+    def around(self, times: Times, reach: int, tags: Names) -> Scored:
+        """Those among the times and `reach` to each side; if the times lie far apart, just the nearest."""
+        db, first, last = self.connect(), int(times[0]), int(times[-1])
+        among = chunks.extents(db, self.monitor_id, first, last)
+        ids = among.ids if among.rows.sum() * len(tags) <= MOST_VALUES else among.holding(times)
+        ids = np.append(ids, chunks.beside(db, self.monitor_id, first, last, reach))
+        return _joined(chunks.read(db, ids, tags=tags))
 
 
-def page(db: Connection, monitor_id: int, span: Span, limit: int, part: Part) -> tuple[Scored, int | None]:
-    """The span's first `limit` rows in time order, and the time at which the next page starts.
+def page(
+    db: Connection, monitor_id: int, span: Span, limit: int, part: Part, tags: Names = ()
+) -> tuple[Scored, int | None]:
+    """The span's first `limit` rows in time order, of all runs, and the time at which the next page starts.
 
     Rows of one time are never parted, so a page can be a little longer.
     """
@@ -36,8 +58,8 @@ def page(db: Connection, monitor_id: int, span: Span, limit: int, part: Part) ->
     # Read no further than to where whole chunks alone fill the page.
     filled = np.searchsorted(np.cumsum(extents.rows * (extents.first >= span.start)), limit, "right")
     end = min(span.end, int(extents.last[filled])) if filled < len(extents.ids) else span.end
-    read = chunks.read(db, extents.ids[extents.first <= end], part)
-    rows = concatenate(list(read)).between(span.start, end)
+    read = chunks.read(db, extents.ids[extents.first <= end], part, tags)
+    rows = _joined(read).between(span.start, end)
     if len(rows) <= limit:
         return rows, None
     count = int(np.searchsorted(rows.times, rows.times[limit - 1], "right"))
@@ -45,14 +67,25 @@ def page(db: Connection, monitor_id: int, span: Span, limit: int, part: Part) ->
     return rows.take(slice(count)), int(rows.times[count - 1]) + 1 if more else None
 
 
-def thinned(db: Connection, monitor_id: int, span: Span, points: int) -> Scored:
+def thinned(db: Connection, monitor_id: int, span: Span, points: int, run: int | None) -> Scored:
     """At most `points` rows of scores, with the peaks among them."""
     extents = chunks.extents(db, monitor_id, *span)
     inside = (extents.first >= span.start) & (extents.last <= span.end)
     # A chunk's own peaks will do if they are finer than the points asked for.
-    by_peaks = inside & (extents.rows[inside].sum() > points * chunks.ROWS_PER_PEAK)
+    by_peaks = inside & ~extents.overlapping & (extents.rows[inside].sum() > points * chunks.ROWS_PER_PEAK)
     parts = [
         *chunks.read(db, extents.ids[by_peaks], "peaks"),
         *chunks.read(db, extents.ids[~by_peaks], "scores"),
     ]
-    return concatenate(parts).between(*span).thinned(points)
+    return concatenate(parts).between(*span).of_run(run).thinned(points)
+
+
+def _joined(parts: Iterable[Scored]) -> Scored:
+    """Refused before the rows are spread under all their tags, which may differ from chunk to chunk."""
+    read, rows, tags = [], 0, set[str]()
+    for part in parts:
+        read.append(part)
+        rows += len(part)
+        tags.update(part.tags)
+        check_shape(rows, len(tags))
+    return concatenate(read)

@@ -5,10 +5,8 @@ import threading
 from msgspec.structs import replace
 
 from eigenwatch import clock
-from eigenwatch.monitoring.history.reading import Span
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import chunks, idempotency, jobs, monitors
-from eigenwatch.storage.scored import concatenate
 
 KEPT_FOR_RETRIES = 7 * clock.DAY  # idempotency keys and jobs
 _AT_ONCE = 2 * chunks.MERGE_AT  # chunks in one transaction, so that scoring never waits for long
@@ -24,8 +22,7 @@ def _merge(store: Store, name: str) -> None:
     with store.read() as db:
         monitor_id = store.monitor(db, name).id
         ids = chunks.small(db, monitor_id, _AT_ONCE)
-        rows = concatenate(list(chunks.read(db, ids))).between(*Span())
-    merged = chunks.cut(monitor_id, rows)
+        merged = chunks.merge(monitor_id, chunks.read(db, ids))
     with store.transaction(name) as transaction:
         monitor = transaction.monitor(name)
         if monitor.id != monitor_id or not chunks.all_exist(transaction.db, ids):

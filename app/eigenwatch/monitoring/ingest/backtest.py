@@ -3,14 +3,17 @@
 from dataclasses import replace
 
 from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.monitoring.alarms.backfill import backfill
+from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.ingest.batches import Receipt, arrival_stamps, read_samples, warn_of
 from eigenwatch.monitoring.ingest.upload import Upload
-from eigenwatch.monitoring.monitor import with_version
+from eigenwatch.monitoring.monitor import Monitor, with_version
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.training.sources import Stored
+from eigenwatch.storage.alarms import Alarm
 
 
 def backtest(store: Store, name: str, version: int | None, source: Upload | Stored) -> Receipt:
@@ -21,5 +24,13 @@ def backtest(store: Store, name: str, version: int | None, source: Upload | Stor
     times = arrival_stamps(len(table)) if table.times is None else table.times
     rows = Rows(times, table.tags, table.values, table.delivered)
     outcome = advance(watch, StreamState(), rows, timed=table.times is not None, final=True)
-    changes = lifecycle.follow(outcome.findings, monitor.new_alarm, lambda _: None)
-    return Receipt(name, watch, outcome, [change.alarm for change in changes], warnings + warn_of(outcome))
+    return Receipt(name, watch, outcome, _alarms(monitor, outcome.findings), warnings + warn_of(outcome))
+
+
+def _alarms(monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
+    """Late rows are here those that share their time with another."""
+    changes = lifecycle.follow((f for f in findings if not f.late), monitor.new_alarm, lambda _: None)
+    known = [change.alarm for change in changes if change.alarm.kind == "process"]
+    late = [change for f in findings if f.late for change in backfill(f, known, monitor.new_alarm)]
+    raised = [change.alarm for change in changes + late if "raised" in change.events]
+    return sorted(raised, key=lambda alarm: alarm.raised_at)

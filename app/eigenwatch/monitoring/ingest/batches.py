@@ -9,8 +9,8 @@ import numpy as np
 
 from eigenwatch import clock
 from eigenwatch.columns import listed
-from eigenwatch.errors import ConflictError, InvalidError
-from eigenwatch.monitoring.history import reading
+from eigenwatch.errors import ClockError, ConflictError, InvalidError
+from eigenwatch.monitoring.history.reading import StoredRows
 from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.store import Entry
@@ -22,7 +22,6 @@ from eigenwatch.monitoring.training.sources import Stored
 from eigenwatch.storage import idempotency
 from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection
-from eigenwatch.storage.scored import Scored
 from eigenwatch.tables import Table
 from eigenwatch.tables.table import Times
 
@@ -80,15 +79,11 @@ def plan(
     else:
         _refuse_future(times, tolerance)
 
-    def recall(times: Times) -> Scored:
-        return reading.recall(connect(), monitor.id, times)
-
     rows = Rows(times, table.tags, table.values, table.delivered)
     slot = watch.profile.grid.step if watch.profile.grid else 1
     may_be_stored = times[times.argmin()] < monitor.tally.stored_until + slot
-    outcome = advance(
-        watch, state, rows, timed=table.times is not None, recall=recall if may_be_stored else None
-    )
+    past = StoredRows(connect, monitor.id) if may_be_stored else None
+    outcome = advance(watch, state, rows, timed=table.times is not None, past=past)
     return Plan(monitor.revision, outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
 
 
@@ -123,8 +118,7 @@ def warn_of(outcome: Outcome) -> list[str]:
     if len(outcome.late):
         warnings.append(
             f"{len(outcome.late)} rows are late: the stream has passed their time, or has other values. "
-            "They are stored and scored apart, and move no alarm. To go on from an earlier time, reset "
-            "the monitor. If they are one collector's share of the tags, raise the policy's `max_wait`."
+            "They are stored, and judged at their own time. To go on from an earlier time, reset the monitor."
         )
     return warnings
 
@@ -151,7 +145,7 @@ def _stamp(
 def _refuse_future(times: Times, tolerance: int) -> None:
     row, now = int(times.argmax()), clock.now()
     if times[row] > now + tolerance:
-        raise InvalidError(
+        raise ClockError(
             f"Row {row + 1} is dated {clock.rfc3339(times[row])}, which is in the future: it is now "
             f"{clock.rfc3339(now - now % clock.SECOND)}. If the times are local, give the `timezone` "
             "option; otherwise check the sender's clock. Nothing was stored."

@@ -10,8 +10,10 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from eigenwatch import clock
-from eigenwatch.errors import EigenwatchError, UnavailableError
+from eigenwatch.errors import ClockError, EigenwatchError, UnavailableError
 from eigenwatch.monitoring.ingest.batches import Batch, Plan, Receipt, plan, read_batch
 from eigenwatch.monitoring.ingest.gathering import Gathering
 from eigenwatch.monitoring.ingest.planners import Planners
@@ -115,11 +117,16 @@ class Ingest:
             if planned is None or planned.revision != monitor.revision:
                 samples = read_batch(monitor, batch)
                 planned = plan(transaction.with_chunks, monitor, batch, samples, self._tolerance)
+        except ClockError as refusal:
+            after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
+            if after != monitor.state.feed:
+                transaction.report(replace(monitor, state=replace(monitor.state, feed=after)), findings)
+            return refusal
         except EigenwatchError as refusal:
             return refusal  # nothing of this batch has been written
         if planned.stamped:
             idempotency.insert(transaction.db, monitor.id, planned.stamped)
-        outcome = feed.after_batch(monitor.watch, planned.outcome, clock.now())
+        outcome = feed.after_batch(monitor.watch, monitor.state, planned.outcome, clock.now())
         alarms = transaction.apply(monitor, outcome, planned.entry)
         return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from eigenwatch.errors import UnavailableError
+from eigenwatch.errors import ClockError, UnavailableError
 from eigenwatch.monitoring.ingest.batches import Batch, Plan, plan, read_batch
 from eigenwatch.monitoring.store import Store
 from eigenwatch.tables import format_of, is_compressed
@@ -37,7 +37,9 @@ class Planners:
         body, in_thread = batch.upload.body, asyncio.get_running_loop().run_in_executor
         if len(body) > LARGE_BODY or is_compressed(body):
             pool = self._for_bulk if len(body) > LARGE_BODY else self._for_slow
-            return await in_thread(pool, self._plan_from_database, batch)
+            with suppress(ClockError):  # it counts against the feed, which takes the monitor's lock
+                return await in_thread(pool, self._plan_from_database, batch)
+            return None
         if len(body) <= SMALL_BODY or not (monitor := self._store.last_seen(batch.monitor)):
             return None
         with suppress(Exception):  # the monitor may have changed, so only a failure under the lock counts

@@ -3,23 +3,35 @@
 It works on whole arrays, touches no database, and gives the same result however an ordered stream is cut.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch.columns import has_all
+from eigenwatch.columns import Names, has_all, select_columns
 from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.stream.grid import Held
+from eigenwatch.monitoring.stream.late import judge, reach
 from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.monitoring.stream.scoring import score_late, score_live
+from eigenwatch.monitoring.stream.scoring import score_live
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.stream.triage import Recall, answer, triage
-from eigenwatch.monitoring.stream.waiting import heard_from, release
+from eigenwatch.monitoring.stream.triage import Triage, answer, triage
+from eigenwatch.monitoring.stream.waiting import heard_from, release, trails_by
 from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import NO_ROWS, Scored
+from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
+from eigenwatch.tables.table import Times
 
 NOTHING = Rows(np.empty(0, np.int64), (), np.empty((0, 0)))
+
+
+class Past(Protocol):
+    """A monitor's stored rows, in the order in which they were stored, under these tags. Times ascend."""
+
+    def at(self, times: Times, tags: Names) -> Scored:
+        """Those that have one of the times."""
+
+    def around(self, times: Times, reach: int, tags: Names) -> Scored:
+        """Those among the times, and at least `reach` before and after them."""
 
 
 class Outcome(NamedTuple):
@@ -42,35 +54,49 @@ def advance(
     *,
     timed: bool = True,
     final: bool = False,
-    recall: Recall | None = None,
+    past: Past | None = None,
 ) -> Outcome:
     """Score a batch.
 
     Args:
         timed: False if the times are stamps of arrival, which form no gaps and no partial rows.
         final: nothing will follow, so partial rows need not wait.
-        recall: looks up stored rows; left out where there can be none.
+        past: the stored rows; left out where none can be as new as the batch.
     """
     grid = watch.profile.grid if timed else None
-    if not (recall or grid) and _follows_on(watch, state, batch):
+    if not (past or grid) and _follows_on(watch, state, batch):
         live, findings, state = score_live(watch, state, batch, timed)
         return Outcome(live, live, NO_ROWS, 0, findings, state)
 
     if grid:
         batch = grid.snap(batch)
-    parts = triage(batch, state, grid, recall)
-    ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late))
+    parts = triage(batch, state, grid, past.at(np.unique(batch.times), batch.tags) if past else NO_ROWS)
+    trailing = trails_by(_shares(watch, state, batch, parts), state.latest, state.trailing)
+    ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late), trailing)
     if final or not timed:
         ready = len(parts.live)
     rows, held = parts.live.take(slice(ready)), state.held
     if grid and ready:
         rows, held = grid.hold(rows, state.newest, held or Held())
+    pending = parts.live.take(np.arange(ready, len(parts.live))).narrowed() or None
+    state = replace(state, pending=pending, silence=silence, trailing=trailing, held=held)
 
     live, findings, state = score_live(watch, state, rows, timed)
-    late = score_late(watch, parts.late)
-    pending = parts.live.take(np.arange(ready, len(parts.live))) or None
-    state = replace(state, pending=pending, silence=silence, held=held)
+    late = NO_ROWS
+    if len(parts.late):
+        stored = past.around(parts.late.times, reach(watch), watch.used_tags) if past else NO_ROWS
+        late, late_findings, state = judge(
+            watch, state, parts.late, concatenate([stored.of_run(state.run), live])
+        )
+        findings += late_findings
     return Outcome(answer(batch, parts, live, late), live, late, len(parts.duplicates), findings, state)
+
+
+def _shares(watch: Watch, state: StreamState, batch: Rows, parts: Triage) -> Times:
+    """The times at which the batch adds some of the tags to a row that an earlier one began."""
+    new = batch.take(np.append(parts.live_from, parts.late_from))
+    partial = new.times[~select_columns(new.mentions(), new.tags, watch.awaited, False).all(axis=1)]
+    return partial[np.isin(partial, np.append(parts.stored.times, (state.pending or NOTHING).times))]
 
 
 def _follows_on(watch: Watch, state: StreamState, batch: Rows) -> bool:

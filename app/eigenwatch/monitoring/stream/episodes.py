@@ -47,6 +47,7 @@ class Run(NamedTuple):
     rows: Rows  # with every tag that came
     values: Floats  # (n, m), the model's tags
     after_gap: Flags
+    interrupted: Flags  # the gaps that restart the delays
     suppressed: Flags
     memory: Floats | None  # the model's state before the first row
     scores: Scores
@@ -67,7 +68,7 @@ def track(watch: Watch, before: Episode | None, run: Run) -> tuple[Flags, list[F
     if before is None and _only_strays(run.scores, watch.policy.on_delay):
         return np.zeros(len(exceeded), np.bool_), [], None
     calm = np.all(run.scores.statistics <= watch.clearing_levels, axis=1)
-    verdicts = Verdicts(run.scores.scorable, exceeded, calm, run.after_gap, run.suppressed)
+    verdicts = Verdicts(run.scores.scorable, exceeded, calm, run.interrupted, run.suppressed)
     in_alarm, streak, delays = apply_delays(verdicts, watch.policy, before.delays if before else Delays())
     spans = list(_spans(before, run, in_alarm, streak))
 
@@ -176,8 +177,8 @@ def _diagnose(watch: Watch, run: Run, span: _Span, episode: Episode) -> tuple[Ep
         return episode, []
     tags, rows = watch.faults.classifier.tags, span.rows
     values = select_columns(run.rows.values[rows], run.rows.tags, tags)
-    if watch.policy.tags_out_of_service:
-        values = np.where([tag in watch.policy.tags_out_of_service for tag in tags], np.nan, values)
+    withheld = select_columns(np.isnan(run.values[rows]), watch.model.tags, tags, False)
+    values = np.where(withheld | [tag in watch.policy.tags_out_of_service for tag in tags], np.nan, values)
     raised = -1 if span.episode.delays.in_alarm else len(values)
     opinion, diagnoses = reconsider(
         watch.faults,
@@ -197,7 +198,7 @@ def _report(
     if span.raised is not None or episode.peak != span.episode.peak:
         details["peak"] = episode.peak
     if episode.evidence and (span.raised is not None or episode.evidence is not span.episode.evidence):
-        details["contributions"] = contributions(watch, episode.evidence)
+        details["contributions"] = contributions(episode.evidence, watch.model.tags, watch.profile.unit)
     if span.raised is not None:
         blamed = details.get("contributions")
         details["message"] = "Abnormal operation" + (

@@ -1,11 +1,12 @@
 """Which tags are behind an episode, gathered over its first exceeding rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.columns import Names
 from eigenwatch.tables.table import Floats, Indices
 
 # Enough rows for controllers to show their answer to a fault, and few enough that its consequences
@@ -16,31 +17,40 @@ _DECIMALS = 9  # of shares, so that the last bits of a sum cannot rank tags that
 
 
 class Evidence(Struct, frozen=True):
-    """(m,) each. A tag's value and expected value are those of the row that blamed it most."""
+    """(m,) each. A tag's value and expected value are those of the row in which it was furthest off."""
 
     rows: int
     blame: Floats  # the sum of the tag's shares
-    strongest: Floats  # its largest share
+    strongest: Floats  # its share in that row
     value: Floats
     expected: Floats
 
 
 def weigh(before: Evidence | None, shares: Floats, values: Floats, expected: Floats) -> Evidence:
     """Add r ≥ 1 rows, (r, m) each."""
-    # Rounded, so that the last bits of a sum cannot decide between rows that are all to blame.
-    rounded = shares.round(6)
-    peak = rounded.argmax(axis=0), np.arange(shares.shape[1])
-    new = Evidence(len(shares), shares.sum(axis=0), rounded[peak], values[peak], expected[peak])
+    peak = _offset(shares, values, expected).argmax(axis=0), np.arange(shares.shape[1])
+    new = Evidence(len(shares), shares.sum(axis=0), shares[peak], values[peak], expected[peak])
     if before is None:
         return new
-    stronger = new.strongest > before.strongest
+    further = _offset(new.strongest, new.value, new.expected) > _offset(
+        before.strongest, before.value, before.expected
+    )
     return Evidence(
         before.rows + new.rows,
         before.blame + new.blame,
-        np.maximum(before.strongest, new.strongest),
-        np.where(stronger, new.value, before.value),
-        np.where(stronger, new.expected, before.expected),
+        np.where(further, new.strongest, before.strongest),
+        np.where(further, new.value, before.value),
+        np.where(further, new.expected, before.expected),
     )
+
+
+def _offset(shares: Floats, values: Floats, expected: Floats) -> Floats:
+    """share × |value - expected|; -1 without a reading.
+
+    The share alone would not do: lags keep it high after the tag is back to normal.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.fmax(shares * np.abs(values - expected), -1.0)
 
 
 def leaders(before: Evidence | None, shares: Floats) -> Indices:
@@ -52,21 +62,23 @@ def leaders(before: Evidence | None, shares: Floats) -> Indices:
     return leading
 
 
-def contributions(watch: Watch, evidence: Evidence, count: int = TOP_TAGS) -> list[dict[str, Any]]:
+def contributions(
+    evidence: Evidence, tags: Names, unit: Callable[[str], str | None], count: int = TOP_TAGS
+) -> list[dict[str, Any]]:
     """The tags most to blame, first the worst."""
     shares = evidence.blame / evidence.rows
     return [
-        contribution(watch, watch.model.tags[j], shares[j], evidence.value[j], evidence.expected[j])
+        contribution(tags[j], unit(tags[j]), shares[j], evidence.value[j], evidence.expected[j])
         for j in np.argsort(-shares.round(_DECIMALS), kind="stable")[:count]
         if shares[j] > 0
     ]
 
 
-def contribution(watch: Watch, tag: str, share: float, value: float, expected: float) -> dict[str, Any]:
+def contribution(tag: str, unit: str | None, share: float, value: float, expected: float) -> dict[str, Any]:
     return {
         "tag": tag,
         "share": float(share),
         "value": float(value) if np.isfinite(value) else None,
         "expected": float(expected) if np.isfinite(expected) else None,
-        "unit": watch.profile.unit(tag),
+        "unit": unit,
     }

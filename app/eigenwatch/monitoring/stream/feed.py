@@ -1,58 +1,113 @@
-"""Feed alarms: the unit is unwatched, because its samples have stopped, are all late, or cannot be scored."""
+"""Feed alarms: the unit is unwatched, because its samples have stopped, miss the stream, or cannot be scored.
+
+A timer runs for a feed, and none for a load of history: the end of a file is not a feed that has stopped.
+"""
 
 from math import isnan
-from typing import Literal
 
 from msgspec.structs import replace
 
 from eigenwatch import clock
 from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.stream.advance import Outcome
-from eigenwatch.monitoring.stream.state import Feed
+from eigenwatch.monitoring.stream.state import Feed, Pace, StreamState, Trouble
 from eigenwatch.monitoring.stream.watch import Watch
 
-LATE_BATCHES = 5  # in a row, with nothing else
+MISSED_BATCHES = 5  # in a row, where no timer runs
 UNSCORABLE_ROWS = 30  # in a row; more than it takes for a sensor alarm, which would say it better
-_UNSCORABLE = (
-    "Samples arrive, but with too few tags each to be scored. If the tags are logged at different moments, "
-    "train with the `period` option."
-)
+PACE_TOLERANCE = 4  # a feed's stamps move on at the clock's pace, within this factor,
+PACED_BATCHES = 2  # and for this many batches after the first
+
+_MESSAGES: dict[Trouble, str] = {
+    "stopped": "No new samples since {fed_at}.",
+    "late": "Samples arrive, but none is newer than {newest}. Check the clock, or reset the monitor.",
+    "refused": "Samples arrive, but are refused for their timestamps. Check the clocks of the service and "
+    "the collector, and the time zone.",
+    "partial": "Samples arrive, but have waited for their other tags since {fed_at}. Check the collectors.",
+    "unscorable": "Samples arrive, but with too few tags each to be scored. If the tags are logged at "
+    "different moments, train with the `period` option.",
+}
 
 
-def after_batch(watch: Watch, outcome: Outcome, now: int) -> Outcome:
+def after_batch(watch: Watch, before: StreamState, outcome: Outcome, now: int) -> Outcome:
     """The outcome, with what the batch says about its feed."""
-    feed, findings = outcome.state.feed, outcome.findings
-    if watch.out_of_service:
-        return outcome
-    if len(outcome.live) or (outcome.pending and not len(outcome.late) and not outcome.duplicates):
-        blind = _unscorable_rows(outcome)
-        alarm: Literal["unscorable"] | None = "unscorable" if blind >= UNSCORABLE_ROWS else None
-        if feed.alarm and feed.alarm != alarm:
-            findings = [*findings, Finding("feed", cleared_at=now)]
-        if alarm and feed.alarm != alarm:
-            findings = [*findings, Finding("feed", raised_at=now, details={"message": _UNSCORABLE})]
-        feed = Feed(_timeout(watch, outcome, now), now, unscorable_rows=blind, alarm=alarm)
+    state, feed = outcome.state, outcome.state.feed
+    waits = state.latest != before.latest and not len(outcome.live)
+    findings: list[Finding] = []
+    if len(outcome.live) or (waits and (watch.profile.grid or not before.pending)):
+        feed, findings = _fed(watch, outcome, now)
+    elif waits:
+        feed = replace(feed, trouble="partial")
     elif len(outcome.late):
-        feed = replace(feed, late_batches=feed.late_batches + 1)
-        if feed.late_batches >= LATE_BATCHES and not feed.alarm:
-            newest = clock.rfc3339(max(outcome.state.newest, outcome.late.times[-1]))
-            message = (
-                f"Samples arrive, but none is newer than {newest}. Check the clock, or reset the monitor."
-            )
-            findings = [*findings, Finding("feed", raised_at=now, details={"message": message})]
-            feed = replace(feed, alarm="late")
-    return outcome._replace(findings=findings, state=replace(outcome.state, feed=feed))
+        feed, last = replace(feed, trouble="late"), int(outcome.late.times[-1])
+        if feed.timeout is None:
+            pace = _pace(feed.pace, last, now)
+            timeout = usual_timeout(watch) if pace.batches >= PACED_BATCHES else None
+            feed = replace(feed, pace=pace, timeout=timeout)
+        if feed.began is not None and last < feed.began:  # later ones fill a hole, as a backlog does
+            feed, findings = _missed(watch, replace(state, feed=feed), now)
+    return outcome._replace(findings=outcome.findings + findings, state=replace(state, feed=feed))
 
 
-def stopped(feed: Feed, now: int) -> tuple[Feed, Finding]:
-    message = f"No new samples since {clock.rfc3339(feed.fed_at - feed.fed_at % clock.SECOND)}."
-    return replace(feed, alarm="stopped"), Finding("feed", feed.fed_at, now, details={"message": message})
+def refused(watch: Watch, state: StreamState, now: int) -> tuple[Feed, list[Finding]]:
+    """After a batch whose timestamps could not be believed."""
+    return _missed(watch, replace(state, feed=replace(state.feed, trouble="refused")), now)
+
+
+def stopped(state: StreamState, now: int) -> tuple[Feed, list[Finding]]:
+    """Raise the alarm, with what is known of the cause."""
+    feed = state.feed
+    message = _MESSAGES[feed.trouble].format(
+        fed_at=clock.rfc3339(feed.fed_at - feed.fed_at % clock.SECOND),
+        newest=clock.rfc3339(state.latest or 0),
+    )
+    finding = Finding("feed", min(feed.fed_at or now, now), now, details={"message": message})
+    return replace(feed, alarm=feed.trouble), [finding]
 
 
 def usual_timeout(watch: Watch) -> int:
     if watch.policy.feed_timeout is not None:
         return round(watch.policy.feed_timeout * clock.SECOND)
     return max(clock.MINUTE, 10 * (watch.profile.step or 0))
+
+
+def _fed(watch: Watch, outcome: Outcome, now: int) -> tuple[Feed, list[Finding]]:
+    state, before = outcome.state, outcome.state.feed
+    latest = state.latest or 0
+    pace, blind = _pace(before.pace, latest, now), _unscorable_rows(outcome)
+    is_feed = (
+        (before.timeout is not None and before.began is not None)  # after a reset, history may follow
+        or now - latest <= max(usual_timeout(watch), clock.MINUTE)
+        or pace.batches >= PACED_BATCHES
+    )
+    began = int(outcome.live.times[0]) if before.began is None and len(outcome.live) else before.began
+    timeout = _timeout(watch, outcome, pace, now) if is_feed else None
+    feed = Feed(timeout, now, unscorable_rows=blind, pace=pace, began=began)
+    is_blind = blind >= UNSCORABLE_ROWS and not watch.out_of_service
+    if is_blind and before.alarm == "unscorable":
+        return replace(feed, alarm="unscorable"), []
+    cleared = [Finding("feed", cleared_at=now)] if before.alarm else []
+    if not is_blind:
+        return feed, cleared
+    feed, raised = stopped(replace(state, feed=replace(feed, trouble="unscorable")), now)
+    return feed, cleared + raised
+
+
+def _missed(watch: Watch, state: StreamState, now: int) -> tuple[Feed, list[Finding]]:
+    """A batch that did nothing for the live stream. The timer sees to that, unless the clock stepped back."""
+    feed = state.feed
+    if feed.alarm or watch.out_of_service or (feed.timeout is not None and feed.fed_at <= now):
+        return feed, []
+    feed = replace(feed, missed=feed.missed + 1)
+    return stopped(replace(state, feed=feed), now) if feed.missed >= MISSED_BATCHES else (feed, [])
+
+
+def _pace(before: Pace | None, latest: int, now: int) -> Pace:
+    if before:
+        elapsed, covered = now - before.since, latest - before.stamp
+        if elapsed <= PACE_TOLERANCE * covered and covered <= PACE_TOLERANCE * elapsed:
+            return Pace(before.since, before.stamp, before.batches + 1)
+    return Pace(now, latest)
 
 
 def _unscorable_rows(outcome: Outcome) -> int:
@@ -69,13 +124,11 @@ def _unscorable_rows(outcome: Outcome) -> int:
     return state.feed.unscorable_rows + len(unscorable)
 
 
-def _timeout(watch: Watch, outcome: Outcome, now: int) -> int | None:
-    """None while only history has come in: the end of a file is not a feed that has stopped."""
-    state, timeout = outcome.state, usual_timeout(watch)
-    if state.feed.timeout is None and now - (state.latest or 0) > max(timeout, clock.MINUTE):
-        return None
-    if watch.policy.feed_timeout is None and len(outcome.live):
-        # A collector that sends five minutes of samples at a time is silent for five minutes.
-        covered = state.newest - int(outcome.live.times[0]) + state.step
-        timeout = max(timeout, min(3 * covered, clock.HOUR))
-    return timeout
+def _timeout(watch: Watch, outcome: Outcome, pace: Pace, now: int) -> int:
+    timeout = usual_timeout(watch)
+    if watch.policy.feed_timeout is not None or not len(outcome.live):
+        return timeout
+    # A collector that sends five minutes of samples at a time is silent for five minutes.
+    covered = outcome.state.newest - int(outcome.live.times[0]) + outcome.state.step
+    interval = (now - pace.since) // pace.batches if pace.batches else 0
+    return max(timeout, min(3 * covered, max(clock.HOUR, 3 * interval)))

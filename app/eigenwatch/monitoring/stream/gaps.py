@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from eigenwatch import clock
+from eigenwatch.monitoring.stream.policy import Policy
 from eigenwatch.tables.table import Flags, Times
 
 GAP = 10  # sample periods
@@ -13,7 +15,7 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
     """(n,) True where a row comes `steps` after its predecessor, and that is a gap.
 
     A long step is no gap when the one before was about as long: a feed slower than the training data would
-    otherwise restart the on-delay at every sample, and could never alarm.
+    otherwise restart the smoothers at every sample.
     """
     if period is None:
         return np.zeros(len(steps), np.bool_)
@@ -21,6 +23,19 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
     if np.count_nonzero(long):
         long &= steps > 2 * np.concatenate([[step_before], steps[:-1]])
     return long
+
+
+def interruptions(gaps: Flags, policy: Policy, unbroken: int) -> tuple[Flags, int]:
+    """The gaps that restart the delays, and the number of rows since the last gap, as `unbroken` was before.
+
+    A gap soon after another is part of the feed's rhythm. If those restarted the delays, a feed that comes
+    in short bursts could never raise an alarm, or clear one.
+    """
+    if not np.count_nonzero(gaps):
+        return gaps, min(unbroken + len(gaps), clock.END)
+    at, interrupted = np.flatnonzero(gaps), gaps.copy()
+    interrupted[at] = np.diff(at, prepend=-unbroken) >= 2 * (policy.on_delay + policy.off_delay)
+    return interrupted, len(gaps) - int(at[-1])
 
 
 def off_pace(steps: Times, period: int | None, before: float) -> float:

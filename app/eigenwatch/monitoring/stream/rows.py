@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from eigenwatch import clock
 from eigenwatch.columns import select_columns, union
+from eigenwatch.storage.scored import Scored
 from eigenwatch.tables.table import Flags, Floats, Indices, Times
 
 
@@ -28,6 +29,15 @@ class Rows(Struct, frozen=True):
         if self.delivered is None:
             return np.ones((len(self.times[rows]), len(self.tags)), np.bool_)
         return self.delivered[rows]
+
+    def narrowed(self) -> "Rows":
+        """Without the tags that no row mentions."""
+        if self.delivered is None or len(used := np.flatnonzero(self.delivered.any(axis=0))) == len(
+            self.tags
+        ):
+            return self
+        tags = tuple(self.tags[j] for j in used)
+        return Rows(self.times, tags, self.values[:, used], self.delivered[:, used])
 
     def ascending(self, after: int = clock.BEGINNING) -> bool:
         if len(self) and self.times[0] <= after:
@@ -51,6 +61,13 @@ def stack(parts: Sequence[Rows]) -> Rows:
             [select_columns(part.mentions(), part.tags, tags, False) for part in parts]
         )
     return Rows(np.concatenate([part.times for part in parts]), tags, values, delivered)
+
+
+def overlay(stored: Scored, tags: tuple[str, ...]) -> Rows:
+    """One row per time, ascending, with the value of each tag that was stored last."""
+    values = select_columns(stored.values, stored.tags, tags)[::-1]
+    merged = merge(Rows(stored.times[::-1], tags, values, ~np.isnan(values)))[0]
+    return Rows(merged.times, tags, merged.values)
 
 
 def merge(rows: Rows) -> tuple[Rows, Flags, Flags]:

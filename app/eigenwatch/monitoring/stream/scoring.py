@@ -1,5 +1,7 @@
 """Complete, ordered rows → scores, verdicts and findings."""
 
+from itertools import compress
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -7,11 +9,11 @@ from eigenwatch import clock
 from eigenwatch.columns import Names, select_columns
 from eigenwatch.monitoring.alarms.lifecycle import Finding
 from eigenwatch.monitoring.stream import episodes, sensors
-from eigenwatch.monitoring.stream.gaps import follows_gap, off_pace
+from eigenwatch.monitoring.stream.gaps import follows_gap, interruptions, off_pace
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, IN_ALARM, LATE, NO_ROWS, SUPPRESSED, Scored
+from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, SUPPRESSED, Scored
 from eigenwatch.tables.table import Flags, Floats
 from eigenwatch_models import Scores
 
@@ -31,6 +33,7 @@ def score_live(
     else:
         steps = np.full(len(rows), period or clock.SECOND)
     restarts = after_gap = follows_gap(steps, period, state.step)
+    interrupted, unbroken = interruptions(after_gap, watch.policy, state.unbroken)
 
     suppressed, shutdown = np.zeros(len(rows), np.bool_), None
     if watch.run_rule:
@@ -41,15 +44,19 @@ def score_live(
         # What the smoothers saw of a shutdown must not raise an alarm after it.
         restarts = after_gap | (np.append(state.suppressed, suppressed[:-1]) & ~suppressed)
 
-    checked = sensors.check(watch, state.sensors, rows.times, in_service(watch, rows), suppressed)
+    values = in_service(watch, rows)
+    checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
     scores = watch.model.score(checked.values, state.memory, restarts)
-    run = episodes.Run(rows, checked.values, restarts, suppressed, state.memory, _as_evidence(scores, rows))
+    run = episodes.Run(
+        rows, checked.values, restarts, interrupted, suppressed, state.memory, _as_evidence(scores, rows)
+    )
     in_alarm, findings, episode = episodes.track(watch, state.episode, run)
 
     state = replace(
         state,
         newest=int(rows.times[-1]),
         step=int(steps[-1]),
+        unbroken=unbroken,
         off_pace=off_pace(steps, period, state.off_pace),
         memory=scores.state,
         episode=episode,
@@ -61,25 +68,28 @@ def score_live(
     scored = _scored(
         watch, rows, scores, (in_alarm, IN_ALARM), (after_gap, AFTER_GAP), (suppressed, SUPPRESSED)
     )
+    if state.run:
+        scored = replace(scored, runs=np.full(len(rows), state.run, np.int32))
+    if checked.values is not values or len(watch.ignored):
+        scored = _with_withheld(scored, watch.model.tags, checked.values)
     return scored, checked.findings + findings, state
 
 
-def score_late(watch: Watch, rows: Rows) -> Scored:
-    """Late rows are a stream of their own, from a fresh state."""
-    if not len(rows):
-        return NO_ROWS
-    after_gap = follows_gap(np.diff(rows.times, prepend=rows.times[0]), watch.profile.step)
-    scores = watch.model.score(in_service(watch, rows), None, after_gap)
-    return _scored(watch, rows, scores, (np.ones(len(rows), np.bool_), LATE))
-
-
-def in_service(watch: Watch, rows: Rows | Scored) -> Floats:
+def in_service(watch: Watch, rows: Rows) -> Floats:
     """(n, m): the model's columns, missing where the policy has taken a tag out of service."""
     values = select_columns(rows.values, rows.tags, watch.model.tags)
     if len(watch.ignored):
         values = values.copy()
         values[:, watch.ignored] = np.nan
     return values
+
+
+def _with_withheld(scored: Scored, tags: Names, seen: Floats) -> Scored:
+    """Record which readings the model did not see, so that a row can be explained as it was scored."""
+    withheld = np.isnan(seen) & ~np.isnan(select_columns(scored.values, scored.tags, tags))
+    if not (some := withheld.any(axis=0)).any():
+        return scored
+    return replace(scored, withheld_tags=tuple(compress(tags, some)), withheld=withheld[:, some])
 
 
 def _as_evidence(scores: Scores, rows: Rows) -> Scores:

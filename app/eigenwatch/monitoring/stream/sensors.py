@@ -125,7 +125,8 @@ def _details(watch: Watch, involved: dict[str, tuple[str, float]], named: Iterab
     return {
         "message": f"Check the sensors: {listed([f'{tag} is {involved[tag][0]}' for tag in named])}.",
         "contributions": [
-            contribution(watch, tag, 1 / len(involved), reading, np.nan) | {"reason": reason}
+            contribution(tag, watch.profile.unit(tag), 1 / len(involved), reading, np.nan)
+            | {"reason": reason}
             for tag, (reason, reading) in involved.items()
         ],
     }

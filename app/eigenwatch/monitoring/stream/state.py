@@ -15,13 +15,26 @@ from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
 from eigenwatch.tables.table import Floats
 
+Trouble = Literal["stopped", "late", "refused", "partial", "unscorable"]
+
+
+class Pace(Struct, frozen=True):
+    """Since this moment of the clock and this stamp, so many batches have kept pace with the clock."""
+
+    since: int
+    stamp: int
+    batches: int = 0
+
 
 class Feed(Struct, frozen=True, omit_defaults=True):
-    timeout: int | None = None  # µs; None until samples near the present have armed the watch
+    timeout: int | None = None  # µs; None while only history has come
     fed_at: int = 0  # by the clock
-    late_batches: int = 0  # in a row
-    unscorable_rows: int = 0  # likewise
-    alarm: Literal["stopped", "late", "unscorable"] | None = None
+    missed: int = 0  # batches in a row that were late or refused
+    unscorable_rows: int = 0  # in a row
+    alarm: Trouble | None = None
+    trouble: Trouble = "stopped"  # what has kept samples from the stream since `fed_at`
+    pace: Pace | None = None
+    began: int | None = None  # the time of the first live row
 
     @property
     def due(self) -> int | None:
@@ -30,8 +43,11 @@ class Feed(Struct, frozen=True, omit_defaults=True):
 
 
 class StreamState(Struct, frozen=True, omit_defaults=True):
+    run: int = 0  # how many resets came before
+    reset_at: int = 0  # by the clock
     newest: int = clock.BEGINNING  # the time of the last live row
     step: int = 0  # and its distance from the one before
+    unbroken: int = clock.END  # rows since the last gap
     off_pace: float = 0.0  # the share of recent steps that were far from the period
     memory: Floats | None = None  # the model's lags and smoothers
     episode: Episode | None = None
@@ -41,6 +57,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     suppressed: bool = False  # whether the last live row was
     pending: Rows | None = None  # partial rows
     silence: Silence = {}
+    trailing: int = 0  # µs by which one collector's tags have lately been behind another's
     held: Held | None = None
     feed: Feed = Feed()
 
@@ -63,4 +80,10 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
         )
 
     def without_alarms(self) -> "StreamState":
-        return replace(self, episode=None, sensors=None, feed=Feed())
+        """A feed is still expected, and gets its whole time again."""
+        feed = Feed(self.feed.timeout, clock.now(), pace=self.feed.pace, began=self.feed.began)
+        return replace(self, episode=None, sensors=None, feed=feed)
+
+    def afresh(self) -> "StreamState":
+        feed = replace(self.without_alarms().feed, began=None)
+        return StreamState(self.run + 1, clock.now(), feed=feed)

@@ -1,19 +1,20 @@
 """Sorts a batch's rows into duplicates, late rows and live ones."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from eigenwatch import clock
 from eigenwatch.columns import select_columns
+from eigenwatch.errors import ClockError
 from eigenwatch.monitoring.stream.grid import Grid
 from eigenwatch.monitoring.stream.rows import Rows, merge, same, stack
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
-from eigenwatch.tables.table import Indices, Times
+from eigenwatch.storage.scored import LATE, Scored, concatenate
+from eigenwatch.tables.table import Floats, Indices, Times
 
-Recall = Callable[[Times], Scored]  # ascending times → the stored rows that have one of them
+MOST_OF_ONE_TIME = 10_000  # rows; each further batch would have to be compared with them all
 
 
 class Triage(NamedTuple):
@@ -28,13 +29,16 @@ class Triage(NamedTuple):
     stored: Scored  # the stored rows that share a time with the batch
 
 
-def triage(batch: Rows, state: StreamState, grid: Grid | None, recall: Recall | None) -> Triage:
+def triage(batch: Rows, state: StreamState, grid: Grid | None, stored: Scored) -> Triage:
     """A value that contradicts another of its time makes its row late. On a grid, one just gives way."""
-    stored = recall(np.unique(batch.times)) if recall else NO_ROWS
     compared = batch
     if grid and state.held:
         compared = replace(batch, delivered=batch.mentions() & ~grid.superseded(batch, state.held))
     new = find(compared, stored) < 0
+    if state.run and new.any():  # no retry, so a row that it shares with an earlier run belongs to both
+        stored = stored.of_run(state.run)
+        new = find(compared, stored) < 0
+    _refuse_stopped_clock(batch.times[new], stored.times)
     ahead = np.flatnonzero(new & (batch.times > state.newest))
     candidates, own = batch.take(ahead), slice(None)
     if state.pending and grid and not grid.one_reading:
@@ -73,26 +77,41 @@ def answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
 
 
 def find(batch: Rows, known: Scored) -> Indices:
-    """(n,) for each row, the first known row with its time and every value that it delivers; else −1."""
+    """(n,) the known row that each repeats, or −1: the live one of its time, or a late one just like it."""
     found = np.full(len(batch), -1)
-    if known is NO_ROWS:
+    if not len(known) or not len(batch):
         return found
-    order = np.argsort(known.times, kind="stable")
-    candidate, end = (np.searchsorted(known.times[order], batch.times, side) for side in ("left", "right"))
-    values = select_columns(known.values, known.tags, batch.tags)
-    # One round for each known row of a time; there is rarely more than one.
-    while len(rows := np.flatnonzero((found < 0) & (candidate < end))):
-        tried = order[candidate[rows]]
-        agrees = (same(batch.values[rows], values[tried]) | ~batch.mentions(rows)).all(axis=1)
-        found[rows[agrees]] = tried[agrees]
-        candidate += 1
+    values, mentions = select_columns(known.values, known.tags, batch.tags), batch.mentions()
+    order = np.lexsort((np.arange(len(known)), ~known.has(LATE), known.times))
+    live = order[np.searchsorted(known.times[order], batch.times, "right") - 1]
+    agrees = (known.times[live] == batch.times) & (same(batch.values, values[live]) | ~mentions).all(axis=1)
+    found[agrees] = live[agrees]
+    if len(rest := np.flatnonzero(~agrees & np.isin(batch.times, known.times))):
+        position = {key: at for at, key in enumerate(_keys(known.times, values))}
+        found[rest] = [position.get(key, -1) for key in _keys(batch.times[rest], batch.values[rest])]
     return found
+
+
+def _keys(times: Times, values: Floats) -> list[bytes]:
+    """Equal for rows that are the same: the sign of a zero and the bits of a NaN do not count."""
+    bits = np.column_stack([times, np.where(np.isnan(values), np.nan, values + 0.0).view(np.int64)])
+    return [row.tobytes() for row in bits]
 
 
 def _distinct(batch: Rows, positions: Indices) -> Indices:
     """The first of each set of identical rows, in time order."""
     times = batch.times[positions]
     if len(np.unique(times)) < len(times):
-        bits = np.column_stack([times, batch.values[positions].view(np.int64)])
-        positions = positions[np.sort(np.unique(bits, axis=0, return_index=True)[1])]
+        first = dict(zip(_keys(times, batch.values[positions])[::-1], positions[::-1], strict=True))
+        positions = np.sort(list(first.values()))
     return positions[np.argsort(batch.times[positions], kind="stable")]
+
+
+def _refuse_stopped_clock(new: Times, stored: Times) -> None:
+    if len(stored) >= MOST_OF_ONE_TIME:
+        times, counts = np.unique(stored, return_counts=True)
+        if len(full := np.intersect1d(times[counts >= MOST_OF_ONE_TIME], new)):
+            raise ClockError(
+                f"{MOST_OF_ONE_TIME} rows dated {clock.rfc3339(full[0])} are stored already. Check the "
+                "sender's clock, which seems to have stopped. Nothing was stored."
+            )

@@ -7,32 +7,42 @@ from eigenwatch import clock
 from eigenwatch.columns import select_columns
 from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.tables.table import Flags
+from eigenwatch.tables.table import Flags, Times
 
 STOPPED = 2  # rows completed without a tag, after which it is no longer waited for
-MOST_WAITING = 5000  # rows; they are rewritten with every batch
+MOST_WAITING, MOST_WAITING_VALUES = 5000, 2_500_000  # rows, and cells; they are rewritten with every batch
+FORGETTING = 0.9  # of the time by which a collector has trailed, with each batch that trails less
 
 Silence = dict[str, int]  # tag → how many completed rows in a row have lacked it, up to STOPPED
 
 
-def release(watch: Watch, rows: Rows, silence: Silence) -> tuple[int, Silence]:
+def release(watch: Watch, rows: Rows, silence: Silence, trailing: int) -> tuple[int, Silence]:
     """How many of the ascending rows are ready to be scored, and the silence after those."""
     if not len(rows):
         return 0, silence
     has = select_columns(rows.mentions(), rows.tags, watch.awaited, False)
-    patience = max(1, round(watch.policy.max_wait * clock.SECOND))
-    overdue = max(
-        int(np.searchsorted(rows.times, rows.times[-1] - patience, "right")), len(rows) - MOST_WAITING
-    )
+    patience = max(1, round(watch.policy.max_wait * clock.SECOND), 3 * trailing)
+    room = max(1, min(MOST_WAITING, MOST_WAITING_VALUES // len(rows.tags)))
+    overdue = max(int(np.searchsorted(rows.times, rows.times[-1] - patience, "right")), len(rows) - room)
+
+    # A collector sends in order, so a tag that has gone past a row will not come for it.
+    passed = has if watch.policy.max_wait else np.logical_or.accumulate(has[::-1])[::-1]
 
     if grid := watch.profile.grid:
         # A slow tag may report at any time within a slot, so all are waited for.
-        return overdue + (_complete(has[overdue:]) if grid.one_reading else 0), {}
+        return overdue + (_complete(passed[overdue:]) if grid.one_reading else 0), {}
     silent = _count_on(np.array([silence.get(tag, 0) for tag in watch.awaited]), has[:overdue])
     waited_for = (silent < STOPPED) | has[overdue:].any(axis=0)
-    ready = overdue + _complete(has[overdue:, waited_for])
+    ready = overdue + _complete(passed[overdue:, waited_for])
     silent = _count_on(silent, has[overdue:ready])
     return ready, {watch.awaited[j]: int(silent[j]) for j in np.flatnonzero(silent)}
+
+
+def trails_by(shares: Times, latest: int | None, before: int) -> int:
+    """How far one collector is behind another, given the times of the rows that its batch added to."""
+    if latest is None or not len(shares):
+        return before
+    return max(latest - int(shares.min()), int(FORGETTING * before))
 
 
 def heard_from(silence: Silence, rows: Rows) -> Silence:

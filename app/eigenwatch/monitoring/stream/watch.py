@@ -62,6 +62,11 @@ class Watch:
         return union([in_service, (self.run_rule.running.tag,) if self.run_rule else ()])
 
     @cached_property
+    def used_tags(self) -> Names:
+        """Those that have a say in an alarm or its diagnosis."""
+        return union([self.model.tags, self.awaited, self.faults.classifier.tags if self.faults else ()])
+
+    @cached_property
     def constants(self) -> tuple[Names, Floats]:
         """The tags that never moved in training, and their values."""
         still = {

@@ -1,5 +1,6 @@
 """Where training and backtests get their rows, when not from an upload: a monitor's stored samples."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -8,12 +9,13 @@ import numpy as np
 from eigenwatch.errors import InvalidError
 from eigenwatch.monitoring.history import reading
 from eigenwatch.monitoring.history.reading import Span
-from eigenwatch.monitoring.stream.rows import Rows, merge
+from eigenwatch.monitoring.stream.rows import overlay
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.scored import IN_ALARM
 from eigenwatch.tables import Dialect, Parsed, Table
 from eigenwatch.tables.limits import check_shape
+from eigenwatch.tables.table import Flags, Times
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,25 @@ class Stored:
     span: Span
     units: dict[str, str]
 
-    def read(self, dialect: Dialect, *, known_tags: tuple[str, ...] = (), **_: object) -> Parsed:
+    def read(
+        self,
+        dialect: Dialect,
+        *,
+        known_tags: tuple[str, ...] = (),
+        counted: Callable[[Times], Flags] | None = None,
+        **_: object,
+    ) -> Parsed:
+        """`counted` picks the times that a warning is about."""
         with closing(Database(self.database_url)) as database, database.read() as db:
             count = int(chunks.extents(db, self.monitor_id, *self.span).rows.sum())
             check_shape(count, len(known_tags))
             found, _resume = reading.page(db, self.monitor_id, self.span, count + 1, "values")
         if not len(found):
             raise InvalidError("The monitor has no stored samples in that time. Check `from` and `to`.")
-        # A late row fills the gaps in the live row of its time, and contradicts it in nothing.
-        rows = merge(Rows(found.times, found.tags, found.values, ~np.isnan(found.values)))[0]
+        found = found.of_run(None)
+        rows = overlay(found, found.tags)  # a late row completes or corrects the live one of its time
         warnings = []
-        if in_alarm := np.count_nonzero(found.has(IN_ALARM)):
+        if in_alarm := np.count_nonzero(found.has(IN_ALARM) & (counted(found.times) if counted else True)):
             warnings.append(
                 f"{in_alarm} of the stored rows in this time were in alarm. In training, `omit` those of "
                 "real faults, or they will be learnt as normal."

@@ -130,7 +130,7 @@ export class Explorer {
         : hint("No scored samples here."),
       rows > 0 &&
         !(exceeded && rows === 1) &&
-        hint(basis, rows > 1 && " Readings are from when each tag was most to blame."),
+        hint(basis, rows > 1 && " Readings are from when each tag was furthest off."),
     );
   }
 }

@@ -32,6 +32,8 @@ export function modelFacts(card) {
       "Held-out samples over a limit":
         card.held_out_false_alarm_rate != null && percent(card.held_out_false_alarm_rate),
       "Runs while": card.run_condition,
+      "Times included": card.options?.include?.join(", "),
+      "Times left out": card.options?.omit?.join(", "),
     }),
     sentences(card.summary?.map((sentence) => sentence.replace(/^(t2|spe)\b/, statisticName))),
     warnings(card.warnings),

@@ -1,0 +1,85 @@
+"""Late rows are judged where they belong: the stream is run again over them and their stored neighbours."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from eigenwatch import clock
+from eigenwatch.columns import Names, select_columns
+from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.monitoring.stream import sensors
+from eigenwatch.monitoring.stream.gaps import follows_gap, interruptions
+from eigenwatch.monitoring.stream.rows import Rows, overlay
+from eigenwatch.monitoring.stream.scoring import in_service, score_live
+from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.storage.scored import LATE, Scored
+from eigenwatch.tables.table import Flags, Times
+
+WARM_UP = 200  # rows that fill a model's lags and smoothers
+MOST_NEIGHBOURS = 10_000
+
+
+class Judged(NamedTuple):
+    late: Scored
+    findings: list[Finding]
+    state: StreamState
+
+
+def reach(watch: Watch) -> int:
+    """How many stored rows before and after late ones have a say in their alarms."""
+    return min(WARM_UP + watch.policy.on_delay + watch.policy.off_delay, MOST_NEIGHBOURS)
+
+
+def judge(watch: Watch, state: StreamState, late: Rows, neighbours: Scored) -> Judged:
+    """`late` is ascending, and `state` the live stream's, which goes on from these rows if they reach it."""
+    rows, is_late = _up_to_holes(watch, *among(late, neighbours, watch.used_tags))
+    scored, found, after = score_live(watch, StreamState(run=state.run), rows, timed=True)
+    own = scored.take(is_late)
+    own = replace(own, tags=late.tags, values=late.values, verdicts=own.verdicts | LATE)
+
+    end = int(rows.times[-1])
+    is_alarmed = state.episode is not None and state.episode.delays.in_alarm
+    goes_on = end == state.newest and not is_alarmed
+    findings = [
+        dataclasses.replace(finding, late=True, cleared_at=finding.cleared_at or (None if goes_on else end))
+        for finding in found
+        if finding.kind == "process" and _any_between(late.times, finding.started_at, finding.cleared_at)
+    ]
+    if goes_on and after.episode and _any_between(late.times, after.episode.started_at, None):
+        state = replace(state, episode=after.episode, memory=after.memory)
+    if late.times[-1] == state.newest and state.sensors and state.sensors.failed:
+        newest = rows.take(np.flatnonzero(is_late)[-1:])  # it may have the tags that were missed
+        values, suppressed = in_service(watch, newest), np.array([state.suppressed])
+        checked = sensors.check(watch, state.sensors, newest.times, values, suppressed)
+        findings, state = findings + checked.findings, replace(state, sensors=checked.sensors)
+    return Judged(own, findings, state)
+
+
+def among(late: Rows, neighbours: Scored, tags: Names) -> tuple[Rows, Flags]:
+    """The late rows among their neighbours, and which they are. Each completes the stored row of its time."""
+    stored = overlay(neighbours, tags)
+    values = select_columns(late.values, late.tags, tags)
+    if len(shared := np.flatnonzero(np.isin(late.times, stored.times))):
+        values, earlier = values.copy(), stored.values[stored.times.searchsorted(late.times[shared])]
+        values[shared] = np.where(np.isnan(values[shared]), earlier, values[shared])
+    stored = stored.take(~np.isin(stored.times, late.times))
+    times = np.concatenate([late.times, stored.times])
+    order = np.argsort(times, kind="stable")
+    return Rows(times, tags, np.concatenate([values, stored.values])).take(order), order < len(late)
+
+
+def _up_to_holes(watch: Watch, rows: Rows, is_late: Flags) -> tuple[Rows, Flags]:
+    """What lies beyond a hole says nothing about the late rows, and the hole may yet be filled."""
+    gaps = follows_gap(np.diff(rows.times, prepend=rows.times[0]), watch.profile.step)
+    holes = np.flatnonzero(interruptions(gaps, watch.policy, clock.END)[0])
+    first, last = np.flatnonzero(is_late)[[0, -1]]
+    start = holes[holes <= first].max(initial=max(0, first - reach(watch)))
+    stop = holes[holes > last].min(initial=last + 1 + reach(watch))
+    return rows.take(slice(start, stop)), is_late[start:stop]
+
+
+def _any_between(times: Times, start: int | None, end: int | None) -> bool:
+    return bool(times.searchsorted(start or 0) < times.searchsorted(end or clock.END, "right"))
