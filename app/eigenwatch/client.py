@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx
 
-from eigenwatch.errors import EigenwatchError, InvalidError, UnavailableError
+from eigenwatch.domain.errors import EigenwatchError, InvalidError, UnavailableError
 
 Json = dict[str, Any]
 Options = Mapping[str, Any]  # query parameters; None leaves the choice to the service

@@ -13,12 +13,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Kind
 from eigenwatch.monitoring import fleet
 from eigenwatch.monitoring.fleet import Overview
 from eigenwatch.monitoring.service import Service
 from eigenwatch.storage import events, leases
-from eigenwatch.storage.alarms import Kind
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # where several workers add up their counters
 KINDS = get_args(Kind)

@@ -18,7 +18,7 @@ from fastapi import FastAPI
 from eigenwatch import connectors, logs
 from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
-from eigenwatch.errors import InvalidError, UnavailableError
+from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.store import Store

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 
 MEBIBYTE = 2**20
 

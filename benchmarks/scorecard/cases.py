@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.monitoring.stream.gaps import follows_gap
+from eigenwatch.domain.table import Flags, Table
 from eigenwatch.monitoring.training.preparation import Prepared, Selection, prepare
-from eigenwatch.tables import Table, read_table
-from eigenwatch.tables.table import Flags
+from eigenwatch.monitoring.watch.gaps import follows_gap
+from eigenwatch.tables import read_table
 
 
 class Run(NamedTuple):

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.stream.rows import Rows
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.table import Flags
 from eigenwatch.monitoring.training.preparation import Prepared
-from eigenwatch.tables.table import Flags
 from eigenwatch_models import METHODS, Options, fit
 
 from .cases import Run

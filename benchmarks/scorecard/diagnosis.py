@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.alarms import lifecycle
-from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.domain import lifecycle
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.table import Floats, Table
 from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.stream.advance import advance
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.monitoring.stream.profile import Profile
-from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.training.learning import Heritage, Training
 from eigenwatch.monitoring.training.preparation import Selection
-from eigenwatch.tables import Table, read_table
-from eigenwatch.tables.table import Floats
+from eigenwatch.monitoring.watch.profile import Profile
+from eigenwatch.monitoring.watch.watch import Watch
+from eigenwatch.tables import read_table
 from eigenwatch_models import Model, Options
 from eigenwatch_models.classifiers import CLASSIFIER_METHODS, Classifier, fit_classifier
 

@@ -5,9 +5,9 @@ from statistics import median
 
 import numpy as np
 
+from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.table import Flags
 from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.tables.table import Flags
 
 from .cases import Run
 

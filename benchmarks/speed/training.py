@@ -14,7 +14,7 @@ import openpyxl
 from benchmarks.speed import servers
 from benchmarks.speed.plant import readings, table_body, tag_names
 from benchmarks.speed.timing import heading, once, row, show
-from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.training.learning import Heritage, Training
 from eigenwatch.monitoring.training.preparation import Selection
 from eigenwatch_models import METHODS, Options

@@ -4,7 +4,7 @@ from statistics import mean
 
 from benchmarks.scorecard import diagnosis
 from benchmarks.scorecard.diagnosis import DETECTABLE, FAULTS, judge, learn, read_runs
-from eigenwatch.columns import select_columns
+from eigenwatch.domain.columns import select_columns
 from eigenwatch.tables import read_table
 from eigenwatch_models.classifiers import fit_classifier
 

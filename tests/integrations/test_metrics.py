@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.monitoring import fleet
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage.database import Database

@@ -9,7 +9,7 @@ from eigenwatch.connectors.broker import Broker
 from eigenwatch.connectors.poison import Trials
 from eigenwatch.connectors.subscriber import Subscriber
 from eigenwatch.demo.plant import TAGS
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import Settings
 from tests.harness import eventually, stamp, table, timeline

@@ -10,7 +10,7 @@ from paho.mqtt.client import MQTTMessage
 from eigenwatch.connectors.inbox import Inbox
 from eigenwatch.connectors.poison import Trials
 from eigenwatch.demo.plant import TAGS
-from eigenwatch.errors import UnavailableError
+from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import Settings
 from tests.harness import Server, empty_database, eventually, table, timeline

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
-from eigenwatch.monitoring.stream.policy import Policy
 from eigenwatch_models import Options, fit
 from tests.models.plants import with_holes
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenwatch.errors import ConflictError
-from eigenwatch.monitoring.alarms import lifecycle
-from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.storage.alarms import Alarm
+from eigenwatch.domain import lifecycle
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.errors import ConflictError
+from eigenwatch.domain.lifecycle import Finding
 
 RAISED = Alarm(
     monitor_id=1,

@@ -8,21 +8,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenwatch import clock
 from eigenwatch.demo.plant import TAGS, Reactor
-from eigenwatch.monitoring.alarms import lifecycle
+from eigenwatch.domain import clock, lifecycle
+from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.scored import concatenate
+from eigenwatch.domain.table import Table
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.monitoring.stream.profile import Profile, report_tag
-from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.tally import Tally
+from eigenwatch.monitoring.watch.profile import Profile, report_tag
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage.packing import pack, unpack
-from eigenwatch.storage.scored import concatenate
-from eigenwatch.tables import Dialect, Parsed, Table
+from eigenwatch.tables import Dialect, Parsed
 from eigenwatch_models import Options, fit
 
 NAMES = tuple(TAGS)

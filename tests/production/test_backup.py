@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.crashes import Collector, stored
-from eigenwatch.errors import EigenwatchError
+from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.storage.backup import back_up
 from eigenwatch.storage.database import Database
 from tests.harness import Server, eventually, table

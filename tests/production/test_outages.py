@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from eigenwatch.demo.plant import Reactor
-from eigenwatch.errors import UnavailableError
+from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.storage import monitors
 from eigenwatch.storage.database import Database
 from tests.harness import Server, empty_database, eventually, ok, table

@@ -11,7 +11,7 @@ import pytest
 
 from eigenwatch.api import admission
 from eigenwatch.demo.plant import Reactor
-from eigenwatch.errors import UnavailableError
+from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.alarms import events
 from eigenwatch.monitoring.ingest import committer
 from eigenwatch.monitoring.training import trainer

@@ -8,7 +8,7 @@ import orjson
 import pytest
 
 from eigenwatch.demo.plant import Reactor
-from eigenwatch.errors import EigenwatchError
+from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.server import serve
 from tests.harness import Server, eventually, free_port, ok, table, timeline
 from tests.production.helpers import family, have_ended, opened, put_off, training_runs

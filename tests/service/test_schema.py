@@ -4,7 +4,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from eigenwatch.errors import ConflictError
+from eigenwatch.domain.errors import ConflictError
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.migrate import migrate
 from eigenwatch.storage.schema import metadata

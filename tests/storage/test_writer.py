@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from eigenwatch.errors import InvalidError, UnavailableError
+from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.storage.database import Database, has_wal_reset_bug
 
 HOLDER = """

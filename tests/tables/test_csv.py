@@ -1,7 +1,7 @@
 import pytest
 from numpy.testing import assert_array_equal
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from tests.tables.helpers import NAN, read, times_of
 
 TIMES = ["2024-03-01T00:00:00Z", "2024-03-01T00:01:00Z"]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from eigenwatch.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
 from eigenwatch.tables import MEDIA_TYPES, is_compressed, read_table
 from tests.tables.helpers import NAN, as_arrow, as_feather, as_parquet, as_xlsx, read, times_of
 

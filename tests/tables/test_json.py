@@ -3,7 +3,7 @@ import json
 import pytest
 from numpy.testing import assert_array_equal
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.tables import read_table
 from tests.tables.helpers import NAN, read, times_of
 

@@ -8,8 +8,8 @@ import openpyxl
 import pyarrow as pa
 import pytest
 
-from eigenwatch import caching
-from eigenwatch.errors import InvalidError, TooLargeError, UnsupportedFormatError
+from eigenwatch.domain import caching
+from eigenwatch.domain.errors import InvalidError, TooLargeError, UnsupportedFormatError
 from eigenwatch.tables import limits
 from tests.tables.helpers import as_arrow, as_feather, as_parquet, as_xlsx, read
 

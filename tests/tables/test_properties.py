@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from eigenwatch.errors import EigenwatchError
+from eigenwatch.domain.errors import EigenwatchError
 from tests.tables.helpers import as_arrow, as_feather, as_parquet, as_xlsx, microseconds, read
 
 TAGS = ("FI-101", "Temp, °C", 'Pipe 2"')

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from tests.tables.helpers import as_arrow, as_parquet, as_xlsx, read
 
 SPELLINGS = [

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eigenwatch.errors import EigenwatchError
+from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.tables import arrow_format, csv_format, json_format, utc
 from tests.tables.helpers import as_arrow, microseconds, read, times_of
 

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from pydantic import ValidationError
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.tables import Dialect, ReadOptions, format_times
 from tests.tables.helpers import microseconds, read, stamped, times_of
 

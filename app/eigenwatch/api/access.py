@@ -6,8 +6,8 @@ from ipaddress import ip_address
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from eigenwatch.api.problems import problem_of
-from eigenwatch.caching import cached
-from eigenwatch.errors import EigenwatchError, ForbiddenError, UnauthorisedError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import EigenwatchError, ForbiddenError, UnauthorisedError
 from eigenwatch.monitoring.tokens import LOCAL, Caller, Tokens
 from eigenwatch.storage.tokens import Role
 

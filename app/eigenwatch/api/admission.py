@@ -6,7 +6,7 @@ from collections import Counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from eigenwatch.api.problems import problem_of
-from eigenwatch.errors import UnavailableError
+from eigenwatch.domain.errors import UnavailableError
 
 MOST_REQUESTS = 200  # at work at once, and as many again with a large body
 SMALL = 2**16  # bytes of a body; the HTTP server buffers as much for any connection

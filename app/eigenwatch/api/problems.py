@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from eigenwatch import errors
+from eigenwatch.domain import errors
 from eigenwatch_models import ModelError
 
 MEDIA_TYPE = "application/problem+json"

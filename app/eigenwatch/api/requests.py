@@ -12,11 +12,11 @@ from pydantic import BaseModel, ValidationError
 
 from eigenwatch.api import problems
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.errors import InvalidError, TooLargeError
-from eigenwatch.monitoring.ingest.upload import NO_OPTIONS, Upload
+from eigenwatch.domain.errors import InvalidError, TooLargeError
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.service import Service
-from eigenwatch.monitoring.training.sources import Stored
+from eigenwatch.monitoring.sources.stored import Stored
+from eigenwatch.monitoring.sources.upload import NO_OPTIONS, Upload
 from eigenwatch.tables import ReadOptions
 
 M = TypeVar("M", bound=BaseModel)

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from eigenwatch.api.schemas import alarms as schemas
 from eigenwatch.cells import as_text
-from eigenwatch.storage.alarms import Alarm
+from eigenwatch.domain.alarm import Alarm
 
 # Spreadsheets refer to columns by position, so a new one goes at the end.
 _HEADER = (

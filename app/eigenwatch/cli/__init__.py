@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from eigenwatch.cli import alarms, backup, demo, diagnosis, examples, score, serve, train
-from eigenwatch.errors import EigenwatchError
+from eigenwatch.domain.errors import EigenwatchError
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -8,7 +8,7 @@ from pathlib import Path
 from eigenwatch.cells import as_text
 from eigenwatch.cli.terminal import OnProgress
 from eigenwatch.client import Json, Upload
-from eigenwatch.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
 
 _CONTENT_TYPES = {
     ".csv": "text/csv",

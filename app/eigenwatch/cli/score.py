@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from eigenwatch.cli import options
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 
 commands = typer.Typer()
 

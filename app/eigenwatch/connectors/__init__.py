@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from eigenwatch.connectors.broker import Broker
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import Settings
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import AnyUrl, SecretStr
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.settings import Settings
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}

@@ -10,11 +10,11 @@ from functools import partial
 from paho.mqtt.client import MQTTMessage
 
 from eigenwatch.connectors.poison import Trials, Watchdog
-from eigenwatch.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
+from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
 from eigenwatch.monitoring.ingest.batches import Batch, Receipt
-from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.sources.upload import Upload
 
 log = logging.getLogger(__name__)
 

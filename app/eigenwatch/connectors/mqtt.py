@@ -9,13 +9,13 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from eigenwatch import clock
 from eigenwatch.connectors.broker import Broker
 from eigenwatch.connectors.connection import Connection
 from eigenwatch.connectors.poison import Trials
 from eigenwatch.connectors.publisher import Publisher
 from eigenwatch.connectors.subscriber import Subscriber
-from eigenwatch.errors import UnavailableError
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.alarms.events import LOOK_EVERY
 from eigenwatch.monitoring.service import Service
 from eigenwatch.storage import leases

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 from paho.mqtt.client import MQTTMessage
 
-from eigenwatch.errors import InvalidError, UnavailableError
+from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.storage import attempts
 from eigenwatch.storage.database import Database
 

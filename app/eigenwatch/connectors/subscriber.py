@@ -16,7 +16,7 @@ from eigenwatch.connectors.broker import Broker
 from eigenwatch.connectors.connection import Connection
 from eigenwatch.connectors.inbox import WINDOW, Inbox
 from eigenwatch.connectors.poison import Trials
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.service import Service
 
 log = logging.getLogger(__name__)

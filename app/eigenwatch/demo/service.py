@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from eigenwatch.client import Client
-from eigenwatch.errors import EigenwatchError, UnavailableError
+from eigenwatch.domain.errors import EigenwatchError, UnavailableError
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 120

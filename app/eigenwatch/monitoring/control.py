@@ -6,17 +6,17 @@ from typing import Any
 
 from msgspec import structs
 
-from eigenwatch import clock
-from eigenwatch.columns import listed
-from eigenwatch.errors import InvalidError
-from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.monitoring.diagnosis.versions import activate_classifier, retire_unfit_classifier
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import listed
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.policy import Comparison, Policy
+from eigenwatch.monitoring.classifiers import activate_classifier, retire_unfit_classifier
 from eigenwatch.monitoring.history import upkeep
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor, with_run_rule, with_version
 from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
-from eigenwatch.monitoring.stream.policy import Comparison, Policy
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Recent
 from eigenwatch.storage import alarms, monitors

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Alarm
 from eigenwatch.monitoring.monitor import find_row, tally_of
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.storage import alarms, monitors
-from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.monitors import MonitorRow
 
 Status = Literal[

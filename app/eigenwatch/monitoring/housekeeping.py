@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.errors import EigenwatchError, UnavailableError
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import EigenwatchError, UnavailableError
 from eigenwatch.monitoring import unstored
 from eigenwatch.monitoring.alarms import actions
 from eigenwatch.monitoring.history import upkeep

@@ -5,17 +5,17 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from eigenwatch import clock
-from eigenwatch.errors import NotFoundError
-from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.monitoring.diagnosis.faults import KnownFaults
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.monitoring.stream.profile import Profile
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.errors import NotFoundError
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.stream.watch import Watch
 from eigenwatch.monitoring.tally import Tally
+from eigenwatch.monitoring.watch.faults import KnownFaults
+from eigenwatch.monitoring.watch.profile import Profile
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import monitors, versions
-from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.packing import unpack

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
+from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.alarms.events import EventFeed
-from eigenwatch.monitoring.history.reading import Span
 from eigenwatch.monitoring.housekeeping import Housekeeping
+from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
-from eigenwatch.monitoring.training.sources import Stored
 from eigenwatch.monitoring.training.trainer import Trainer
 from eigenwatch.monitoring.unstored import Intake
 from eigenwatch.settings import Settings

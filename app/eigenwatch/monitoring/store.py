@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache
 from msgspec import structs
 
-from eigenwatch import clock
-from eigenwatch.monitoring.alarms import lifecycle
-from eigenwatch.monitoring.alarms.backfill import backfill
-from eigenwatch.monitoring.alarms.lifecycle import Change, Finding
+from eigenwatch.domain import clock, lifecycle
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.backfill import backfill
+from eigenwatch.domain.lifecycle import Change, Finding
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.storage import alarms, chunks, events, monitors
-from eigenwatch.storage.alarms import Alarm, AlarmFilter
+from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
 from eigenwatch.storage.events import Event

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
+from eigenwatch.domain.scored import EXCEEDED, SUPPRESSED, Scored
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.storage.chunks import looseness
-from eigenwatch.storage.scored import EXCEEDED, SUPPRESSED, Scored
 
 PEAK_WINDOW = clock.MINUTE
 _FADE = 0.5 ** (1 / 1000)  # per sample, in the recent exceedance rate

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from pydantic import SecretStr
 
-from eigenwatch import clock
-from eigenwatch.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import tokens
 from eigenwatch.storage.tokens import Role, Token

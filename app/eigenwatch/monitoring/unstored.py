@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.errors import NotFoundError
-from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import NotFoundError
+from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.monitoring.ingest.batches import Batch, Receipt
 from eigenwatch.monitoring.ingest.committer import Done, Ingest
 from eigenwatch.monitoring.store import Store, Transaction

@@ -1,60 +1,14 @@
 """Alarm episodes, a row each."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Alarm, Kind, State
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.schema import LABELLED, ON_THE_LIST, SHELVED, alarms, monitors
-
-Kind = Literal["process", "sensor", "feed"]
-State = Literal["active", "cleared"]
-Priority = Literal["low", "medium", "high"]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Alarm:
-    id: int | None = None  # None until stored
-    monitor_id: int
-    monitor: str
-    version: int
-    kind: Kind
-    state: State = "active"
-    priority: Priority
-    started_at: int
-    raised_at: int
-    cleared_at: int | None = None
-    announced_at: int
-    late: bool = False  # raised from rows that came late
-    acknowledged: bool = False
-    acknowledged_at: int | None = None
-    acknowledged_by: str | None = None
-    comment: str | None = None  # the last that came with an acknowledgement
-    comments: list[dict[str, Any]] = field(default_factory=list)  # at, by, text; oldest first
-    shelved_until: int | None = None
-    shelf_reason: str | None = None
-    shelved_by: str | None = None  # None if it came onto a shelf, or has widened there, unseen
-    label: str | None = None
-    message: str = ""
-    peak: dict[str, float] = field(default_factory=dict)
-    first_out: list[dict[str, Any]] = field(default_factory=list)  # the contributions as it was raised
-    contributions: list[dict[str, Any]] = field(default_factory=list)
-    diagnosis: dict[str, Any] | None = None
-
-    @property
-    def top_tag(self) -> str | None:
-        """First out. Release 0.1.0 kept only the `contributions`."""
-        return self.first_out[0]["tag"] if self.first_out else self.leading_tag
-
-    @property
-    def leading_tag(self) -> str | None:
-        return self.contributions[0]["tag"] if self.contributions else None
-
-    @property
-    def duration_digits(self) -> int | None:
-        return None if self.cleared_at is None else len(str(self.cleared_at - self.raised_at))
 
 
 class Summary(NamedTuple):

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.schema import mqtt_attempts as attempts
 

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from eigenwatch.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
+from eigenwatch.domain.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
 from eigenwatch.storage.database import Database
 
 

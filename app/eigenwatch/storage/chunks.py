@@ -8,15 +8,15 @@ import numpy as np
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.columns import Names, select_columns
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import Names, select_columns
+from eigenwatch.domain.scored import Scored, concatenate
+from eigenwatch.domain.table import Flags, Times
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.prepared import Prepared, placeholders
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks
-from eigenwatch.storage.scored import Scored, concatenate
-from eigenwatch.tables.table import Flags, Times
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
 MERGE_AT = 1024  # the sum of a monitor's chunks' `looseness`

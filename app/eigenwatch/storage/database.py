@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
-from eigenwatch.errors import InvalidError, UnavailableError
+from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.storage import postgres, schema
 from eigenwatch.storage.room import Pages, Room, tend_reserve
 from eigenwatch.storage.writer import WriterLock

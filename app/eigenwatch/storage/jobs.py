@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.schema import jobs
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.storage import events
 from eigenwatch.storage.database import Connection, insert_into
 from eigenwatch.storage.schema import leases

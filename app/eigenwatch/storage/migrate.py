@@ -6,7 +6,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from eigenwatch.errors import ConflictError, UnavailableError
+from eigenwatch.domain.errors import ConflictError, UnavailableError
 from eigenwatch.storage.database import Database
 
 _MIGRATION_LOCK = 0x45494745  # any number, as long as all replicas use the same

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
 from eigenwatch.storage.prepared import Parameters, Prepared, placeholders

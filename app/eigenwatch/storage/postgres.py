@@ -5,7 +5,7 @@ from typing import Any
 import psycopg
 import sqlalchemy as sa
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 
 # The server ends a statement that is stuck behind a lock, and frees the locks of a frozen or cut-off replica.
 _SERVER_TIMEOUTS = ("statement_timeout", "idle_in_transaction_session_timeout", "tcp_user_timeout")

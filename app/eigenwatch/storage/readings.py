@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.storage.packing import pack, unpack
-from eigenwatch.tables.table import Flags, Floats, Indices
 
 _WORTHWHILE = 2**13  # values
 _SAMPLE_ROWS = 4

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.storage import schema
 from eigenwatch.storage.database import Connection
 

@@ -8,7 +8,6 @@ the times, tags and labels among them, so that a file means the same whichever w
 from eigenwatch.tables.dialect import Dialect, ReadOptions
 from eigenwatch.tables.formats import MEDIA_TYPES, format_of, is_compressed, read_table
 from eigenwatch.tables.reading import Parsed
-from eigenwatch.tables.table import Table
 from eigenwatch.tables.utc import format_times
 
 __all__ = [
@@ -16,7 +15,6 @@ __all__ = [
     "Dialect",
     "Parsed",
     "ReadOptions",
-    "Table",
     "format_of",
     "format_times",
     "is_compressed",

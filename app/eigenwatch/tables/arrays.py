@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.tables.limits import Allowance
-from eigenwatch.tables.table import Flags, Floats, Indices
 
 Column: TypeAlias = pa.ChunkedArray
 

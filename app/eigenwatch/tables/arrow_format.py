@@ -7,8 +7,9 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from eigenwatch.caching import cached
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.arrays import NUMBER_TYPES
 from eigenwatch.tables.arrow_headers import compressed_buffers, message_offsets
 from eigenwatch.tables.layouts import read_sheet
@@ -16,7 +17,6 @@ from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import typed_sheet
-from eigenwatch.tables.table import Table
 from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)

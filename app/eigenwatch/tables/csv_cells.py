@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from eigenwatch.caching import cached
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.table import Floats
 from eigenwatch.tables.dialect import DecimalMark
-from eigenwatch.tables.table import Floats
 
 DELIMITERS = "\t;|,"  # the comma is last, since it also turns up in numbers and names
 BLOCK_BYTES = 2**22  # a row must fit in one

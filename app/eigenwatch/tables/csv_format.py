@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.arrays import from_numpy, from_texts, to_flags
 from eigenwatch.tables.csv_cells import DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
 from eigenwatch.tables.decimals import mark_shown_by, remembered_mark, settle_mark
@@ -23,7 +24,6 @@ from eigenwatch.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
 from eigenwatch.tables.names import find_column, quote, quote_all, shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet, saved_sheet
-from eigenwatch.tables.table import Table
 from eigenwatch.tables.text import decode
 from eigenwatch.tables.usual_csv import read_usual_csv
 

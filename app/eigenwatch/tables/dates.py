@@ -6,13 +6,13 @@ from datetime import date, time
 
 import numpy as np
 
-from eigenwatch.caching import cached
-from eigenwatch.clock import DAY, EPOCH, SECOND
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.clock import DAY, EPOCH, SECOND
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Flags, Times
 from eigenwatch.tables.dialect import DateOrder
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Flags, Times
 
 _MONTH_NAMES = [
     "jan|jän|ene",

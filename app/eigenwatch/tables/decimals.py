@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Floats
 from eigenwatch.tables.arrays import Column, first_cell, to_flags, to_floats
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Floats
 
 OTHER_MARK: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
 

@@ -5,13 +5,13 @@ from functools import cache
 from importlib import import_module
 from typing import Protocol, cast
 
-from eigenwatch.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.arrow_headers import is_compressed_stream
 from eigenwatch.tables.dialect import Dialect
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Parsed, Reading
-from eigenwatch.tables.table import Table
 
 _FORMATS = {
     "text/csv": "csv",

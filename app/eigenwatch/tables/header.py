@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.tables.dates import looks_like_date
 from eigenwatch.tables.headings import Role, role_of
 from eigenwatch.tables.limits import MAX_HEADER_ROWS, check_shape

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from eigenwatch.caching import cached
+from eigenwatch.domain.caching import cached
 
 
 class Role(Enum):

@@ -13,14 +13,14 @@ import numpy as np
 import orjson
 from msgspec.structs import astuple
 
-from eigenwatch.caching import cached
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Flags, Floats, Table, Times
 from eigenwatch.tables.headings import quality_owners
 from eigenwatch.tables.limits import MAX_CELLS, Allowance, check_cells, check_shape
 from eigenwatch.tables.names import find_column, quote, shorten, tag_names, tidy_all
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.stamps import times_from_numbers, times_from_texts
-from eigenwatch.tables.table import Flags, Floats, Table, Times
 from eigenwatch.tables.text import decode
 from eigenwatch.tables.utc import parse_rfc_3339
 

@@ -1,10 +1,10 @@
 """From a sheet to a Table, whether it has a column per tag or a row per reading."""
 
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.long_layout import find_long_layout, has_paired_columns, read_long, read_pairs
 from eigenwatch.tables.names import find_column
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet, read_labels
-from eigenwatch.tables.table import Table
 from eigenwatch.tables.time_column import find_time_columns
 from eigenwatch.tables.values import drop_infinities
 from eigenwatch.tables.wide_layout import read_wide

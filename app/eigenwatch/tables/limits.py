@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from eigenwatch.errors import TooLargeError
+from eigenwatch.domain.errors import TooLargeError
 
 MAX_ROWS = 20_000_000
 MAX_TAGS = 10_000

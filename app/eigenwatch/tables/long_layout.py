@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Floats, Indices, Table, Times
 from eigenwatch.tables.arrays import Column, factorize, from_numpy, is_number, is_text, to_floats
 from eigenwatch.tables.decimals import find_mark
 from eigenwatch.tables.headings import Role
@@ -16,7 +17,6 @@ from eigenwatch.tables.names import quote, respell, shorten, tag_names
 from eigenwatch.tables.quality import judge, require_some_good
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
-from eigenwatch.tables.table import Floats, Indices, Table, Times
 from eigenwatch.tables.time_column import is_dated, read_times
 from eigenwatch.tables.values import count_statuses, no_tags, read_values
 

@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from eigenwatch.caching import cached
-from eigenwatch.errors import InvalidError, TooLargeError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import InvalidError, TooLargeError
 from eigenwatch.tables.limits import MAX_NAME_LENGTH
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")

@@ -3,13 +3,13 @@
 import pyarrow as pa
 from pyarrow import parquet
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.layouts import read_sheet
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import quote, shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import typed_sheet
-from eigenwatch.tables.table import Table
 
 
 def read(body: bytes, reading: Reading) -> Table:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.tables.arrays import Column, factorize, is_number, is_text
 from eigenwatch.tables.headings import quality_owners, role_of
 from eigenwatch.tables.names import quote
@@ -22,7 +23,6 @@ from eigenwatch.tables.quality_codes import (
     parse_code,
 )
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Flags, Floats
 from eigenwatch.tables.values import count_statuses
 from eigenwatch.tables.words import is_good, is_status, names_good, names_not_good
 

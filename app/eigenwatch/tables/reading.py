@@ -4,10 +4,10 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from eigenwatch.domain.table import Floats, Table
 from eigenwatch.tables.dialect import DecimalMark, Dialect
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import fold_all
-from eigenwatch.tables.table import Floats, Table
 
 Labels = NDArray[np.str_]
 

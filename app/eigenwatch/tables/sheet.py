@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.tables.arrays import NUMBER_TYPES, Column, factorize, is_number, is_text, simplify, spell
 from eigenwatch.tables.dates import looks_like_date
 from eigenwatch.tables.header import Header

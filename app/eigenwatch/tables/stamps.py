@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenwatch.clock import DAY, SECOND
+from eigenwatch.domain.clock import DAY, SECOND
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.tables.dates import parse_dates, unreadable_time
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Flags, Floats, Indices, Times
 from eigenwatch.tables.utc import EARLIEST, LATEST, in_range, parse_rfc_3339
 from eigenwatch.tables.zones import to_utc
 

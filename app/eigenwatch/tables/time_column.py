@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Indices, Times
 from eigenwatch.tables.arrays import (
     Column,
     first_cell,
@@ -27,7 +28,6 @@ from eigenwatch.tables.names import find_column, fold, fold_all, quote
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
 from eigenwatch.tables.stamps import finish_times, times_from_numbers, times_from_texts
-from eigenwatch.tables.table import Indices, Times
 
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\d:.,]*(\s?[ap]\.?m\.?)?\s?(z|[-+][\d:]+)?", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[T ]00?:00(:00(\.0+)?)?$")

@@ -3,11 +3,11 @@
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.arrays import from_texts
 from eigenwatch.tables.csv_cells import BLOCK_BYTES, DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
 from eigenwatch.tables.decimals import remembered_mark
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Table
 from eigenwatch.tables.text import decode
 from eigenwatch.tables.usual_layout import find_usual_layout, read_usual, usual_table
 

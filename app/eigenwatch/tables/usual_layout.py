@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from eigenwatch.caching import cached
-from eigenwatch.errors import EigenwatchError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import EigenwatchError
+from eigenwatch.domain.table import Floats, Table
 from eigenwatch.tables.arrays import to_matrix
 from eigenwatch.tables.headings import Role, quality_owners, roles_of
 from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Floats, Table
 from eigenwatch.tables.time_column import is_dated, read_time_column
 from eigenwatch.tables.values import drop_infinities
 from eigenwatch.tables.wide_layout import units_in_names

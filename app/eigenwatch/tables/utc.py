@@ -8,8 +8,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from eigenwatch.clock import from_datetime
-from eigenwatch.tables.table import Times
+from eigenwatch.domain.clock import from_datetime
+from eigenwatch.domain.table import Times
 
 EARLIEST = from_datetime(datetime(1900, 1, 1, tzinfo=UTC))
 LATEST = from_datetime(datetime(2201, 1, 1, tzinfo=UTC)) - 1

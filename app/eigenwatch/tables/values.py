@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.tables.arrays import Column, factorize, first_cell, from_numpy, is_text, to_flags, to_matrix
 from eigenwatch.tables.decimals import OTHER_MARK, find_mark, is_number, normalize, parse_numbers
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.names import quote, shorten
 from eigenwatch.tables.reading import Reading, is_on_off
-from eigenwatch.tables.table import Flags, Floats
 from eigenwatch.tables.words import STATES, is_status, is_unit
 
 _MOST_STATUSES = 10  # that are listed per tag; a column with more, and mostly so, is prose

@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
-from eigenwatch.caching import cached
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Flags, Floats, Table
 from eigenwatch.tables.arrays import first_cell, is_number, is_text, to_floats, to_matrix
 from eigenwatch.tables.decimals import parse_numbers
 from eigenwatch.tables.headings import Role
@@ -13,7 +14,6 @@ from eigenwatch.tables.names import quote, quote_all, tag_names
 from eigenwatch.tables.quality import blank_bad_readings, find_qualities
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet
-from eigenwatch.tables.table import Flags, Floats, Table
 from eigenwatch.tables.time_column import is_dated, read_times
 from eigenwatch.tables.values import filled_cells, read_columns
 from eigenwatch.tables.words import is_unit

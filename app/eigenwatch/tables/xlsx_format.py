@@ -9,14 +9,14 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from eigenwatch.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.domain.table import Table
 from eigenwatch.tables.arrays import from_cells, spell
 from eigenwatch.tables.header import find_header
 from eigenwatch.tables.layouts import read_sheet
 from eigenwatch.tables.names import quote, shorten
 from eigenwatch.tables.reading import Reading
 from eigenwatch.tables.sheet import Sheet, saved_sheet
-from eigenwatch.tables.table import Table
 from eigenwatch.tables.xlsx_extent import measure_sheets
 
 _DAMAGE = (

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from eigenwatch.clock import DAY, EPOCH, MICROSECOND
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.clock import DAY, EPOCH, MICROSECOND
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.table import Flags, Indices, Times
 from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.table import Flags, Indices, Times
 from eigenwatch.tables.utc import format_times
 
 

@@ -3,7 +3,6 @@ from typing import Annotated, Any
 
 from fastapi import Path, Query, Request, Response
 
-from eigenwatch import clock
 from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
 from eigenwatch.api.schemas.alarms import (
     Acknowledgement,
@@ -19,7 +18,8 @@ from eigenwatch.api.schemas.alarms import (
 )
 from eigenwatch.api.schemas.common import MAX_ID, Between, Page, page_of
 from eigenwatch.api.spreadsheet import CsvResponse, alarm_lines
-from eigenwatch.monitoring.alarms import actions, figures, lifecycle
+from eigenwatch.domain import clock, lifecycle
+from eigenwatch.monitoring.alarms import actions, figures
 
 router = new_router("alarms")
 

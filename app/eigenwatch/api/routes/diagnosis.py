@@ -17,15 +17,15 @@ from eigenwatch.api.schemas.diagnosis import (
 from eigenwatch.api.schemas.models import VersionsQuery
 from eigenwatch.api.schemas.samples import array_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.monitoring.classifiers import add_classifier
 from eigenwatch.monitoring.diagnosis.classifying import classify
 from eigenwatch.monitoring.diagnosis.examples import LabelledAlarms, LabelledUpload
 from eigenwatch.monitoring.diagnosis.learning import ClassifierTraining, SensorSelection
-from eigenwatch.monitoring.diagnosis.versions import add_classifier
-from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.service import Service
-from eigenwatch.monitoring.stream.profile import Profile
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.training import models
+from eigenwatch.monitoring.watch.profile import Profile
 from eigenwatch.storage import versions
 from eigenwatch.tables import format_times
 

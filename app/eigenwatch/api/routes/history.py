@@ -3,7 +3,6 @@ from typing import Annotated
 import numpy as np
 from fastapi import Query, Response
 
-from eigenwatch import clock
 from eigenwatch.api.requests import MonitorName, TheService, new_router
 from eigenwatch.api.schemas.samples import (
     HistoryQuery,
@@ -13,8 +12,9 @@ from eigenwatch.api.schemas.samples import (
     array_reply,
     verdicts_of,
 )
+from eigenwatch.domain import clock
+from eigenwatch.domain.scored import AFTER_GAP, LATE
 from eigenwatch.monitoring.history import charts
-from eigenwatch.storage.scored import AFTER_GAP, LATE
 from eigenwatch.tables import format_times
 
 router = new_router("history")

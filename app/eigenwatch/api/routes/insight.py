@@ -8,13 +8,13 @@ from eigenwatch.api.schemas import insight
 from eigenwatch.api.schemas.common import VersionNumber
 from eigenwatch.api.schemas.samples import array_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY_OR_HISTORY
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.scored import AFTER_GAP
 from eigenwatch.monitoring.history import explanations
 from eigenwatch.monitoring.training import models
 from eigenwatch.monitoring.training.learning import Training
 from eigenwatch.monitoring.training.preparation import Selection
 from eigenwatch.monitoring.training.preview import Preview
-from eigenwatch.storage.scored import AFTER_GAP
 from eigenwatch.tables import format_times
 from eigenwatch_models import Options
 

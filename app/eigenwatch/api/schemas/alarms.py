@@ -3,7 +3,8 @@ from typing import Any
 from pydantic import Field
 
 from eigenwatch.api.schemas.common import MAX_ID, Between, Command, Limit, Query, Reply, Text, Timestamp
-from eigenwatch.storage.alarms import AlarmFilter, Kind, Priority, State
+from eigenwatch.domain.alarm import Kind, Priority, State
+from eigenwatch.storage.alarms import AlarmFilter
 
 
 class Contribution(Reply):

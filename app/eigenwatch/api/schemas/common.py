@@ -17,8 +17,8 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from eigenwatch import clock
-from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.domain import clock
+from eigenwatch.domain.span import Span
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from eigenwatch.api.schemas.models import Period
 from eigenwatch.api.schemas.samples import StoredQuery
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.monitoring.monitor import NAME_PATTERN
-from eigenwatch.monitoring.stream.profile import TagReport
+from eigenwatch.monitoring.watch.profile import TagReport
 
 
 class ExplainQuery(StoredQuery):

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from eigenwatch import clock
 from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, Reply, Text
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.monitoring.stream.policy import RunCondition, SettlingTime
-from eigenwatch.monitoring.stream.profile import TagReport
+from eigenwatch.domain import clock
+from eigenwatch.domain.policy import RunCondition, SettlingTime
 from eigenwatch.monitoring.training.preparation import Selection
+from eigenwatch.monitoring.watch.profile import TagReport
 from eigenwatch_models import METHODS, Options
 
 _DEFAULTS = Options()

@@ -3,9 +3,9 @@ from typing import Self
 from pydantic import Field
 
 from eigenwatch.api.schemas.common import MAX_VERSION, Command, Limit, Query, Reply, Text, Timestamp
+from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.fleet import Overview, Status
 from eigenwatch.monitoring.monitor import policy_of
-from eigenwatch.monitoring.stream.policy import Policy
 
 
 class Monitor(Reply):

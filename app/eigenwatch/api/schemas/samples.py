@@ -8,14 +8,14 @@ import orjson
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from eigenwatch import clock
 from eigenwatch.api.schemas.alarms import Alarm
 from eigenwatch.api.schemas.common import MAX_VERSION, Between, Moment, Reply, Text, VersionNumber
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.domain import clock
+from eigenwatch.domain.scored import EXCEEDED, IN_ALARM, Scored
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Floats
 from eigenwatch.monitoring.ingest.batches import Receipt
-from eigenwatch.storage.scored import EXCEEDED, IN_ALARM, Scored
-from eigenwatch.tables.table import Floats
 from eigenwatch.tables.utc import JSON_OPTIONS, as_datetimes
 
 MAX_HISTORY_ROWS = 1_000_000

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from eigenwatch import clock
-from eigenwatch.errors import NotFoundError
-from eigenwatch.monitoring.alarms import lifecycle
-from eigenwatch.monitoring.alarms.lifecycle import Change
+from eigenwatch.domain import clock, lifecycle
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.errors import NotFoundError
+from eigenwatch.domain.lifecycle import Change
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import alarms
-from eigenwatch.storage.alarms import Alarm, AlarmFilter
+from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.database import Connection
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
-from eigenwatch.errors import UnavailableError
+from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import events
 from eigenwatch.storage.events import Event

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenwatch import clock
-from eigenwatch.monitoring.history.reading import Span
+from eigenwatch.domain import clock
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Times
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import alarms, chunks
 from eigenwatch.storage.alarms import AlarmFilter, Summary
-from eigenwatch.tables.table import Times
 
 FLOOD_ALARMS, FLOOD_TIME = 11, 10 * clock.MINUTE
 CHATTER_ALARMS, CHATTER_TIME = 3, clock.MINUTE

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenwatch.columns import listed, select_columns
-from eigenwatch.errors import InvalidError, NotFoundError
+from eigenwatch.domain.columns import listed, select_columns
+from eigenwatch.domain.errors import InvalidError, NotFoundError
 from eigenwatch.monitoring.diagnosis.examples import in_time_order
-from eigenwatch.monitoring.diagnosis.faults import KnownFaults
-from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import load_faults
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.watch.faults import KnownFaults
 
 
 def classify(

@@ -6,19 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.columns import Names, listed, select_columns, without_excluded
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain import scored
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.columns import Names, listed, select_columns, without_excluded
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.scored import Scored
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import Span
-from eigenwatch.monitoring.ingest.upload import Upload
-from eigenwatch.monitoring.stream.gaps import follows_gap
-from eigenwatch.monitoring.stream.profile import usual_step
-from eigenwatch.storage import alarms, scored
-from eigenwatch.storage.alarms import Alarm, AlarmFilter
+from eigenwatch.monitoring.sources.upload import Upload
+from eigenwatch.monitoring.watch.gaps import follows_gap
+from eigenwatch.monitoring.watch.profile import usual_step
+from eigenwatch.storage import alarms
+from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.database import Connection, Database
-from eigenwatch.storage.scored import Scored
 from eigenwatch.tables import Dialect
-from eigenwatch.tables.table import Flags, Floats, Indices, Times
 
 MOST_ALARMS = 500  # the newest
 ROWS_PER_ALARM = 1_000  # the first: that is when a diagnosis is wanted

@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from eigenwatch import clock
-from eigenwatch.columns import Names, listed, union
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import Names, listed, union
 from eigenwatch.monitoring.diagnosis.examples import Examples, LabelledAlarms, LabelledUpload
-from eigenwatch.monitoring.diagnosis.faults import Origin
-from eigenwatch.monitoring.stream.profile import Profile
 from eigenwatch.monitoring.training.learning import Progress
+from eigenwatch.monitoring.watch.faults import Origin
+from eigenwatch.monitoring.watch.profile import Profile
 from eigenwatch.storage.versions import Trained
 from eigenwatch.tables import Dialect
 from eigenwatch_models.classifiers import Classifier, fit_classifier

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.columns import select_columns
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.rows import Rows, stack
+from eigenwatch.domain.scored import Scored
+from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import Span, StoredRows
+from eigenwatch.monitoring.history.reading import StoredRows
 from eigenwatch.monitoring.monitor import find_row
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.stream.rows import Rows, stack
 from eigenwatch.storage import versions
-from eigenwatch.storage.scored import Scored
 
 MOST_VALUES = 10_000_000  # in a page of samples
 

@@ -11,20 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch.columns import Names, listed, select_columns, union
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.columns import Names, listed, select_columns, union
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, LATE, NO_ROWS, SUPPRESSED, Scored, concatenate
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import MOST_VALUES, Span, StoredRows
+from eigenwatch.monitoring.history.reading import MOST_VALUES, StoredRows
 from eigenwatch.monitoring.monitor import with_version
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream.evidence import contributions, weigh
 from eigenwatch.monitoring.stream.late import WARM_UP, among
-from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection
-from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, LATE, NO_ROWS, SUPPRESSED, Scored, concatenate
-from eigenwatch.tables.table import Flags, Floats, Indices
 
 BLAMED_ROWS = 2000
 

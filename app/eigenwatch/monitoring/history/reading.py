@@ -5,23 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch import clock
-from eigenwatch.columns import Names
+from eigenwatch.domain.columns import Names
+from eigenwatch.domain.scored import NO_ROWS, Scored, concatenate
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Times
 from eigenwatch.storage import chunks
 from eigenwatch.storage.chunks import Part
 from eigenwatch.storage.database import Connection
-from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
 from eigenwatch.tables.limits import check_shape
-from eigenwatch.tables.table import Times
 
 MOST_VALUES = 5_000_000  # to read as one stretch
-
-
-class Span(NamedTuple):
-    """A stretch of time, with both ends in it."""
-
-    start: int = clock.BEGINNING
-    end: int = clock.END
 
 
 class StoredRows(NamedTuple):

@@ -4,7 +4,7 @@ import threading
 
 from msgspec.structs import replace
 
-from eigenwatch import clock
+from eigenwatch.domain import clock
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import chunks, idempotency, jobs, monitors
 

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from eigenwatch.monitoring.alarms import lifecycle
-from eigenwatch.monitoring.alarms.backfill import backfill
-from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.domain import lifecycle
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.backfill import backfill
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.rows import Rows
 from eigenwatch.monitoring.ingest.batches import Receipt, arrival_stamps, read_samples, warn_of
-from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import Monitor, with_version
+from eigenwatch.monitoring.sources.stored import Stored
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream.advance import advance
-from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.training.sources import Stored
-from eigenwatch.storage.alarms import Alarm
 
 
 def backtest(store: Store, name: str, version: int | None, source: Upload | Stored) -> Receipt:

@@ -7,23 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch import clock
-from eigenwatch.columns import listed
-from eigenwatch.errors import ClockError, ConflictError, InvalidError
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.columns import listed
+from eigenwatch.domain.errors import ClockError, ConflictError, InvalidError
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.table import Table, Times
 from eigenwatch.monitoring.history.reading import StoredRows
-from eigenwatch.monitoring.ingest.upload import Upload
 from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.sources.stored import Stored
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.store import Entry
 from eigenwatch.monitoring.stream.advance import Outcome, advance
 from eigenwatch.monitoring.stream.notices import notices
-from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.monitoring.training.sources import Stored
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import idempotency
-from eigenwatch.storage.alarms import Alarm
 from eigenwatch.storage.database import Connection
-from eigenwatch.tables import Table
-from eigenwatch.tables.table import Times
 
 MAX_KEY_LENGTH = 255
 

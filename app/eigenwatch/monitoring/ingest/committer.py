@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.errors import ClockError, EigenwatchError, UnavailableError
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import ClockError, EigenwatchError, UnavailableError
 from eigenwatch.monitoring.ingest.batches import Batch, Plan, Receipt, plan, read_batch
 from eigenwatch.monitoring.ingest.gathering import Gathering
 from eigenwatch.monitoring.ingest.planners import Planners

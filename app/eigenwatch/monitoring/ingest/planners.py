@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from eigenwatch.errors import ClockError, UnavailableError
+from eigenwatch.domain.errors import ClockError, UnavailableError
 from eigenwatch.monitoring.ingest.batches import Batch, Plan, plan, read_batch
 from eigenwatch.monitoring.store import Store
 from eigenwatch.tables import format_of, is_compressed

@@ -8,18 +8,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch.columns import Names, has_all, select_columns
-from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.monitoring.stream.grid import Held
+from eigenwatch.domain.columns import Names, has_all, select_columns
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.scored import NO_ROWS, Scored, concatenate
+from eigenwatch.domain.table import Times
 from eigenwatch.monitoring.stream.late import judge, reach
-from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.scoring import score_live
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.stream.triage import Triage, answer, triage
 from eigenwatch.monitoring.stream.waiting import heard_from, release, trails_by
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import NO_ROWS, Scored, concatenate
-from eigenwatch.tables.table import Times
+from eigenwatch.monitoring.watch.grid import Held
+from eigenwatch.monitoring.watch.watch import Watch
 
 NOTHING = Rows(np.empty(0, np.int64), (), np.empty((0, 0)))
 

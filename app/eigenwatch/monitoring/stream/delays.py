@@ -6,8 +6,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.tables.table import Flags
+from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.streaks import latch, streaks
+from eigenwatch.domain.table import Flags
 
 
 class Verdicts(NamedTuple):
@@ -26,18 +27,6 @@ class Delays(Struct, frozen=True):
     in_alarm: bool = False
     exceeded: int = 0
     calm: int = 0
-
-
-def streaks(counted: Flags, restarts: Flags, carried: int | NDArray[np.int64]) -> NDArray[np.int64]:
-    """Down each column, the number of `counted` rows since the last restart, that row included."""
-    total = np.cumsum(counted, axis=0, dtype=np.int64)
-    return total - np.maximum.accumulate(np.where(restarts, total - counted, -carried))
-
-
-def latch(on: Flags, off: Flags, initially: bool) -> Flags:
-    """(n,) True from each `on` row until the next `off` row."""
-    last_switch = np.maximum.accumulate(np.where(on | off, np.arange(len(on)), -1))
-    return np.where(last_switch < 0, initially, on[last_switch])
 
 
 def apply_delays(rows: Verdicts, policy: Policy, before: Delays) -> tuple[Flags, NDArray[np.int64], Delays]:

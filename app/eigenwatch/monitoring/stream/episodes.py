@@ -9,14 +9,14 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.monitoring.diagnosis.opinion import Diagnosis, Opinion, reconsider
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
 from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence, contributions, leaders, weigh
-from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.tables.table import Flags, Floats, Indices, Times
+from eigenwatch.monitoring.stream.opinion import Diagnosis, Opinion, reconsider
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Explanation, Scores
 
 _NOTHING = Explanation(np.empty((0, 0)), np.empty((0, 0)))

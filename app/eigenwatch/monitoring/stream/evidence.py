@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch.columns import Names
-from eigenwatch.tables.table import Floats, Indices
+from eigenwatch.domain.columns import Names
+from eigenwatch.domain.table import Floats, Indices
 
 # Enough rows for controllers to show their answer to a fault, and few enough that its consequences
 # elsewhere in the unit do not bury the cause.

@@ -7,11 +7,11 @@ from math import isnan
 
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.domain import clock
+from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.stream.state import Feed, Pace, StreamState, Trouble
-from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.monitoring.watch.watch import Watch
 
 MISSED_BATCHES = 5  # in a row, where no timer runs
 UNSCORABLE_ROWS = 30  # in a row; more than it takes for a sensor alarm, which would say it better

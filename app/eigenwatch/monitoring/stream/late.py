@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.columns import Names, select_columns
-from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import Names, select_columns
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.rows import Rows, overlay
+from eigenwatch.domain.scored import LATE, Scored
+from eigenwatch.domain.table import Flags, Times
 from eigenwatch.monitoring.stream import sensors
-from eigenwatch.monitoring.stream.gaps import follows_gap, interruptions
-from eigenwatch.monitoring.stream.rows import Rows, overlay
 from eigenwatch.monitoring.stream.scoring import in_service, score_live
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import LATE, Scored
-from eigenwatch.tables.table import Flags, Times
+from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions
+from eigenwatch.monitoring.watch.watch import Watch
 
 WARM_UP = 200  # rows that fill a model's lags and smoothers
 MOST_NEIGHBOURS = 10_000

@@ -1,8 +1,8 @@
 """What is amiss with a stream, short of an alarm. Replies and the monitor both carry these."""
 
-from eigenwatch.columns import listed
-from eigenwatch.monitoring.stream.gaps import OFF_PACE
+from eigenwatch.domain.columns import listed
 from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.monitoring.watch.gaps import OFF_PACE
 
 _OFF_PACE = (
     "Samples are not as far apart as in training. That upsets lags, delays and the check for frozen tags. "

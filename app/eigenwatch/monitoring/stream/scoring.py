@@ -5,16 +5,16 @@ from itertools import compress
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.columns import Names, select_columns
-from eigenwatch.monitoring.alarms.lifecycle import Finding
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import Names, select_columns
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, SUPPRESSED, Scored
+from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.monitoring.stream import episodes, sensors
-from eigenwatch.monitoring.stream.gaps import follows_gap, interruptions, off_pace
-from eigenwatch.monitoring.stream.rows import Rows
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.storage.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, SUPPRESSED, Scored
-from eigenwatch.tables.table import Flags, Floats
+from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Scores
 
 

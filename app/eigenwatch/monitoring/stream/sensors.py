@@ -8,13 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from eigenwatch.columns import Names, listed, select_columns
-from eigenwatch.monitoring.alarms.lifecycle import Finding
-from eigenwatch.monitoring.stream.delays import streaks
+from eigenwatch.domain.columns import Names, listed, select_columns
+from eigenwatch.domain.lifecycle import Finding
+from eigenwatch.domain.streaks import streaks
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.monitoring.stream.evidence import contribution
-from eigenwatch.monitoring.stream.profile import LEAST_RUN, changes
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.tables.table import Flags, Floats, Indices, Times
+from eigenwatch.monitoring.watch.profile import LEAST_RUN, changes
+from eigenwatch.monitoring.watch.watch import Watch
 
 _BLOCK = LEAST_RUN // 3  # rows; see `_suspects`
 _REASONS = ("", "missing", "frozen", "stuck outside its normal range")

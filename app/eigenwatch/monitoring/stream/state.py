@@ -5,15 +5,15 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.columns import Names
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import Names
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.table import Floats
 from eigenwatch.monitoring.stream.episodes import Episode
-from eigenwatch.monitoring.stream.grid import Held
-from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.monitoring.stream.running import Shutdown
 from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
-from eigenwatch.tables.table import Floats
+from eigenwatch.monitoring.watch.grid import Held
+from eigenwatch.monitoring.watch.running import Shutdown
 
 Trouble = Literal["stopped", "late", "refused", "partial", "unscorable"]
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns
-from eigenwatch.errors import ClockError
-from eigenwatch.monitoring.stream.grid import Grid
-from eigenwatch.monitoring.stream.rows import Rows, merge, same, stack
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.errors import ClockError
+from eigenwatch.domain.rows import Rows, merge, same, stack
+from eigenwatch.domain.scored import LATE, Scored, concatenate
+from eigenwatch.domain.table import Floats, Indices, Times
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.storage.scored import LATE, Scored, concatenate
-from eigenwatch.tables.table import Floats, Indices, Times
+from eigenwatch.monitoring.watch.grid import Grid
 
 MOST_OF_ONE_TIME = 10_000  # rows; each further batch would have to be compared with them all
 

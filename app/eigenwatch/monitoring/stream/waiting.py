@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.monitoring.stream.watch import Watch
-from eigenwatch.tables.table import Flags, Times
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.table import Flags, Times
+from eigenwatch.monitoring.watch.watch import Watch
 
 STOPPED = 2  # rows completed without a tag, after which it is no longer waited for
 MOST_WAITING, MOST_WAITING_VALUES = 5000, 2_500_000  # rows, and cells; they are rewritten with every batch

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eigenwatch.errors import EigenwatchError, InvalidError, TooLargeError
+from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError
 from eigenwatch.monitoring.training.learning import Progress
 from eigenwatch_models import ModelError
 

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow
 from pydantic import ValidationError
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns, without_excluded
-from eigenwatch.errors import InvalidError
-from eigenwatch.monitoring.ingest.upload import Upload
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import select_columns, without_excluded
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor
-from eigenwatch.monitoring.stream.profile import Profile, TagReport, report_tag
+from eigenwatch.monitoring.sources.stored import Stored
+from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.training.preparation import Prepared, Selection, prepare
-from eigenwatch.monitoring.training.sources import Stored
+from eigenwatch.monitoring.watch.profile import Profile, TagReport, report_tag
 from eigenwatch.storage.versions import Trained
 from eigenwatch.tables import Dialect, Parsed, ReadOptions
 from eigenwatch_models import Model, Options, fit

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from eigenwatch import clock
-from eigenwatch.errors import NotFoundError
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import NotFoundError
+from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.control import activate_model, start
 from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.stream.policy import Policy
 from eigenwatch.monitoring.training.learning import Heritage
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.monitors import MonitorRow

@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch import clock
-from eigenwatch.columns import listed
-from eigenwatch.errors import InvalidError
-from eigenwatch.monitoring.history.reading import Span
-from eigenwatch.monitoring.stream.gaps import follows_gap
-from eigenwatch.monitoring.stream.grid import Grid, Held, is_unaligned, learn_grid
-from eigenwatch.monitoring.stream.profile import usual_step
-from eigenwatch.monitoring.stream.rows import Rows, merge
-from eigenwatch.monitoring.stream.running import RunRule
-from eigenwatch.tables import Table
-from eigenwatch.tables.table import Flags, Times
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import listed
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.rows import Rows, merge
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Flags, Table, Times
+from eigenwatch.monitoring.watch.gaps import follows_gap
+from eigenwatch.monitoring.watch.grid import Grid, Held, is_unaligned, learn_grid
+from eigenwatch.monitoring.watch.profile import usual_step
+from eigenwatch.monitoring.watch.running import RunRule
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from eigenwatch import clock
-from eigenwatch.errors import EigenwatchError, NotFoundError, UnavailableError
+from eigenwatch.domain import clock
+from eigenwatch.domain.errors import EigenwatchError, NotFoundError, UnavailableError
 from eigenwatch.monitoring.training.isolation import Task, run_apart
 from eigenwatch.monitoring.training.learning import Progress
 from eigenwatch.monitoring.training.models import Card

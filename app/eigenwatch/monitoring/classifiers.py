@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from eigenwatch.columns import listed
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.columns import listed
+from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.monitor import load_faults
 from eigenwatch.monitoring.store import Store, Transaction
-from eigenwatch.monitoring.stream.watch import Watch
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import versions
 from eigenwatch.storage.versions import Trained, Version
 from eigenwatch_models.scaling import LEAST_PRESENT

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from eigenwatch import clock
-from eigenwatch.monitoring.stream.grid import Grid
-from eigenwatch.monitoring.stream.policy import RunCondition, SettlingTime
+from eigenwatch.domain import clock
+from eigenwatch.domain.policy import RunCondition, SettlingTime
+from eigenwatch.domain.table import Flags, Floats, Times
+from eigenwatch.monitoring.watch.grid import Grid
 from eigenwatch.tables import Dialect, Parsed
-from eigenwatch.tables.table import Flags, Floats, Times
 
 # A sensor has failed when it stands still this many times longer than it ever did in training,
 RUN_MARGIN = 4

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.rows import overlay
+from eigenwatch.domain.scored import IN_ALARM
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Flags, Table, Times
 from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import Span
-from eigenwatch.monitoring.stream.rows import overlay
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Database
-from eigenwatch.storage.scored import IN_ALARM
-from eigenwatch.tables import Dialect, Parsed, Table
+from eigenwatch.tables import Dialect, Parsed
 from eigenwatch.tables.limits import check_shape
-from eigenwatch.tables.table import Flags, Times
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from eigenwatch import clock
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.tables.table import Flags, Times
+from eigenwatch.domain import clock
+from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.table import Flags, Times
 
 GAP = 10  # sample periods
 OFF_PACE = 0.2  # the share of steps from which a feed is not at its training data's pace

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from eigenwatch.columns import select_columns, union
-from eigenwatch.tables.table import Flags, Floats, Indices, Times
+from eigenwatch.domain.columns import select_columns, union
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 
 # The bits of `Scored.verdicts`.
 EXCEEDED, IN_ALARM, LATE, AFTER_GAP, SUPPRESSED = (np.uint8(1 << bit) for bit in range(5))

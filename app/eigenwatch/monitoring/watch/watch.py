@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.columns import Names, union
-from eigenwatch.monitoring.diagnosis.faults import KnownFaults
-from eigenwatch.monitoring.stream.policy import Policy
-from eigenwatch.monitoring.stream.profile import Profile
-from eigenwatch.monitoring.stream.running import RunRule
-from eigenwatch.tables.table import Floats, Indices
+from eigenwatch.domain.columns import Names, union
+from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.table import Floats, Indices
+from eigenwatch.monitoring.watch.faults import KnownFaults
+from eigenwatch.monitoring.watch.profile import Profile
+from eigenwatch.monitoring.watch.running import RunRule
 from eigenwatch_models import Model
 
 

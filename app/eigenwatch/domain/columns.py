@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenwatch.caching import cached
-from eigenwatch.errors import InvalidError
+from eigenwatch.domain.caching import cached
+from eigenwatch.domain.errors import InvalidError
 
 Names = tuple[str, ...]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns, union
-from eigenwatch.storage.scored import Scored
-from eigenwatch.tables.table import Flags, Floats, Indices, Times
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import select_columns, union
+from eigenwatch.domain.scored import Scored
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 
 
 class Rows(Struct, frozen=True):

@@ -5,12 +5,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns, union
-from eigenwatch.errors import TooLargeError
-from eigenwatch.monitoring.stream.rows import Rows, merge
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import select_columns, union
+from eigenwatch.domain.errors import TooLargeError
+from eigenwatch.domain.rows import Rows, merge
+from eigenwatch.domain.table import Flags, Floats, Times
 from eigenwatch.tables.limits import check_shape
-from eigenwatch.tables.table import Flags, Floats, Times
 
 LEAST_HOLD = 5  # slots
 FINEST = 100  # slots to a reading; a finer grid would be nearly all copies

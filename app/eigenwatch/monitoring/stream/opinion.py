@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch.monitoring.diagnosis.faults import KnownFaults
-from eigenwatch.monitoring.stream.delays import latch
-from eigenwatch.tables.table import Flags, Floats
+from eigenwatch.domain.streaks import latch
+from eigenwatch.domain.table import Flags, Floats
+from eigenwatch.monitoring.watch.faults import KnownFaults
 from eigenwatch_models.classifiers.memory import fading_sums
 
 Diagnosis = dict[str, Any]

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from eigenwatch import clock
-from eigenwatch.monitoring.alarms import lifecycle
-from eigenwatch.monitoring.alarms.lifecycle import Change, Finding
-from eigenwatch.storage.alarms import Alarm
+from eigenwatch.domain import clock, lifecycle
+from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.lifecycle import Change, Finding
 
 
 def backfill(excursion: Finding, known: Sequence[Alarm], new: Callable[[Finding], Alarm]) -> list[Change]:

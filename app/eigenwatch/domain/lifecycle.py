@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
-from eigenwatch import clock
-from eigenwatch.errors import ConflictError
-from eigenwatch.storage.alarms import Alarm, Kind
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Alarm, Kind
+from eigenwatch.domain.errors import ConflictError
 
 MOST_COMMENTS = 200  # they travel with the alarm, in every list of alarms
 

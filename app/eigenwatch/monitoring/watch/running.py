@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch import clock
-from eigenwatch.columns import select_columns
-from eigenwatch.monitoring.stream.delays import latch, streaks
-from eigenwatch.monitoring.stream.policy import Comparison
-from eigenwatch.monitoring.stream.profile import LEAST_RUN
-from eigenwatch.monitoring.stream.rows import Rows
-from eigenwatch.tables.table import Flags, Times
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.policy import Comparison
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.streaks import latch, streaks
+from eigenwatch.domain.table import Flags, Times
+from eigenwatch.monitoring.watch.profile import LEAST_RUN
 
 SETTLING_SAMPLES = 10
 _HOLDS = {

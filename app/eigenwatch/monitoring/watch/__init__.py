@@ -1,0 +1,1 @@
+"""All that decides what a sample means: model, profile, policy and classifier."""
