@@ -11,7 +11,7 @@ ROWS = timeline("." * 40)
 FAULTY_SERVICE = """
 import os, re, runpy
 from eigenwatch.connectors import poison
-from eigenwatch.tables import json_format
+from eigenwatch.tables.formats import json as json_format
 
 def read(body, reading, sound=json_format.read):
     if body == b"kill":

@@ -11,7 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eigenwatch.domain.errors import EigenwatchError
-from eigenwatch.tables import arrow_format, csv_format, json_format, utc
+from eigenwatch.tables.formats import arrow as arrow_format
+from eigenwatch.tables.formats import csv as csv_format
+from eigenwatch.tables.formats import json as json_format
+from eigenwatch.tables.times import utc
 from tests.tables.helpers import as_arrow, microseconds, read, times_of
 
 KNOWN = ("A", "B (kPa)", "Step", "Run time")

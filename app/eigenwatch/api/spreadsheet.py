@@ -9,8 +9,8 @@ from typing import Any
 from fastapi.responses import StreamingResponse
 
 from eigenwatch.api.schemas import alarms as schemas
-from eigenwatch.cells import as_text
 from eigenwatch.domain.alarm import Alarm
+from eigenwatch.escaping import as_text
 
 # Spreadsheets refer to columns by position, so a new one goes at the end.
 _HEADER = (

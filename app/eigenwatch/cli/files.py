@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from eigenwatch.cells import as_text
 from eigenwatch.cli.terminal import OnProgress
 from eigenwatch.client import Json, Upload
 from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
+from eigenwatch.escaping import as_text
 
 _CONTENT_TYPES = {
     ".csv": "text/csv",

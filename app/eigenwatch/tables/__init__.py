@@ -7,8 +7,8 @@ the times, tags and labels among them, so that a file means the same whichever w
 
 from eigenwatch.tables.dialect import Dialect, ReadOptions
 from eigenwatch.tables.formats import MEDIA_TYPES, format_of, is_compressed, read_table
-from eigenwatch.tables.reading import Parsed
-from eigenwatch.tables.utc import format_times
+from eigenwatch.tables.parsing import Parsed
+from eigenwatch.tables.times.utc import format_times
 
 __all__ = [
     "MEDIA_TYPES",

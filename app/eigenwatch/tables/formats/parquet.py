@@ -6,16 +6,16 @@ from pyarrow import parquet
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Table
 from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.layouts.sheet import typed_sheet
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import quote, shorten
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import typed_sheet
+from eigenwatch.tables.parsing import Parsing
 
 
-def read(body: bytes, reading: Reading) -> Table:
+def read(body: bytes, parsing: Parsing) -> Table:
     try:
         metadata = parquet.read_metadata(pa.BufferReader(body))
-        _check_size(metadata, reading.allowance)
+        _check_size(metadata, parsing.allowance)
         # Text stays a dictionary until its size is known: a few bytes can repeat a long text many times.
         texts = [
             at
@@ -27,14 +27,14 @@ def read(body: bytes, reading: Reading) -> Table:
         )
         columns = file.read(use_threads=False)
         columns.validate(full=True)
-        sheet = typed_sheet(columns, reading.allowance)
+        sheet = typed_sheet(columns, parsing.allowance)
     except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InvalidError(
             f"The body cannot be read as Parquet: {shorten(error, 160)}. Send a whole file."
         ) from None
-    return read_sheet(sheet, reading)
+    return read_sheet(sheet, parsing)
 
 
 def _check_size(metadata: parquet.FileMetaData, allowance: Allowance) -> None:

@@ -7,26 +7,26 @@ import numpy as np
 
 from eigenwatch.domain.clock import DAY, SECOND
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
-from eigenwatch.tables.dates import parse_dates, unreadable_time
 from eigenwatch.tables.names import quote
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.utc import EARLIEST, LATEST, in_range, parse_rfc_3339
-from eigenwatch.tables.zones import to_utc
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.times.dates import parse_dates, unreadable_time
+from eigenwatch.tables.times.utc import EARLIEST, LATEST, in_range, parse_rfc_3339
+from eigenwatch.tables.times.zones import to_utc
 
 _EARLIEST_EPOCH = 3e8  # seconds, in 1979; smaller numbers count rows or elapsed time
 _SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 and 2100, counted from 1900
 
 
 def times_from_texts(
-    texts: Sequence[str], column: str, reading: Reading, series: Indices | None = None
+    texts: Sequence[str], column: str, parsing: Parsing, series: Indices | None = None
 ) -> Times:
     if (times := parse_rfc_3339(texts)) is not None:
         return times
-    return finish_times(*parse_dates(texts, column, reading), column, reading, series)
+    return finish_times(*parse_dates(texts, column, parsing), column, parsing, series)
 
 
 def times_from_numbers(
-    numbers: Floats, column: str, reading: Reading, series: Indices | None = None
+    numbers: Floats, column: str, parsing: Parsing, series: Indices | None = None
 ) -> Times | None:
     """Epoch times in any unit, 20240113060000, or spreadsheet days. None for numbers that only count."""
     if not (finite := np.abs(numbers) < 1e20).all():
@@ -34,10 +34,10 @@ def times_from_numbers(
         raise unreadable_time("" if np.isnan(numbers[row]) else numbers[row], row, column)
     low, high, whole = numbers.min(), numbers.max(), not (numbers % 1).any()
     if whole and any(1970 * scale < low and high < 2100 * scale for scale in (1e4, 1e8, 1e10)):
-        return times_from_texts([f"{number:.0f}" for number in numbers], column, reading, series)
-    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and _counts_days(numbers, column, reading):
+        return times_from_texts([f"{number:.0f}" for number in numbers], column, parsing, series)
+    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and _counts_days(numbers, column, parsing):
         milliseconds = np.rint((numbers - _SPREADSHEET_DAYS[0]) * (DAY / 1000)).astype(np.int64)
-        return finish_times(milliseconds * 1000, True, column, reading, series)
+        return finish_times(milliseconds * 1000, True, column, parsing, series)
     if high < _EARLIEST_EPOCH:
         return None
     per_second = next(unit for unit in (1e9, 1e6, 1e3, 1) if high >= _EARLIEST_EPOCH * unit)
@@ -49,27 +49,27 @@ def times_from_numbers(
     return np.rint(numbers * (SECOND / per_second)).astype(np.int64)
 
 
-def _counts_days(numbers: Floats, column: str, reading: Reading) -> bool:
+def _counts_days(numbers: Floats, column: str, parsing: Parsing) -> bool:
     """Elapsed seconds pass through the same range, but mostly in whole steps, and not as a "date"."""
     if re.search("(?i)dat|stamp", column):
         return True
     if re.search(r"(?i)elapsed|sec|min|[\W_]m?s\b", column) or not (numbers % 1).any():
         return False
-    reading.warn(f"The numbers in column {quote(column)} were read as a spreadsheet's dates.")
+    parsing.warn(f"The numbers in column {quote(column)} were read as a spreadsheet's dates.")
     return True
 
 
 def finish_times(
-    times: Times, local: Flags | bool, column: str, reading: Reading, series: Indices | None = None
+    times: Times, local: Flags | bool, column: str, parsing: Parsing, series: Indices | None = None
 ) -> Times:
     """Check the years, and move the times that are `local` to UTC."""
     if not in_range(times):
         row = int(((times < EARLIEST) | (times > LATEST)).argmax())
         raise unreadable_time(np.datetime64(int(times[row]), "us"), row, column)
-    zone = reading.dialect.timezone
+    zone = parsing.dialect.timezone
     if zone is None or not np.any(local) or "utc" in column.lower():
         return times
     rows = np.broadcast_to(local, times.shape)
     times = times.copy()
-    times[rows] = to_utc(times[rows], zone, reading, None if series is None else series[rows])
+    times[rows] = to_utc(times[rows], zone, parsing, None if series is None else series[rows])
     return times

@@ -9,10 +9,8 @@ import numpy as np
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.tables.arrays import Column, factorize, is_number, is_text
-from eigenwatch.tables.headings import quality_owners, role_of
-from eigenwatch.tables.names import quote
-from eigenwatch.tables.quality_codes import (
+from eigenwatch.tables.cells.arrays import Column, factorize, is_number, is_text
+from eigenwatch.tables.cells.quality_codes import (
     DA_GOOD,
     UA_GOOD,
     are_da,
@@ -22,9 +20,11 @@ from eigenwatch.tables.quality_codes import (
     is_ua_fault,
     parse_code,
 )
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.values import count_statuses
-from eigenwatch.tables.words import is_good, is_status, names_good, names_not_good
+from eigenwatch.tables.cells.values import count_statuses
+from eigenwatch.tables.cells.words import is_good, is_status, names_good, names_not_good
+from eigenwatch.tables.names import quote
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import quality_owners, role_of
 
 _OTHER_GOOD_CODES = (0, 1, 100)  # each is good on some historians; 0 and 1 are bad on others
 _ENOUGH_READINGS = 100  # to take the usual code for the good one
@@ -41,35 +41,35 @@ class Quality(NamedTuple):
 
 
 def find_qualities(
-    names: tuple[str, ...], column_at: Callable[[int], Column | None], reading: Reading
+    names: tuple[str, ...], column_at: Callable[[int], Column | None], parsing: Parsing
 ) -> dict[int, Quality]:
     """By position, the columns that are a quality, and no pump's status or product's grade."""
     if not (candidates := quality_owners(names)):
         return {}
-    qualities = dict.fromkeys(reading.dialect.quality_columns)
-    others = dict.fromkeys(reading.dialect.not_quality_columns)
+    qualities = dict.fromkeys(parsing.dialect.quality_columns)
+    others = dict.fromkeys(parsing.dialect.not_quality_columns)
     found, settled, denied = {}, set(qualities), set(others)
     for at, owners in candidates.items():
         name, key, column = names[at], names[at].casefold(), column_at(at)
-        if column is None or reading.knows(name) or not (is_text(column) or is_number(column)):
+        if column is None or parsing.knows(name) or not (is_text(column) or is_number(column)):
             continue
-        if key in denied and reading.is_feed:
+        if key in denied and parsing.is_feed:
             continue
         if key in settled or _holds_quality(
-            name, cells := [cell for cell in factorize(column)[0] if cell], reading
+            name, cells := [cell for cell in factorize(column)[0] if cell], parsing
         ):
             found[at] = Quality(name, column, owners)
             qualities[key] = None
         elif cells:
             others[key] = None
-    reading.settle(
+    parsing.settle(
         quality_columns=tuple(qualities),
         not_quality_columns=tuple(key for key in others if key not in qualities),
     )
     return found
 
 
-def _holds_quality(name: str, cells: list[str], reading: Reading) -> bool:
+def _holds_quality(name: str, cells: list[str], parsing: Parsing) -> bool:
     says_quality = "qualit" in name.lower()
     of_one_tag = says_quality and role_of(name) is None  # a bare "Quality" may be the product's
     codes = [code for cell in cells if (code := parse_code(cell)) is not None]
@@ -80,7 +80,7 @@ def _holds_quality(name: str, cells: list[str], reading: Reading) -> bool:
         shows_ua = any(map(is_ua_fault, codes)) or (shown == UA_GOOD and are_few)
         is_ua = (says_code or shows_ua) and are_ua(codes)
         is_percent = says_quality and set(codes) in ({100}, {0, 100})
-        is_expected = bool(reading.known_tags) and reading.dialect.good_quality is not None
+        is_expected = bool(parsing.known_tags) and parsing.dialect.good_quality is not None
         is_coded = of_one_tag and (are_few or shown is not None)
         return is_da or is_ua or is_coded or is_percent or is_expected or "valid" in name.lower()
     words = {cell.lower() for cell in cells}
@@ -95,65 +95,65 @@ def _holds_quality(name: str, cells: list[str], reading: Reading) -> bool:
 
 
 def blank_bad_readings(
-    qualities: Collection[Quality], tags: Mapping[int, str], values: Floats, reading: Reading
+    qualities: Collection[Quality], tags: Mapping[int, str], values: Floats, parsing: Parsing
 ) -> None:
     """`tags` are those of the columns of `values`, by their position in the file."""
     if not qualities:
         return
-    if reading.dialect.good_quality is None:
+    if parsing.dialect.good_quality is None:
         # One sensor may be dead throughout, so any column may show what the codes of all mean.
         cells = {cell for quality in qualities for cell in factorize(quality.column)[0]}
         codes = [code for cell in cells if (code := parse_code(cell)) is not None]
-        reading.settle(good_quality=good_code_shown_by(codes))
+        parsing.settle(good_quality=good_code_shown_by(codes))
     column_of = {at: column for column, at in enumerate(tags)}
     for name, column, owners in qualities:
-        bad, texts = judge(name, column, reading)
+        bad, texts = judge(name, column, parsing)
         if counts := Counter(texts):
             for owner in filter(tags.__contains__, owners):
                 values[bad, column_of[owner]] = np.nan
-                count_statuses(tags[owner], counts, reading)
+                count_statuses(tags[owner], counts, parsing)
 
 
-def judge(name: str, column: Column, reading: Reading) -> tuple[Flags, list[str]]:
+def judge(name: str, column: Column, parsing: Parsing) -> tuple[Flags, list[str]]:
     """Which rows are bad, and what each of those says."""
     cells, cell_of = factorize(column)
     good, texts = np.array([is_good(cell) for cell in cells]), list(cells)
     codes = {at: code for at, cell in enumerate(cells) if (code := parse_code(cell)) is not None}
     if codes:
         counts = np.bincount(cell_of).tolist()
-        good_code = _good_code(name, {code: counts[at] for at, code in codes.items()}, reading)
+        good_code = _good_code(name, {code: counts[at] for at, code in codes.items()}, parsing)
         for at, code in codes.items():
             good[at], texts[at] = is_good_code(code, good_code), f"{name} {cells[at]}"
     bad = ~good[cell_of]
     if len(bad) >= _ENOUGH_READINGS and bad.all():
-        reading.warn(f"Column {quote(name)} marks no reading as good, but says {quote(cells[0])}.")
+        parsing.warn(f"Column {quote(name)} marks no reading as good, but says {quote(cells[0])}.")
     return bad, [texts[at] for at in cell_of[bad].tolist()]
 
 
-def require_some_good(name: str, bad: Flags, texts: list[str], reading: Reading) -> None:
+def require_some_good(name: str, bad: Flags, texts: list[str], parsing: Parsing) -> None:
     """Refuse to train on a table of which its quality column leaves nothing. A feed may have a bad spell."""
-    if len(bad) >= _FEWEST_TO_REFUSE and bad.all() and not reading.is_feed:
+    if len(bad) >= _FEWEST_TO_REFUSE and bad.all() and not parsing.is_feed:
         raise InvalidError(
             f"Column {quote(name)} marks no reading as good, but says {quote(texts[0])}. Write `Good` for "
             "good readings, set `good_quality` to the code that means good, or remove the column."
         )
 
 
-def _good_code(name: str, codes: dict[int, int], reading: Reading) -> int:
+def _good_code(name: str, codes: dict[int, int], parsing: Parsing) -> int:
     usual = max(codes, key=codes.__getitem__)
     if "valid" in name.lower() or "good" in name.lower():
         return 1
-    if reading.dialect.good_quality is not None:
-        return reading.dialect.good_quality
+    if parsing.dialect.good_quality is not None:
+        return parsing.dialect.good_quality
     # A feed's batch of zeros may as well be an outage under OPC DA.
-    may_guess = usual in _OTHER_GOOD_CODES and not (usual == 0 and reading.is_feed)
+    may_guess = usual in _OTHER_GOOD_CODES and not (usual == 0 and parsing.is_feed)
     if (shown := good_code_shown_by(codes)) is not None:
         good = shown
     elif _UA_NAME.search(name) and are_ua(codes):
         good = UA_GOOD
     elif may_guess and codes[usual] >= _ENOUGH_READINGS:
         good = usual
-        reading.warn(
+        parsing.warn(
             f"In column {quote(name)}, the usual code {good} was read as good. If not, set `good_quality`."
         )
     else:
@@ -162,5 +162,5 @@ def _good_code(name: str, codes: dict[int, int], reading: Reading) -> int:
             "historians. Set `good_quality` to the code that means good; if the column is a measurement, "
             "rename it."
         )
-    reading.settle(good_quality=good)
+    parsing.settle(good_quality=good)
     return good

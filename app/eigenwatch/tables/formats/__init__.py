@@ -7,11 +7,11 @@ from typing import Protocol, cast
 
 from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.arrow_headers import is_compressed_stream
 from eigenwatch.tables.dialect import Dialect
+from eigenwatch.tables.formats.arrow_metadata import is_compressed_stream
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import quote
-from eigenwatch.tables.reading import Parsed, Reading
+from eigenwatch.tables.parsing import Parsed, Parsing
 
 _FORMATS = {
     "text/csv": "csv",
@@ -45,7 +45,7 @@ _PLAIN = Dialect()
 
 
 class _Reader(Protocol):
-    def read(self, body: bytes, reading: Reading) -> Table: ...
+    def read(self, body: bytes, parsing: Parsing) -> Table: ...
 
 
 def read_table(
@@ -66,8 +66,8 @@ def read_table(
     """
     if not body:
         raise InvalidError(f"The body is empty. {_REMEDY}")
-    reading = Reading(Allowance(len(body)), dialect, known_tags, label, after, blank_is_absent)
-    return reading.finish(_reader(format_of(body, content_type)).read(body, reading))
+    parsing = Parsing(Allowance(len(body)), dialect, known_tags, label, after, blank_is_absent)
+    return parsing.finish(_reader(format_of(body, content_type)).read(body, parsing))
 
 
 def format_of(body: bytes, content_type: str | None) -> str:
@@ -92,4 +92,4 @@ def is_compressed(body: bytes) -> bool:
 @cache
 def _reader(name: str) -> _Reader:
     """Imported on first use, since the libraries behind most formats are slow to load."""
-    return cast(_Reader, import_module(f"eigenwatch.tables.{name}_format"))
+    return cast(_Reader, import_module(f"{__name__}.{name}"))

@@ -8,17 +8,17 @@ import numpy as np
 from eigenwatch.domain.clock import DAY, EPOCH, MICROSECOND
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Indices, Times
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.utc import format_times
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.times.utc import format_times
 
 
-def to_utc(wall: Times, zone: str, reading: Reading, series: Indices | None = None) -> Times:
+def to_utc(wall: Times, zone: str, parsing: Parsing, series: Indices | None = None) -> Times:
     """The instants at which clocks in `zone` showed these times.
 
     An autumn hour shows twice, and only the order of the rows tells which is meant. Where rows of several
     tags are mixed, `series` says whose each is.
     """
-    first, second = _both_readings(wall, ZoneInfo(zone))
+    first, second = _by_both_offsets(wall, ZoneInfo(zone))
     if (skipped := first > second).any():
         row = int(skipped.argmax())
         raise InvalidError(
@@ -38,12 +38,12 @@ def to_utc(wall: Times, zone: str, reading: Reading, series: Indices | None = No
         for day in np.unique(days[rows][repeated[rows]]):
             inside = repeated[rows] & (days[rows] == day)
             hour = rows[inside]
-            later = _second_pass(first[hour], second[hour], not inside[0], not inside[-1], reading)
+            later = _second_pass(first[hour], second[hour], not inside[0], not inside[-1], parsing)
             times[hour[later]] = second[hour[later]]
     return times
 
 
-def _both_readings(wall: Times, zone: ZoneInfo) -> tuple[Times, Times]:
+def _by_both_offsets(wall: Times, zone: ZoneInfo) -> tuple[Times, Times]:
     """Each time by the offset before a clock change, and by that after it. Mostly the two are equal."""
 
     def offsets(times: Times, fold: int) -> Times:
@@ -69,7 +69,7 @@ def _is_newest_first(wall: Times, shifts: Times) -> bool:
     return bool(np.sign(steps).sum() < 0)
 
 
-def _second_pass(first: Times, second: Times, led_in: bool, led_out: bool, reading: Reading) -> Flags:
+def _second_pass(first: Times, second: Times, led_in: bool, led_out: bool, parsing: Parsing) -> Flags:
     """Which rows of one repeated hour, oldest first, came after the clocks went back."""
     position, steps = np.arange(len(first)), np.diff(first)
     (backward,) = np.nonzero(steps < 0)
@@ -83,12 +83,12 @@ def _second_pass(first: Times, second: Times, led_in: bool, led_out: bool, readi
     if len(first) % 2 == 0 and not steps[::2].any() and steps[1::2].all():  # every time is there twice
         return np.asarray(position % 2 == 1)
 
-    after = reading.after
+    after = parsing.after
     if led_in or led_out:
         later = not led_in
     elif after is None:
         later = False
-        reading.warn("The times lie in the hour that autumn repeats, and were read as its first pass.")
+        parsing.warn("The times lie in the hour that autumn repeats, and were read as its first pass.")
     elif first[0] <= after <= first[-1] or second[0] <= after <= second[-1]:  # some rows are sent again
         later = after >= second[0]
     else:

@@ -10,42 +10,50 @@ import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.tables.arrays import Column, factorize, first_cell, from_numpy, is_text, to_flags, to_matrix
-from eigenwatch.tables.decimals import OTHER_MARK, find_mark, is_number, normalize, parse_numbers
+from eigenwatch.tables.cells.arrays import (
+    Column,
+    factorize,
+    first_cell,
+    from_numpy,
+    is_text,
+    to_flags,
+    to_matrix,
+)
+from eigenwatch.tables.cells.decimals import OTHER_MARK, find_mark, is_number, normalize, parse_numbers
+from eigenwatch.tables.cells.words import STATES, is_status, is_unit
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.names import quote, shorten
-from eigenwatch.tables.reading import Reading, is_on_off
-from eigenwatch.tables.words import STATES, is_status, is_unit
+from eigenwatch.tables.parsing import Parsing, is_on_off
 
 _MOST_STATUSES = 10  # that are listed per tag; a column with more, and mostly so, is prose
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?(\D\S{0,8})")
 
 
 def read_columns(
-    tags: Sequence[str], columns: Sequence[Column], reading: Reading
+    tags: Sequence[str], columns: Sequence[Column], parsing: Parsing
 ) -> tuple[list[int], Floats]:
     """Which of these columns of numbers or text are tags, and their values side by side."""
     texts = {at: (tags[at], column) for at, column in enumerate(columns) if is_text(column)}
-    mark = find_mark(list(texts.values()), reading) if texts else "point"
+    mark = find_mark(list(texts.values()), parsing) if texts else "point"
     kept = {}
     for at, column in enumerate(columns):
         if at not in texts:
             kept[at] = column
-        elif (values := read_values(tags[at], column, mark, reading)) is not None:
+        elif (values := read_values(tags[at], column, mark, parsing)) is not None:
             kept[at] = from_numpy(values)
     if not kept:
-        raise no_tags(reading)
+        raise no_tags(parsing)
     return list(kept), to_matrix(pa.Table.from_arrays(list(kept.values()), names=[""] * len(kept)))
 
 
-def read_values(tag: str, texts: Column, mark: DecimalMark, reading: Reading) -> Floats | None:
+def read_values(tag: str, texts: Column, mark: DecimalMark, parsing: Parsing) -> Floats | None:
     """The values of a tag, or None if the column turns out to be text and no tag."""
-    values, words = _numbers_and_words(tag, _without_unit(tag, texts, reading), mark, reading)
+    values, words = _numbers_and_words(tag, _without_unit(tag, texts, parsing), mark, parsing)
     if not words:
         return values
 
     states = {word for word in words if word.lower() in STATES}
-    if states and is_on_off(values) and _may_be_on_off(tag, reading):
+    if states and is_on_off(values) and _may_be_on_off(tag, parsing):
         cells, cell_of = factorize(texts)
         state = np.array([STATES.get(cell.lower(), np.nan) for cell in cells])[cell_of]
         values = np.where(np.isnan(state), values, state)
@@ -54,31 +62,31 @@ def read_values(tag: str, texts: Column, mark: DecimalMark, reading: Reading) ->
     prose = [word for word in words if not is_status(word)]
     numbers = np.count_nonzero(~np.isnan(values))
     outnumbered = len(prose) > _MOST_STATUSES and sum(words[word] for word in prose) > numbers
-    if prose and (outnumbered or not numbers) and tag not in reading.known_tags:
-        reading.ignored[tag] = f"holds text, such as {quote(prose[0])}"
+    if prose and (outnumbered or not numbers) and tag not in parsing.known_tags:
+        parsing.ignored[tag] = f"holds text, such as {quote(prose[0])}"
         return None
-    count_statuses(tag, words, reading)
+    count_statuses(tag, words, parsing)
     return values
 
 
-def count_statuses(tag: str, counts: Mapping[str, int], reading: Reading) -> None:
+def count_statuses(tag: str, counts: Mapping[str, int], parsing: Parsing) -> None:
     for text, count in Counter(counts).most_common():
-        listed = reading.status_counts.setdefault(tag, {})
+        listed = parsing.status_counts.setdefault(tag, {})
         key = shorten(text) if text in listed or len(listed) < _MOST_STATUSES else "other"
         listed[key] = listed.get(key, 0) + count
 
 
-def drop_infinities(tags: tuple[str, ...], values: Floats, reading: Reading) -> None:
+def drop_infinities(tags: tuple[str, ...], values: Floats, parsing: Parsing) -> None:
     """An infinite reading is a status like any other."""
     infinite = np.isinf(values)
     if np.count_nonzero(infinite):
         values[infinite] = np.nan
         for tag, count in zip(tags, infinite.sum(axis=0).tolist(), strict=True):
-            count_statuses(tag, {"Infinity": count} if count else {}, reading)
+            count_statuses(tag, {"Infinity": count} if count else {}, parsing)
 
 
 def _numbers_and_words(
-    tag: str, texts: Column, mark: DecimalMark, reading: Reading
+    tag: str, texts: Column, mark: DecimalMark, parsing: Parsing
 ) -> tuple[Floats, Counter[str]]:
     """By the file's mark, or by the other if this column keeps to that."""
     strays: list[str] = []
@@ -89,7 +97,7 @@ def _numbers_and_words(
         stray = next((word for word in words if is_number(word, OTHER_MARK[each])), None)
         if stray is None:
             if strays:
-                reading.warn(
+                parsing.warn(
                     f"The columns differ in their decimal marks. Where both fit, the {mark} was taken."
                 )
             return values, words
@@ -99,19 +107,19 @@ def _numbers_and_words(
     )
 
 
-def _without_unit(tag: str, texts: Column, reading: Reading) -> Column:
+def _without_unit(tag: str, texts: Column, parsing: Parsing) -> Column:
     """A spreadsheet saves its cells as it shows them, such as "41.5 %"."""
     match = _WITH_UNIT.fullmatch(first_cell(texts))
     if not match or not is_unit(unit := match[1].strip()):
         return texts
-    reading.units.setdefault(tag, unit)
+    parsing.units.setdefault(tag, unit)
     return normalize(pc.replace_substring_regex(texts, rf"([0-9])\pZ?\Q{unit}\E\s*$", r"\1"))
 
 
-def _may_be_on_off(tag: str, reading: Reading) -> bool:
+def _may_be_on_off(tag: str, parsing: Parsing) -> bool:
     """A flow that reads "Off" is missing, not zero, even in a batch that holds none of its numbers."""
-    learnt = reading.dialect.on_off_tags
-    return learnt is None or tag in learnt or tag not in reading.known_tags
+    learnt = parsing.dialect.on_off_tags
+    return learnt is None or tag in learnt or tag not in parsing.known_tags
 
 
 def filled_cells(column: Column) -> Flags:
@@ -121,6 +129,6 @@ def filled_cells(column: Column) -> Flags:
     return to_flags(column.is_valid()) if column.null_count else np.ones(len(column), dtype=np.bool_)
 
 
-def no_tags(reading: Reading) -> InvalidError:
-    reasons = "".join(f" {quote(name)} {why}." for name, why in list(reading.ignored.items())[:4])
+def no_tags(parsing: Parsing) -> InvalidError:
+    reasons = "".join(f" {quote(name)} {why}." for name, why in list(parsing.ignored.items())[:4])
     return InvalidError(f"The table has no numeric column.{reasons} Send a column of numbers for each tag.")

@@ -11,14 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
-from eigenwatch.tables.arrays import NUMBER_TYPES, Column, factorize, is_number, is_text, simplify, spell
-from eigenwatch.tables.dates import looks_like_date
-from eigenwatch.tables.header import Header
-from eigenwatch.tables.headings import Role, roles_of
+from eigenwatch.tables.cells.arrays import (
+    NUMBER_TYPES,
+    Column,
+    factorize,
+    is_number,
+    is_text,
+    simplify,
+    spell,
+)
+from eigenwatch.tables.cells.words import is_summary
+from eigenwatch.tables.layouts.header import Header
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import check_length, quote, tidy_all
-from eigenwatch.tables.reading import Labels, Reading
-from eigenwatch.tables.words import is_summary
+from eigenwatch.tables.parsing import Labels, Parsing
+from eigenwatch.tables.roles import Role, roles_of
+from eigenwatch.tables.times.dates import looks_like_date
 
 _LONGEST_FOOTER = 10
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
@@ -57,16 +65,16 @@ def typed_sheet(columns: pa.Table, allowance: Allowance) -> Sheet:
     return Sheet(tidy_all(tuple(schema.names)), columns, others)
 
 
-def saved_sheet(header: Header, columns: pa.Table, reading: Reading) -> Sheet:
+def saved_sheet(header: Header, columns: pa.Table, parsing: Parsing) -> Sheet:
     """From a file that people may have edited: less its empty rows, repeated headers and totals."""
     names = (header.names + ("",) * columns.num_columns)[: columns.num_columns]
     others = tuple(at for at, kind in enumerate(columns.schema.types) if kind.id not in NUMBER_TYPES)
-    _check_size(columns, reading.allowance)
+    _check_size(columns, parsing.allowance)
     if others:
-        columns = _without_footer(columns, others[0], reading)
+        columns = _without_footer(columns, others[0], parsing)
         if names[others[0]] and len(others) == len(names):
             columns = _without_headers(columns, others[0], names[others[0]])
-    _check_size(columns, reading.allowance)
+    _check_size(columns, parsing.allowance)
     return Sheet(names, _without_empty_rows(columns), others, header.units)
 
 
@@ -84,7 +92,7 @@ def _without_empty_rows(columns: pa.Table) -> pa.Table:
     return columns.filter(filled) if pc.any(filled).as_py() else columns
 
 
-def _without_footer(columns: pa.Table, at: int, reading: Reading) -> pa.Table:
+def _without_footer(columns: pa.Table, at: int, parsing: Parsing) -> pa.Table:
     """Words such as "Total" end a column of dates or numbers. In a column of words they are just words."""
     tail = [spell(cell).strip() for cell in columns.column(at)[-_LONGEST_FOOTER:].to_pylist()]
     footer = list(takewhile(lambda text: not text or is_summary(text), reversed(tail)))
@@ -93,7 +101,7 @@ def _without_footer(columns: pa.Table, at: int, reading: Reading) -> pa.Table:
     above = next(filter(None, reversed(tail[: len(tail) - len(footer)])), "")
     if not footer or not (above.lstrip("+-")[:1].isdigit() or looks_like_date(above)):
         return columns
-    reading.warn(f"The rows from {quote(footer[-1])} on were left out, as they are no samples.")
+    parsing.warn(f"The rows from {quote(footer[-1])} on were left out, as they are no samples.")
     return columns.slice(0, columns.num_rows - len(footer))
 
 

@@ -50,7 +50,7 @@ def _parse_many(stamps: Sequence[Any]) -> Times | None:
     # Imported here, so that a feed of single samples never loads Arrow.
     import pyarrow as pa
 
-    from eigenwatch.tables.arrays import from_texts
+    from eigenwatch.tables.cells.arrays import from_texts
 
     try:
         ticks = from_texts(stamps).cast(pa.timestamp("us", "UTC")).view(pa.int64())

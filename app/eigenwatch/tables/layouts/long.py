@@ -9,16 +9,16 @@ import pyarrow as pa
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Floats, Indices, Table, Times
-from eigenwatch.tables.arrays import Column, factorize, from_numpy, is_number, is_text, to_floats
-from eigenwatch.tables.decimals import find_mark
-from eigenwatch.tables.headings import Role
+from eigenwatch.tables.cells.arrays import Column, factorize, from_numpy, is_number, is_text, to_floats
+from eigenwatch.tables.cells.decimals import find_mark
+from eigenwatch.tables.cells.quality import judge, require_some_good
+from eigenwatch.tables.cells.values import count_statuses, no_tags, read_values
+from eigenwatch.tables.layouts.sheet import Sheet
+from eigenwatch.tables.layouts.time_column import is_dated, read_times
 from eigenwatch.tables.limits import check_shape
 from eigenwatch.tables.names import quote, respell, shorten, tag_names
-from eigenwatch.tables.quality import judge, require_some_good
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import Sheet
-from eigenwatch.tables.time_column import is_dated, read_times
-from eigenwatch.tables.values import count_statuses, no_tags, read_values
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import Role
 
 _LOGGER_NOTE = re.compile(r"\$RT_\w+\$")  # WinCC logs its own stops and errors as if they were tags
 
@@ -33,9 +33,9 @@ class LongLayout:
     unit: int | None
 
 
-def find_long_layout(sheet: Sheet, label: int | None, reading: Reading) -> LongLayout | None:
+def find_long_layout(sheet: Sheet, label: int | None, parsing: Parsing) -> LongLayout | None:
     def find(role: Role) -> list[int]:
-        found = [at for at in sheet.find(role) if at != label and not reading.knows(sheet.names[at])]
+        found = [at for at in sheet.find(role) if at != label and not parsing.knows(sheet.names[at])]
         return [at for at in found if is_text(sheet[at]) or is_number(sheet[at])]
 
     if not (values := find(Role.VALUE)):
@@ -52,32 +52,32 @@ def find_long_layout(sheet: Sheet, label: int | None, reading: Reading) -> LongL
     return LongLayout(tag, values[0], quality, min(find(Role.UNIT), default=None))
 
 
-def read_long(sheet: Sheet, layout: LongLayout, time_columns: list[int], reading: Reading) -> Table:
-    sheet, tags, tag_of = _index_tags(sheet, layout.tag, reading)
-    times = read_times(sheet, time_columns, reading, tag_of) if time_columns else None
+def read_long(sheet: Sheet, layout: LongLayout, time_columns: list[int], parsing: Parsing) -> Table:
+    sheet, tags, tag_of = _index_tags(sheet, layout.tag, parsing)
+    times = read_times(sheet, time_columns, parsing, tag_of) if time_columns else None
     if times is None:
         raise InvalidError(
             f"The table has a row per reading ({quote(sheet.names[layout.tag])}, "
             f"{quote(sheet.names[layout.value])}) but no dates. Add them, or name their column "
             "with `time_column`."
         )
-    values = _read_readings(sheet.names[layout.value], sheet[layout.value], tags, tag_of, reading)
+    values = _read_readings(sheet.names[layout.value], sheet[layout.value], tags, tag_of, parsing)
 
     if layout.quality is not None:
-        bad, texts = judge(sheet.names[layout.quality], sheet[layout.quality], reading)
-        require_some_good(sheet.names[layout.quality], bad, texts, reading)
+        bad, texts = judge(sheet.names[layout.quality], sheet[layout.quality], parsing)
+        require_some_good(sheet.names[layout.quality], bad, texts, parsing)
         for (tag, text), count in Counter(zip(tag_of[bad].tolist(), texts, strict=True)).items():
-            count_statuses(tags[tag], {text: count}, reading)
+            count_statuses(tags[tag], {text: count}, parsing)
         values[bad] = np.nan
     if layout.unit is not None:
         units, unit_of = factorize(sheet[layout.unit])
         for pair in np.unique(tag_of * len(units) + unit_of).tolist():
             if unit := units[pair % len(units)]:
-                reading.units[tags[pair // len(units)]] = shorten(unit)
-    return _pivot(tags, tag_of, times, values, reading)
+                parsing.units[tags[pair // len(units)]] = shorten(unit)
+    return _pivot(tags, tag_of, times, values, parsing)
 
 
-def _index_tags(sheet: Sheet, at: int, reading: Reading) -> tuple[Sheet, tuple[str, ...], Indices]:
+def _index_tags(sheet: Sheet, at: int, parsing: Parsing) -> tuple[Sheet, tuple[str, ...], Indices]:
     """The sheet less the logger's notes, its tags, and each row's position among those."""
     names, name_of = factorize(sheet[at])
     check_shape(0, len(names))
@@ -86,28 +86,28 @@ def _index_tags(sheet: Sheet, at: int, reading: Reading) -> tuple[Sheet, tuple[s
         raise InvalidError(
             f"Data row {row + 1:,} names no tag in column {quote(sheet.names[at])}. Fill it in."
         )
-    spelt = respell(names, reading.known_tags)
+    spelt = respell(names, parsing.known_tags)
     tags = tuple(tag for tag in dict.fromkeys(spelt) if not _LOGGER_NOTE.fullmatch(tag))
     if not tags:
-        raise no_tags(reading)
+        raise no_tags(parsing)
     position = {tag: index for index, tag in enumerate(tags)}
     tag_of = np.array([position.get(tag, -1) for tag in spelt])[name_of]
     if len(kept := np.flatnonzero(tag_of >= 0)) < len(tag_of):
         sheet, tag_of = Sheet(sheet.names, sheet.columns.take(from_numpy(kept)), sheet.others), tag_of[kept]
-        reading.labels = None if reading.labels is None else reading.labels[kept]
+        parsing.labels = None if parsing.labels is None else parsing.labels[kept]
     return sheet, tags, tag_of
 
 
 def _read_readings(
-    name: str, column: Column, tags: tuple[str, ...], tag_of: Indices, reading: Reading
+    name: str, column: Column, tags: tuple[str, ...], tag_of: Indices, parsing: Parsing
 ) -> Floats:
     if is_number(column):
         return to_floats(column)
-    mark, values = find_mark([(name, column)], reading), np.full(len(column), np.nan)
+    mark, values = find_mark([(name, column)], parsing), np.full(len(column), np.nan)
     order = np.argsort(tag_of, kind="stable")
     grouped, ends = column.take(from_numpy(order)), np.cumsum(np.bincount(tag_of)).tolist()
     for tag, start, end in zip(tags, [0, *ends], ends, strict=False):
-        if (read := read_values(tag, grouped[start:end], mark, reading)) is not None:
+        if (read := read_values(tag, grouped[start:end], mark, parsing)) is not None:
             values[order[start:end]] = read
     return values
 
@@ -123,9 +123,9 @@ def has_paired_columns(sheet: Sheet) -> bool:
     )
 
 
-def read_pairs(sheet: Sheet, reading: Reading) -> Table:
+def read_pairs(sheet: Sheet, parsing: Parsing) -> Table:
     """Paired columns are the long layout, with one tag beside the other instead of below it."""
-    tags = tag_names(sheet.names[1::2], reading.known_tags)
+    tags = tag_names(sheet.names[1::2], parsing.known_tags)
     pairs = [
         sheet.columns.select([at, at + 1]).filter(sheet[at].is_valid())
         for at in range(0, len(sheet.names), 2)
@@ -136,35 +136,35 @@ def read_pairs(sheet: Sheet, reading: Reading) -> Table:
             for side in (0, 1)
         )
     except pa.ArrowException:
-        raise no_tags(reading) from None
+        raise no_tags(parsing) from None
     tag_of = np.repeat(np.arange(len(tags)), [pair.num_rows for pair in pairs])
     stacked = Sheet(sheet.names[:1], pa.table([stamps], names=[""]), (0,))
-    times = read_times(stacked, [0], reading, tag_of)
+    times = read_times(stacked, [0], parsing, tag_of)
     assert times is not None  # the columns are dated
-    reading.units |= {tag: unit for tag, unit in zip(tags, sheet.units[1::2], strict=False) if unit}
-    return _pivot(tags, tag_of, times, _read_readings(tags[0], cells, tags, tag_of, reading), reading)
+    parsing.units |= {tag: unit for tag, unit in zip(tags, sheet.units[1::2], strict=False) if unit}
+    return _pivot(tags, tag_of, times, _read_readings(tags[0], cells, tags, tag_of, parsing), parsing)
 
 
-def _pivot(tags: tuple[str, ...], tag_of: Indices, times: Times, readings: Floats, reading: Reading) -> Table:
+def _pivot(tags: tuple[str, ...], tag_of: Indices, times: Times, readings: Floats, parsing: Parsing) -> Table:
     """A row per distinct time. Of two readings of one tag at one time, the later in the file holds."""
-    kept = [at for at, tag in enumerate(tags) if tag not in reading.ignored]
+    kept = [at for at, tag in enumerate(tags) if tag not in parsing.ignored]
     if not kept:
-        raise no_tags(reading)
+        raise no_tags(parsing)
     distinct, row_of = np.unique(times, return_inverse=True)
-    reading.allowance.check_shape(len(distinct), len(tags))
+    parsing.allowance.check_shape(len(distinct), len(tags))
     values = np.full((len(distinct), len(tags)), np.nan)
     delivered = np.zeros(values.shape, dtype=np.bool_)
     values[row_of, tag_of], delivered[row_of, tag_of] = readings, True
 
     if (overwritten := (values[row_of, tag_of] != readings) & ~np.isnan(readings)).any():
-        reading.warn(
+        parsing.warn(
             f"{overwritten.sum():,} readings, the first of {quote(tags[tag_of[overwritten.argmax()]])}, "
             "gave way to another of the same tag and time."
         )
-    if reading.labels is not None:
-        labels = np.empty(len(distinct), dtype=reading.labels.dtype)
-        labels[row_of] = reading.labels
-        reading.labels = labels
+    if parsing.labels is not None:
+        labels = np.empty(len(distinct), dtype=parsing.labels.dtype)
+        labels[row_of] = parsing.labels
+        parsing.labels = labels
     if len(kept) < len(tags):
         values, delivered = values.take(kept, axis=1), delivered.take(kept, axis=1)
     return Table(tuple(tags[at] for at in kept), values, distinct, None if delivered.all() else delivered)

@@ -16,17 +16,17 @@ from msgspec.structs import astuple
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats, Table, Times
-from eigenwatch.tables.headings import quality_owners
+from eigenwatch.tables.formats.text import decode
 from eigenwatch.tables.limits import MAX_CELLS, Allowance, check_cells, check_shape
 from eigenwatch.tables.names import find_column, quote, shorten, tag_names, tidy_all
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.stamps import times_from_numbers, times_from_texts
-from eigenwatch.tables.text import decode
-from eigenwatch.tables.utc import parse_rfc_3339
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import quality_owners
+from eigenwatch.tables.times.stamps import times_from_numbers, times_from_texts
+from eigenwatch.tables.times.utc import parse_rfc_3339
 
 Cell = float | bool | str | None
 Stamp = str | float | None
-Rows = Sequence[Sequence[Cell]]
+CellRows = Sequence[Sequence[Cell]]
 
 
 # These types also bound the nesting. A misspelt key is refused, or "time" would make rows without times.
@@ -57,21 +57,21 @@ _FORMS = (
 )
 
 
-def read(body: bytes, reading: Reading) -> Table:
+def read(body: bytes, parsing: Parsing) -> Table:
     if len(body) > MAX_CELLS:
         check_cells(body.count(b","))
     text = decode(body)
-    may_be_plain = _LONG < len(text) < _HUGE and reading.label is None and '"samples"' not in text[:100]
-    if may_be_plain and (table := _plain_matrix(text, reading)):
+    may_be_plain = _LONG < len(text) < _HUGE and parsing.label is None and '"samples"' not in text[:100]
+    if may_be_plain and (table := _plain_matrix(text, parsing)):
         return table
     try:
-        sent = (len(text) > _LONG and _records_of(reading.known_tags, text)) or _DECODER.decode(text)
+        sent = (len(text) > _LONG and _records_of(parsing.known_tags, text)) or _DECODER.decode(text)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InvalidError(f"The JSON cannot be read: {shorten(error, 200)}. {_FORMS}") from None
 
     match sent:
         case _Body(samples=[_, *_] as samples, tags=None, timestamps=None, rows=None):
-            names, rows, delivered = _align(samples, reading.allowance)
+            names, rows, delivered = _align(samples, parsing.allowance)
             stamps = [sample.timestamp for sample in samples]
         case _Body(samples=None, tags=tuple(names), rows=[_, *_] as matrix):
             _check_matrix(names, matrix, sent.timestamps)
@@ -83,33 +83,33 @@ def read(body: bytes, reading: Reading) -> Table:
     if not names:
         raise InvalidError("The table has no numeric column. Send a value for at least one tag.")
 
-    times = _read_times(stamps, reading)
-    if reading.label is None and not _may_have_qualities(names, reading):
+    times = _read_times(stamps, parsing)
+    if parsing.label is None and not _may_have_qualities(names, parsing):
         values = _plain_values(rows, len(names)) if delivered is None else _sparse_values(rows, delivered)
         if values is not None:
-            return Table(tag_names(names, reading.known_tags), values, times, delivered)
-    return _read_with_text(names, rows, times, delivered, reading)
+            return Table(tag_names(names, parsing.known_tags), values, times, delivered)
+    return _read_with_text(names, rows, times, delivered, parsing)
 
 
-def _plain_matrix(text: str, reading: Reading) -> Table | None:
+def _plain_matrix(text: str, parsing: Parsing) -> Table | None:
     """A sound matrix without text. orjson reads numbers twice as fast, but cannot say what is amiss."""
     try:
         sent = msgspec.convert(orjson.loads(text), _Matrix)
         values = _plain_values(sent.rows, len(sent.tags))
     except (orjson.JSONDecodeError, msgspec.ValidationError, TypeError):  # the last: a row that is no list
         return None
-    if values is None or not values.size or _may_have_qualities(sent.tags, reading):
+    if values is None or not values.size or _may_have_qualities(sent.tags, parsing):
         return None
     _check_matrix(sent.tags, sent.rows, sent.timestamps)
-    times = _read_times(sent.timestamps or [], reading)
-    return Table(tag_names(sent.tags, reading.known_tags), values, times)
+    times = _read_times(sent.timestamps or [], parsing)
+    return Table(tag_names(sent.tags, parsing.known_tags), values, times)
 
 
-def _may_have_qualities(names: tuple[str, ...], reading: Reading) -> bool:
-    if names == reading.known_tags:
+def _may_have_qualities(names: tuple[str, ...], parsing: Parsing) -> bool:
+    if names == parsing.known_tags:
         return False
     names = tidy_all(names)
-    return not all(reading.knows(names[at]) for at in quality_owners(names))
+    return not all(parsing.knows(names[at]) for at in quality_owners(names))
 
 
 def _records_of(tags: tuple[str, ...], text: str) -> _Body | None:
@@ -130,7 +130,7 @@ def _decoder_for(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(define("Records", [("samples", GenericAlias(list, sample))]))
 
 
-def _align(samples: list[_Sample], allowance: Allowance) -> tuple[tuple[str, ...], Rows, Flags | None]:
+def _align(samples: list[_Sample], allowance: Allowance) -> tuple[tuple[str, ...], CellRows, Flags | None]:
     """Records as rows: their tags, their cells, and which of those they mention."""
     names = tuple(samples[0].values)
     if all(tuple(sample.values) == names for sample in samples[1:]):
@@ -147,7 +147,7 @@ def _align(samples: list[_Sample], allowance: Allowance) -> tuple[tuple[str, ...
     return tuple(position), rows, None if delivered.all() else delivered
 
 
-def _check_matrix(names: tuple[str, ...], rows: Rows, stamps: list[Stamp] | None) -> None:
+def _check_matrix(names: tuple[str, ...], rows: CellRows, stamps: list[Stamp] | None) -> None:
     check_shape(len(rows), len(names))
     if stamps is not None and len(stamps) != len(rows):
         raise InvalidError(f"There are {len(stamps):,} timestamps for {len(rows):,} rows. Send one per row.")
@@ -159,7 +159,7 @@ def _check_matrix(names: tuple[str, ...], rows: Rows, stamps: list[Stamp] | None
         )
 
 
-def _plain_values(rows: Rows, width: int) -> Floats | None:
+def _plain_values(rows: CellRows, width: int) -> Floats | None:
     """The matrix, unless there is text in it."""
     pack = struct.Struct(f"{width}d").pack  # several times faster than NumPy's look at every cell
     try:
@@ -172,7 +172,7 @@ def _plain_values(rows: Rows, width: int) -> Floats | None:
     return np.frombuffer(packed).reshape(len(rows), width)
 
 
-def _sparse_values(rows: Rows, delivered: Flags) -> Floats | None:
+def _sparse_values(rows: CellRows, delivered: Flags) -> Floats | None:
     """Likewise, at a cost that goes by the cells that were sent."""
     row_of, column_of = np.nonzero(delivered)
     cells = [rows[row][column] for row, column in zip(row_of.tolist(), column_of.tolist(), strict=True)]
@@ -183,7 +183,7 @@ def _sparse_values(rows: Rows, delivered: Flags) -> Floats | None:
     return values
 
 
-def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:
+def _read_times(stamps: list[Stamp], parsing: Parsing) -> Times | None:
     if stamps and (usual := parse_rfc_3339(stamps)) is not None:
         return usual
     kinds = set(map(type, stamps))
@@ -192,8 +192,8 @@ def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:
     if str in kinds:
         texts = [str(stamp or "") for stamp in stamps]
         if not all(text.replace(".", "", 1).isdecimal() for text in texts):
-            return times_from_texts(texts, "timestamp", reading)
-    times = times_from_numbers(np.array(stamps, dtype=np.float64), "timestamp", reading)
+            return times_from_texts(texts, "timestamp", parsing)
+    times = times_from_numbers(np.array(stamps, dtype=np.float64), "timestamp", parsing)
     if times is None:
         raise InvalidError(
             f"The timestamp {quote(stamps[0])} is too small for an epoch time. Send times such as "
@@ -203,26 +203,26 @@ def _read_times(stamps: list[Stamp], reading: Reading) -> Times | None:
 
 
 def _read_with_text(
-    names: tuple[str, ...], rows: Rows, times: Times | None, delivered: Flags | None, reading: Reading
+    names: tuple[str, ...], rows: CellRows, times: Times | None, delivered: Flags | None, parsing: Parsing
 ) -> Table:
     """Text means what it would in a file: a number, a status, a state, a quality or a label."""
     # Imported here, so that a feed of plain samples never loads Arrow.
-    from eigenwatch.tables.arrays import from_cells
-    from eigenwatch.tables.quality import blank_bad_readings, find_qualities
-    from eigenwatch.tables.sheet import read_labels
-    from eigenwatch.tables.values import drop_infinities, read_columns
+    from eigenwatch.tables.cells.arrays import from_cells
+    from eigenwatch.tables.cells.quality import blank_bad_readings, find_qualities
+    from eigenwatch.tables.cells.values import drop_infinities, read_columns
+    from eigenwatch.tables.layouts.sheet import read_labels
 
     columns = dict(enumerate(map(from_cells, zip(*rows, strict=True))))
-    if reading.label is not None:
-        at = find_column(reading.label, names, "label")
-        reading.labels = read_labels(names[at], columns.pop(at))
-    qualities = find_qualities(tidy_all(names), columns.get, reading)
+    if parsing.label is not None:
+        at = find_column(parsing.label, names, "label")
+        parsing.labels = read_labels(names[at], columns.pop(at))
+    qualities = find_qualities(tidy_all(names), columns.get, parsing)
     positions = [at for at in columns if at not in qualities]
-    tags = tag_names(tuple(names[at] for at in positions), reading.known_tags)
-    kept, values = read_columns(tags, [columns[at] for at in positions], reading)
+    tags = tag_names(tuple(names[at] for at in positions), parsing.known_tags)
+    kept, values = read_columns(tags, [columns[at] for at in positions], parsing)
     tags, positions = tuple(tags[at] for at in kept), [positions[at] for at in kept]
-    blank_bad_readings(qualities.values(), dict(zip(positions, tags, strict=True)), values, reading)
-    drop_infinities(tags, values, reading)
+    blank_bad_readings(qualities.values(), dict(zip(positions, tags, strict=True)), values, parsing)
+    drop_infinities(tags, values, parsing)
     if delivered is not None:
         delivered = delivered.take(positions, axis=1)
     return Table(tags, values, times, None if delivered is None or delivered.all() else delivered)

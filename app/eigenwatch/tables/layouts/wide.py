@@ -7,51 +7,51 @@ import numpy as np
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats, Table
-from eigenwatch.tables.arrays import first_cell, is_number, is_text, to_floats, to_matrix
-from eigenwatch.tables.decimals import parse_numbers
-from eigenwatch.tables.headings import Role
+from eigenwatch.tables.cells.arrays import first_cell, is_number, is_text, to_floats, to_matrix
+from eigenwatch.tables.cells.decimals import parse_numbers
+from eigenwatch.tables.cells.quality import blank_bad_readings, find_qualities
+from eigenwatch.tables.cells.values import filled_cells, read_columns
+from eigenwatch.tables.cells.words import is_unit
+from eigenwatch.tables.layouts.sheet import Sheet
+from eigenwatch.tables.layouts.time_column import is_dated, read_times
 from eigenwatch.tables.names import quote, quote_all, tag_names
-from eigenwatch.tables.quality import blank_bad_readings, find_qualities
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import Sheet
-from eigenwatch.tables.time_column import is_dated, read_times
-from eigenwatch.tables.values import filled_cells, read_columns
-from eigenwatch.tables.words import is_unit
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import Role
 
 _UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
 
 
-def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, reading: Reading) -> Table:
-    times = read_times(sheet, time_columns, reading) if time_columns else None
-    qualities = find_qualities(sheet.names, lambda at: None if at == label else sheet[at], reading)
+def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, parsing: Parsing) -> Table:
+    times = read_times(sheet, time_columns, parsing) if time_columns else None
+    qualities = find_qualities(sheet.names, lambda at: None if at == label else sheet[at], parsing)
     taken = {*time_columns, *qualities, label}
     for at in sorted({*sheet.roles, *sheet.others} - taken):
-        if reason := _why_no_tag(sheet, at, reading):
+        if reason := _why_no_tag(sheet, at, parsing):
             taken.add(at)
             if sheet.names[at]:
-                reading.ignored[sheet.names[at]] = reason
+                parsing.ignored[sheet.names[at]] = reason
 
     positions = [at for at in range(len(sheet.names)) if at not in taken]
-    names = tag_names(tuple([sheet.names[at] for at in positions]), reading.known_tags)
-    tags, values = _read_tags(sheet, dict(zip(positions, names, strict=True)), reading)
-    blank_bad_readings(qualities.values(), tags, values, reading)
+    names = tag_names(tuple([sheet.names[at] for at in positions]), parsing.known_tags)
+    tags, values = _read_tags(sheet, dict(zip(positions, names, strict=True)), parsing)
+    blank_bad_readings(qualities.values(), tags, values, parsing)
 
     table = Table(
-        tuple(tags.values()), values, times, _delivered(sheet, tags) if reading.blank_is_absent else None
+        tuple(tags.values()), values, times, _delivered(sheet, tags) if parsing.blank_is_absent else None
     )
-    reading.units |= units_in_names(table.tags)
-    reading.units |= {tags[at]: unit for at, unit in enumerate(sheet.units) if unit and at in tags}
-    if times is not None and reading.ignored and 2 * len(np.unique(times)) <= len(times):
-        reading.warn(
-            f"Most times appear more than once, and {quote_all(list(reading.ignored), 4)} went unused. "
+    parsing.units |= units_in_names(table.tags)
+    parsing.units |= {tags[at]: unit for at, unit in enumerate(sheet.units) if unit and at in tags}
+    if times is not None and parsing.ignored and 2 * len(np.unique(times)) <= len(times):
+        parsing.warn(
+            f"Most times appear more than once, and {quote_all(list(parsing.ignored), 4)} went unused. "
             "Join date and time; or, with a row per reading, call the columns `tag` and `value`."
         )
     return table
 
 
-def _why_no_tag(sheet: Sheet, at: int, reading: Reading) -> str | None:
+def _why_no_tag(sheet: Sheet, at: int, parsing: Parsing) -> str | None:
     name, column, role = sheet.names[at], sheet[at], sheet.roles.get(at)
-    if is_dated(column) or (role is Role.TIME and not reading.knows(name)):
+    if is_dated(column) or (role is Role.TIME and not parsing.knows(name)):
         return "holds other times"
     if not (is_number(column) or is_text(column)):
         return f"holds {quote(column.type)}, not numbers"
@@ -62,7 +62,7 @@ def _why_no_tag(sheet: Sheet, at: int, reading: Reading) -> str | None:
                 "numbers with decimal commas fell apart, separate the columns with semicolons."
             )
         return "has no name"
-    if role is Role.COUNTER and not reading.knows(name) and _counts_rows(sheet, at):
+    if role is Role.COUNTER and not parsing.knows(name) and _counts_rows(sheet, at):
         return "counts the rows"
     return None
 
@@ -79,12 +79,12 @@ def _counts_rows(sheet: Sheet, at: int) -> bool:
     return bool((steps == 1).all() or (steps == -1).all())
 
 
-def _read_tags(sheet: Sheet, tags: dict[int, str], reading: Reading) -> tuple[dict[int, str], Floats]:
+def _read_tags(sheet: Sheet, tags: dict[int, str], parsing: Parsing) -> tuple[dict[int, str], Floats]:
     """The tags, by position, less those that turn out to be text; and their values."""
     if tags and tags.keys().isdisjoint(sheet.others):
         return tags, to_matrix(sheet.columns.select(list(tags)))
     positions = list(tags)
-    kept, values = read_columns(list(tags.values()), [sheet[at] for at in positions], reading)
+    kept, values = read_columns(list(tags.values()), [sheet[at] for at in positions], parsing)
     return {positions[at]: tags[positions[at]] for at in kept}, values
 
 

@@ -1,4 +1,4 @@
-"""One reading of one body: what the caller knows beforehand, and what comes out."""
+"""The parsing of one body: what the caller knows beforehand, and what comes out."""
 
 import numpy as np
 from msgspec import Struct
@@ -24,7 +24,7 @@ class Parsed(Struct, frozen=True):
     labels: Labels | None = None  # one per row
 
 
-class Reading(Struct):
+class Parsing(Struct):
     """The arguments of `read_table`, and the notes that the readers take on the way."""
 
     allowance: Allowance

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from eigenwatch.domain.errors import InvalidError
-from eigenwatch.tables.dates import looks_like_date
-from eigenwatch.tables.headings import Role, role_of
+from eigenwatch.tables.cells.words import STATES, bare_unit, is_status, is_unit
 from eigenwatch.tables.limits import MAX_HEADER_ROWS, check_shape
 from eigenwatch.tables.names import quote_all, shorten, tidy, tidy_all
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.words import STATES, bare_unit, is_status, is_unit
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import Role, role_of
+from eigenwatch.tables.times.dates import looks_like_date
 
 Row = tuple[str, ...]
 
@@ -40,7 +40,7 @@ class _Block:
         return max(map(_width, self.rows))
 
 
-def find_header(rows: Iterable[Iterable[str]], reading: Reading) -> Header:
+def find_header(rows: Iterable[Iterable[str]], parsing: Parsing) -> Header:
     """Reads no more of `rows` than it must."""
     best = None
     for block in _blocks(islice(rows, MAX_HEADER_ROWS)):
@@ -53,7 +53,7 @@ def find_header(rows: Iterable[Iterable[str]], reading: Reading) -> Header:
             break
     if best is None:
         raise InvalidError("The table has no rows. Send a header row, and at least one row below it.")
-    names, units = _names_and_units(best.rows, reading) if len(best.rows) > 1 else (best.rows[0], ())
+    names, units = _names_and_units(best.rows, parsing) if len(best.rows) > 1 else (best.rows[0], ())
     return Header(
         tidy_all(names), tuple(shorten(tidy(bare_unit(unit)).strip("-")) for unit in units), best.end
     )
@@ -128,7 +128,7 @@ def _is_units(row: Row) -> bool:
     return role_of(row[0]) is Role.UNIT or 2 * sum(map(is_unit, cells)) > len(cells)
 
 
-def _names_and_units(rows: list[Row], reading: Reading) -> tuple[Row, Row]:
+def _names_and_units(rows: list[Row], parsing: Parsing) -> tuple[Row, Row]:
     widest = max(map(_width, rows))
     candidates = [row for row in rows if _width(row) > widest / 2 or _names_a_time(row)] or rows
     names = max(
@@ -144,5 +144,5 @@ def _names_and_units(rows: list[Row], reading: Reading) -> tuple[Row, Row]:
     short = [row for row in below if max(map(len, row[1:] or row)) <= _LONGEST_UNIT]
     units = max(short, key=_is_units, default=())
     if others := [row for row in below if row is not units]:
-        reading.warn(f"Text between the header and the data was left out, such as {quote_all(others[0], 3)}.")
+        parsing.warn(f"Text between the header and the data was left out, such as {quote_all(others[0], 3)}.")
     return names, units

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Indices, Times
-from eigenwatch.tables.arrays import (
+from eigenwatch.tables.cells.arrays import (
     Column,
     first_cell,
     is_number,
@@ -21,13 +21,13 @@ from eigenwatch.tables.arrays import (
     to_matrix,
     to_texts,
 )
-from eigenwatch.tables.dates import looks_like_date, unreadable_time
-from eigenwatch.tables.decimals import mark_shown_by, parse_numbers
-from eigenwatch.tables.headings import DATE_PARTS, Role, hints_of_time
+from eigenwatch.tables.cells.decimals import mark_shown_by, parse_numbers
+from eigenwatch.tables.layouts.sheet import Sheet
 from eigenwatch.tables.names import find_column, fold, fold_all, quote
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import Sheet
-from eigenwatch.tables.stamps import finish_times, times_from_numbers, times_from_texts
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import DATE_PARTS, Role, hints_of_time
+from eigenwatch.tables.times.dates import looks_like_date, unreadable_time
+from eigenwatch.tables.times.stamps import finish_times, times_from_numbers, times_from_texts
 
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d[\d:.,]*(\s?[ap]\.?m\.?)?\s?(z|[-+][\d:]+)?", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[T ]00?:00(:00(\.0+)?)?$")
@@ -40,10 +40,10 @@ def is_dated(column: Column) -> bool:
     return pa.types.is_timestamp(column.type) or (is_text(column) and looks_like_date(first_cell(column)))
 
 
-def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
+def find_time_columns(sheet: Sheet, parsing: Parsing) -> list[int]:
     """None; one; a date and a time of day; or a year, a month, a day and so on."""
-    named = [at for at in sheet.find(Role.TIME) if not reading.knows(sheet.names[at])]
-    hinted = (at for at in hints_of_time(sheet.names) if not reading.knows(sheet.names[at]))
+    named = [at for at in sheet.find(Role.TIME) if not parsing.knows(sheet.names[at])]
+    hinted = (at for at in hints_of_time(sheet.names) if not parsing.knows(sheet.names[at]))
     dated = [at for at in dict.fromkeys([*named, *sheet.others]) if is_dated(sheet[at])]
     found = (
         [at for at in dated if at in named]
@@ -53,9 +53,9 @@ def find_time_columns(sheet: Sheet, reading: Reading) -> list[int]:
         or _epochs(sheet, hinted)
     )
 
-    if (wanted := reading.dialect.time_column) is not None:
+    if (wanted := parsing.dialect.time_column) is not None:
         # The column named at training may be called otherwise in a later batch from another source.
-        is_renamed = found and reading.known_tags and fold(wanted) not in fold_all(sheet.names)
+        is_renamed = found and parsing.known_tags and fold(wanted) not in fold_all(sheet.names)
         found = found if is_renamed else [find_column(wanted, sheet.names, "time_column")]
     return _with_other_half(sheet, found[0], named, dated) if found else _date_parts(sheet)
 
@@ -87,7 +87,7 @@ def _epochs(sheet: Sheet, candidates: Iterable[int]) -> list[int]:
 
 
 def read_times(
-    sheet: Sheet, found: list[int], reading: Reading, series: Indices | None = None
+    sheet: Sheet, found: list[int], parsing: Parsing, series: Indices | None = None
 ) -> Times | None:
     """None if the column holds no dates after all, but counts rows, elapsed time or the time of day."""
     name, column = sheet.names[found[0]], sheet[found[0]]
@@ -96,28 +96,28 @@ def read_times(
     if len(found) > 2:
         pattern = " ".join(["{:g}-{:g}-{:g}", ":".join(["{:02g}"] * (len(found) - 3))])
         texts = list(starmap(pattern.format, to_matrix(sheet.columns.select(found)).tolist()))
-        return times_from_texts(texts, name, reading, series)
+        return times_from_texts(texts, name, parsing, series)
     if len(found) == 2:
         days, clocks = to_texts(_as_text(column)), to_texts(sheet[found[1]])
         if "" in clocks:
             raise unreadable_time("", clocks.index(""), sheet.names[found[1]])
         texts = [f"{_MIDNIGHT.sub('', day.strip())} {clock}" for day, clock in zip(days, clocks, strict=True)]
-        return times_from_texts(texts, name, reading, series)
+        return times_from_texts(texts, name, parsing, series)
 
-    times = read_time_column(name, column, reading, series)
+    times = read_time_column(name, column, parsing, series)
     if times is None:
-        reading.ignored[name] = "holds no dates"
-        reading.warn(f"Column {quote(name)} holds no dates, so the rows count as consecutive samples.")
+        parsing.ignored[name] = "holds no dates"
+        parsing.warn(f"Column {quote(name)} holds no dates, so the rows count as consecutive samples.")
     return times
 
 
 def read_time_column(
-    name: str, column: Column, reading: Reading, series: Indices | None = None
+    name: str, column: Column, parsing: Parsing, series: Indices | None = None
 ) -> Times | None:
     if pa.types.is_timestamp(column.type):
-        return _from_timestamps(name, column, reading, series)
+        return _from_timestamps(name, column, parsing, series)
     if is_number(column):
-        return times_from_numbers(to_floats(column), name, reading, series)
+        return times_from_numbers(to_floats(column), name, parsing, series)
     if pa.types.is_duration(column.type):
         return None
     if not is_text(column):
@@ -129,18 +129,18 @@ def read_time_column(
     if first[4:5] == "-":  # ISO 8601, which Arrow reads fastest if all is well
         zone = "UTC" if re.search(r"[T ].*[-+Z]", first) else None
         with suppress(pa.ArrowInvalid):
-            return _from_timestamps(name, column.cast(pa.timestamp("us", zone)), reading, series)
+            return _from_timestamps(name, column.cast(pa.timestamp("us", zone)), parsing, series)
     if _CLOCK_ALONE.fullmatch(first):
         return None
     if _NUMERIC.fullmatch(first) and not looks_like_date(first):
-        numbers, words = parse_numbers(column, mark_shown_by([first]) or reading.decimal or "point")
+        numbers, words = parse_numbers(column, mark_shown_by([first]) or parsing.decimal or "point")
         if len(words):
             raise unreadable_time(first_cell(words), int(np.isnan(numbers).argmax()), name)
-        return times_from_numbers(numbers, name, reading, series)
-    return times_from_texts(to_texts(column), name, reading, series)
+        return times_from_numbers(numbers, name, parsing, series)
+    return times_from_texts(to_texts(column), name, parsing, series)
 
 
-def _from_timestamps(name: str, column: Column, reading: Reading, series: Indices | None) -> Times:
+def _from_timestamps(name: str, column: Column, parsing: Parsing, series: Indices | None) -> Times:
     ticks: Times = np.concatenate(
         [np.from_dlpack(chunk.view(pa.int64())) for chunk in column.chunks if len(chunk)]
     )
@@ -149,7 +149,7 @@ def _from_timestamps(name: str, column: Column, reading: Reading, series: Indice
         ticks = ticks.clip(-(2**62) // multiplier, 2**62 // multiplier) * multiplier  # far out stays far out
     if divisor > 1:
         ticks //= divisor
-    return finish_times(ticks, column.type.tz is None, name, reading, series)
+    return finish_times(ticks, column.type.tz is None, name, parsing, series)
 
 
 def _as_text(column: Column) -> Column:

@@ -10,13 +10,13 @@ import pyarrow as pa
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.domain.table import Floats, Table
-from eigenwatch.tables.arrays import to_matrix
-from eigenwatch.tables.headings import Role, quality_owners, roles_of
+from eigenwatch.tables.cells.arrays import to_matrix
+from eigenwatch.tables.cells.values import drop_infinities
+from eigenwatch.tables.layouts.time_column import is_dated, read_time_column
+from eigenwatch.tables.layouts.wide import units_in_names
 from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.time_column import is_dated, read_time_column
-from eigenwatch.tables.values import drop_infinities
-from eigenwatch.tables.wide_layout import units_in_names
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import Role, quality_owners, roles_of
 
 
 class UsualLayout(NamedTuple):
@@ -25,13 +25,13 @@ class UsualLayout(NamedTuple):
     tags: tuple[str, ...]  # of the other columns
 
 
-def find_usual_layout(names: tuple[str, ...], reading: Reading) -> UsualLayout | None:
+def find_usual_layout(names: tuple[str, ...], parsing: Parsing) -> UsualLayout | None:
     """None where a name, or an option, calls for a closer look."""
-    if reading.label is not None or reading.blank_is_absent or not reading.known_tags:
+    if parsing.label is not None or parsing.blank_is_absent or not parsing.known_tags:
         return None
-    if len(names) > 2 * len(reading.known_tags) + 10:  # and not worth remembering
+    if len(names) > 2 * len(parsing.known_tags) + 10:  # and not worth remembering
         return None
-    return _layout_of(names, reading.known_tags, reading.dialect.time_column)
+    return _layout_of(names, parsing.known_tags, parsing.dialect.time_column)
 
 
 @cached
@@ -48,23 +48,23 @@ def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | N
     return UsualLayout(time, names[time], tags) if tags and wanted in (None, names[time]) else None
 
 
-def read_usual(columns: pa.RecordBatch, layout: UsualLayout, reading: Reading) -> Table | None:
+def read_usual(columns: pa.RecordBatch, layout: UsualLayout, parsing: Parsing) -> Table | None:
     """`columns` are all numbers but for the times. None if those are not all dates."""
-    reading.allowance.check_shape(*columns.shape)
+    parsing.allowance.check_shape(*columns.shape)
     values = to_matrix(columns.remove_column(layout.time))
-    return usual_table(columns.column(layout.time), values, layout, reading)
+    return usual_table(columns.column(layout.time), values, layout, parsing)
 
 
-def usual_table(cells: pa.Array, values: Floats, layout: UsualLayout, reading: Reading) -> Table | None:
+def usual_table(cells: pa.Array, values: Floats, layout: UsualLayout, parsing: Parsing) -> Table | None:
     stamps = pa.chunked_array([cells])
     if not len(stamps) or stamps.null_count or not is_dated(stamps):
         return None
     try:
-        times = read_time_column(layout.time_name, stamps, reading)
+        times = read_time_column(layout.time_name, stamps, parsing)
     except EigenwatchError:  # such as a row of totals, which is no fault
         return None
     if times is None:
         return None
-    drop_infinities(layout.tags, values, reading)
-    reading.units |= units_in_names(layout.tags)
+    drop_infinities(layout.tags, values, parsing)
+    parsing.units |= units_in_names(layout.tags)
     return Table(layout.tags, values, times)

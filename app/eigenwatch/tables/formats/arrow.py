@@ -10,21 +10,21 @@ import pyarrow as pa
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.arrays import NUMBER_TYPES
-from eigenwatch.tables.arrow_headers import compressed_buffers, message_offsets
+from eigenwatch.tables.cells.arrays import NUMBER_TYPES
+from eigenwatch.tables.formats.arrow_metadata import compressed_buffers, message_offsets
 from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.layouts.remembered import find_usual_layout, read_usual
+from eigenwatch.tables.layouts.sheet import typed_sheet
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import shorten
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import typed_sheet
-from eigenwatch.tables.usual_layout import find_usual_layout, read_usual
+from eigenwatch.tables.parsing import Parsing
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _SCHEMA_BYTES = 500  # for each of the monitor's tags; a longer schema is not remembered
 
 
-def read(body: bytes, reading: Reading) -> Table:
-    buffer, allowance = pa.py_buffer(body), reading.allowance
+def read(body: bytes, parsing: Parsing) -> Table:
+    buffer, allowance = pa.py_buffer(body), parsing.allowance
     try:
         if body.startswith(b"ARROW1"):
             messages = (pa.ipc.read_message(buffer.slice(at)) for at in message_offsets(body))
@@ -35,7 +35,7 @@ def read(body: bytes, reading: Reading) -> Table:
             messages = pa.ipc.MessageReader.open_stream(buffer)
             first = list(islice(messages, 3))
             allowance.check_unpacked(sum(map(_unpacked_size, chain(first, messages))))
-            if len(first) == 2 and (table := _read_usual(first[0], first[1], reading)):
+            if len(first) == 2 and (table := _read_usual(first[0], first[1], parsing)):
                 return table
             stream = pa.ipc.open_stream(buffer, options=_ONE_THREAD)
             columns = _gather(stream.schema, stream, allowance)
@@ -46,7 +46,7 @@ def read(body: bytes, reading: Reading) -> Table:
         raise InvalidError(
             f"The body cannot be read as Arrow: {shorten(error, 160)}. Send a whole Arrow IPC stream."
         ) from None
-    return read_sheet(sheet, reading)
+    return read_sheet(sheet, parsing)
 
 
 def _gather(schema: pa.Schema, batches: Iterable[pa.RecordBatch], allowance: Allowance) -> pa.Table:
@@ -70,17 +70,17 @@ def _spelt_size(cells: pa.Array) -> int:
     return int(cells.get_total_buffer_size())
 
 
-def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, reading: Reading) -> Table | None:
-    if head.metadata.size > _SCHEMA_BYTES * (len(reading.known_tags) + 5):
+def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, parsing: Parsing) -> Table | None:
+    if head.metadata.size > _SCHEMA_BYTES * (len(parsing.known_tags) + 5):
         return None
     if not (found := _usual_schema(head.serialize().to_pybytes())):
         return None
     schema, names, time = found
-    if not (layout := find_usual_layout(names, reading)) or layout.time != time:
+    if not (layout := find_usual_layout(names, parsing)) or layout.time != time:
         return None
     columns = pa.ipc.read_record_batch(rows, schema)
     columns.validate(full=True)
-    return read_usual(columns, layout, reading)
+    return read_usual(columns, layout, parsing)
 
 
 @cached  # a feed sends the same schema with every batch

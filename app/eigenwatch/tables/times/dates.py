@@ -12,7 +12,7 @@ from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.tables.dialect import DateOrder
 from eigenwatch.tables.names import quote
-from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.parsing import Parsing
 
 _MONTH_NAMES = [
     "jan|jän|ene",
@@ -61,7 +61,7 @@ def looks_like_date(text: str) -> bool:
     return bool(match and not text.isdigit() and _CLOCK.fullmatch(match[2]))
 
 
-def parse_dates(texts: Sequence[str], column: str, reading: Reading) -> tuple[Times, Flags]:
+def parse_dates(texts: Sequence[str], column: str, parsing: Parsing) -> tuple[Times, Flags]:
     """The times, and which of them are local: written without an offset, and so not yet UTC."""
     # Days and times of day repeat, so each is worked out once.
     days: dict[str, int] = {}
@@ -70,25 +70,25 @@ def parse_dates(texts: Sequence[str], column: str, reading: Reading) -> tuple[Ti
     for row, text in enumerate(texts):
         match = _STAMP.fullmatch(text.strip())
         if match and match[2] not in clocks:
-            clocks[match[2]] = _time_of_day(match[2], reading.dialect.timezone is not None)
+            clocks[match[2]] = _time_of_day(match[2], parsing.dialect.timezone is not None)
         if not match or not (clock := clocks[match[2]]):
             raise unreadable_time(text, row, column)
         day_of.append(days.setdefault(match[1], len(days)))
         time_of.append(clock[0])
         local.append(clock[1])
 
-    readings = {order: [_midnight(day, order) for day in days] for order in _ORDERS}
+    by_order = {order: [_midnight(day, order) for day in days] for order in _ORDERS}
     index, since_midnight = np.array(day_of), np.array(time_of)
     candidates = {
         order: np.array(midnights)[index] + since_midnight
-        for order, midnights in readings.items()
+        for order, midnights in by_order.items()
         if None not in midnights
     }
     if not candidates:
-        likeliest = min(readings.values(), key=lambda midnights: midnights.count(None))
+        likeliest = min(by_order.values(), key=lambda midnights: midnights.count(None))
         row = day_of.index(likeliest.index(None))
         raise unreadable_time(texts[row], row, column)
-    return _choose_order(candidates, list(days), column, reading), np.array(local)
+    return _choose_order(candidates, list(days), column, parsing), np.array(local)
 
 
 def unreadable_time(text: object, row: int, column: str) -> InvalidError:
@@ -150,13 +150,13 @@ def _month(text: str) -> int:
 
 
 def _choose_order(
-    candidates: dict[DateOrder, Times], days: list[str], column: str, reading: Reading
+    candidates: dict[DateOrder, Times], days: list[str], column: str, parsing: Parsing
 ) -> Times:
-    """The one reading of the dates that the user, the dates themselves or training vouch for."""
+    """The times in the one order that the user, the dates themselves or training vouch for."""
     if len(candidates) == len(_ORDERS) and _all_alike(candidates.values()):
         return candidates["ymd"]
     separator = next((mark for mark in days[0] if not mark.isalnum()), "")
-    known, learnt_from = reading.dialect.date_order, reading.dialect.date_separator
+    known, learnt_from = parsing.dialect.date_order, parsing.dialect.date_separator
     month_is_named = any(map(str.isalpha, days[0]))
 
     if known and learnt_from is None and not month_is_named:
@@ -175,7 +175,7 @@ def _choose_order(
         order = known
     else:
         if separator != "-" and candidates.pop("ymd", None) is not None:
-            reading.warn(
+            parsing.warn(
                 f"The last part of {quote(days[0])} was read as the year. If not, set `date_order=ymd`."
             )
         if not _all_alike(candidates.values()):
@@ -187,12 +187,12 @@ def _choose_order(
         if len(candidates) > 1:  # 01/01/2024 says nothing about the days to come
             return next(iter(candidates.values()))
         (order,) = candidates
-    reading.settle(date_order=order, date_separator=separator)
+    parsing.settle(date_order=order, date_separator=separator)
     return candidates[order]
 
 
-def _all_alike(readings: Iterable[Times]) -> bool:
-    first, *others = readings
+def _all_alike(candidates: Iterable[Times]) -> bool:
+    first, *others = candidates
     return all(np.array_equal(first, other) for other in others)
 
 

@@ -4,25 +4,31 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.arrays import from_texts
-from eigenwatch.tables.csv_cells import BLOCK_BYTES, DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
-from eigenwatch.tables.decimals import remembered_mark
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.text import decode
-from eigenwatch.tables.usual_layout import find_usual_layout, read_usual, usual_table
+from eigenwatch.tables.cells.arrays import from_texts
+from eigenwatch.tables.cells.decimals import remembered_mark
+from eigenwatch.tables.formats.csv_cells import (
+    BLOCK_BYTES,
+    DELIMITERS,
+    PLAIN_NUMBER,
+    parse_rows,
+    plain_numbers,
+)
+from eigenwatch.tables.formats.text import decode
+from eigenwatch.tables.layouts.remembered import find_usual_layout, read_usual, usual_table
+from eigenwatch.tables.parsing import Parsing
 
 _LONGEST_HEADER = 2**16  # bytes
 
 
-def read_usual_csv(body: bytes, reading: Reading) -> Table | None:
+def read_usual_csv(body: bytes, parsing: Parsing) -> Table | None:
     """None for any other CSV, sound or not."""
     start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
     if not start or len(body) >= BLOCK_BYTES or b'"' in body or b"\0" in body:
         return None
     delimiter, names = _split_header(body[:start])
-    layout = find_usual_layout(names, reading)
-    reading.delimiter = delimiter
-    mark = remembered_mark(reading) or ("point" if delimiter == "," else None)
+    layout = find_usual_layout(names, parsing)
+    parsing.delimiter = delimiter
+    mark = remembered_mark(parsing) or ("point" if delimiter == "," else None)
     if not layout or layout.time or not mark or (delimiter, mark) == (",", "comma"):
         return None
 
@@ -31,7 +37,7 @@ def read_usual_csv(body: bytes, reading: Reading) -> Table | None:
         is_plain = stamp.isascii() and stamp.isprintable() and all(map(PLAIN_NUMBER[mark].fullmatch, cells))
         if not is_plain or len(cells) != len(layout.tags):
             return None
-        return usual_table(from_texts([stamp.strip()]), plain_numbers(cells)[None], layout, reading)
+        return usual_table(from_texts([stamp.strip()]), plain_numbers(cells)[None], layout, parsing)
 
     rows, numeric = pa.py_buffer(body).slice(start), (False,) + (True,) * len(layout.tags)
     try:
@@ -39,7 +45,7 @@ def read_usual_csv(body: bytes, reading: Reading) -> Table | None:
         batch.validate(full=True)  # that the times are UTF-8
     except ValueError:  # which ArrowInvalid is
         return None
-    return read_usual(batch, layout, reading)
+    return read_usual(batch, layout, parsing)
 
 
 def _split_header(line: bytes) -> tuple[str, tuple[str, ...]]:

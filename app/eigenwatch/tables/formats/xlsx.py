@@ -11,13 +11,13 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.arrays import from_cells, spell
-from eigenwatch.tables.header import find_header
+from eigenwatch.tables.cells.arrays import from_cells, spell
+from eigenwatch.tables.formats.xlsx_extent import measure_sheets
 from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.layouts.header import find_header
+from eigenwatch.tables.layouts.sheet import Sheet, saved_sheet
 from eigenwatch.tables.names import quote, shorten
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import Sheet, saved_sheet
-from eigenwatch.tables.xlsx_extent import measure_sheets
+from eigenwatch.tables.parsing import Parsing
 
 _DAMAGE = (
     CalamineError,
@@ -32,18 +32,18 @@ _DAMAGE = (
 )
 
 
-def read(body: bytes, reading: Reading) -> Table:
-    return read_sheet(_largest_sheet(body, reading), reading)
+def read(body: bytes, parsing: Parsing) -> Table:
+    return read_sheet(_largest_sheet(body, parsing), parsing)
 
 
-def _largest_sheet(body: bytes, reading: Reading) -> Sheet:
+def _largest_sheet(body: bytes, parsing: Parsing) -> Sheet:
     """Beside the data, a workbook often has a cover or a list of tags."""
     try:
         archive = ZipFile(BytesIO(body))
         # calamine would open these too, and fill whatever extent they claim.
         if any(name.lower().endswith(("content.xml", "workbook.bin")) for name in archive.namelist()):
             raise UnsupportedFormatError("The body is an ods or xlsb workbook. Save it as xlsx or CSV.")
-        measured = measure_sheets(archive, reading.allowance)
+        measured = measure_sheets(archive, parsing.allowance)
         workbook = CalamineWorkbook.from_filelike(BytesIO(body))
         names = [
             sheet.name
@@ -60,13 +60,13 @@ def _largest_sheet(body: bytes, reading: Reading) -> Sheet:
             f"The body cannot be read as a workbook: {shorten(error, 160)}. Save it again as xlsx or CSV."
         ) from None
     if len(names) > 1:
-        reading.warn(
+        parsing.warn(
             f"Of the workbook's {len(names)} sheets only the largest, {quote(largest.name)}, was read."
         )
 
-    header = find_header((map(spell, _plain(row)) for row in rows), reading)
+    header = find_header((map(spell, _plain(row)) for row in rows), parsing)
     columns = [from_cells(_plain(cells)) for cells in zip(*rows[header.height :], strict=True)]
-    return saved_sheet(header, pa.table(columns, names=[""] * len(columns)), reading)
+    return saved_sheet(header, pa.table(columns, names=[""] * len(columns)), parsing)
 
 
 def _plain(cells: Sequence[object]) -> Sequence[object]:

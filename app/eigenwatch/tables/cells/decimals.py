@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Floats
-from eigenwatch.tables.arrays import Column, first_cell, to_flags, to_floats
+from eigenwatch.tables.cells.arrays import Column, first_cell, to_flags, to_floats
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.names import quote
-from eigenwatch.tables.reading import Reading
+from eigenwatch.tables.parsing import Parsing
 
 OTHER_MARK: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
 
@@ -39,20 +39,20 @@ def mark_shown_by(cells: Iterable[str]) -> DecimalMark | None:
     return None
 
 
-def remembered_mark(reading: Reading) -> DecimalMark | None:
+def remembered_mark(parsing: Parsing) -> DecimalMark | None:
     """The dialect's mark, if the user gave it or it was learnt from a file like this one."""
-    return reading.dialect.decimal if reading.dialect.delimiter in (None, reading.delimiter) else None
+    return parsing.dialect.decimal if parsing.dialect.delimiter in (None, parsing.delimiter) else None
 
 
-def settle_mark(mark: DecimalMark, reading: Reading) -> None:
-    reading.decimal = mark
-    reading.settle(decimal=mark, delimiter=reading.delimiter)
+def settle_mark(mark: DecimalMark, parsing: Parsing) -> None:
+    parsing.decimal = mark
+    parsing.settle(decimal=mark, delimiter=parsing.delimiter)
 
 
-def find_mark(columns: Sequence[tuple[str, Column]], reading: Reading) -> DecimalMark:
+def find_mark(columns: Sequence[tuple[str, Column]], parsing: Parsing) -> DecimalMark:
     """The decimal mark of a file's text columns: by their own evidence, or else by the dialect."""
-    if reading.decimal is not None:
-        return reading.decimal
+    if parsing.decimal is not None:
+        return parsing.decimal
     mark = mark_shown_by(first_cell(column) for _, column in columns)
     doubtful: dict[str, tuple[str, str]] = {}  # by sign: a column, and its cell that reads either way
     for name, column in columns:
@@ -65,8 +65,8 @@ def find_mark(columns: Sequence[tuple[str, Column]], reading: Reading) -> Decima
                 texts.filter(pc.match_substring_regex(texts, _EITHER_WAY.format(f"[{sign}]")))
             ):
                 doubtful.setdefault(sign, (name, cell))
-    if mark := mark or remembered_mark(reading):
-        settle_mark(mark, reading)
+    if mark := mark or remembered_mark(parsing):
+        settle_mark(mark, parsing)
         return mark
     if "," in doubtful:
         name, cell = doubtful[","]
@@ -74,8 +74,8 @@ def find_mark(columns: Sequence[tuple[str, Column]], reading: Reading) -> Decima
             f"In column {quote(name)}, the comma in {quote(cell)} may mark decimals or thousands. "
             "Set `decimal=comma` or `decimal=point`."
         )
-    if doubtful and reading.delimiter == ";":
-        reading.warn(
+    if doubtful and parsing.delimiter == ";":
+        parsing.warn(
             f"{quote(doubtful['.'][1])} was read as a decimal. If it is thousands, set `decimal=comma`."
         )
     return "point"

@@ -13,19 +13,19 @@ from pyarrow import csv as arrow_csv
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.arrays import from_numpy, from_texts, to_flags
-from eigenwatch.tables.csv_cells import DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
-from eigenwatch.tables.decimals import mark_shown_by, remembered_mark, settle_mark
+from eigenwatch.tables.cells.arrays import from_numpy, from_texts, to_flags
+from eigenwatch.tables.cells.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
-from eigenwatch.tables.header import Header, find_header
-from eigenwatch.tables.headings import Role, roles_of
+from eigenwatch.tables.formats.csv_cells import DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
+from eigenwatch.tables.formats.text import decode
+from eigenwatch.tables.formats.usual_csv import read_usual_csv
 from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.layouts.header import Header, find_header
+from eigenwatch.tables.layouts.sheet import Sheet, saved_sheet
 from eigenwatch.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
 from eigenwatch.tables.names import find_column, quote, quote_all, shorten
-from eigenwatch.tables.reading import Reading
-from eigenwatch.tables.sheet import Sheet, saved_sheet
-from eigenwatch.tables.text import decode
-from eigenwatch.tables.usual_csv import read_usual_csv
+from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.roles import Role, roles_of
 
 _SAMPLE_LINES = 24
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -35,43 +35,43 @@ _EMPTY_CELL = pa.nulls(1, pa.float64())
 _MOST_NOTES = 10_000  # lines among the rows, such as "(300 rows affected)"
 
 
-def read(body: bytes, reading: Reading) -> Table:
-    if table := read_usual_csv(body, reading):
+def read(body: bytes, parsing: Parsing) -> Table:
+    if table := read_usual_csv(body, parsing):
         return table
-    header, columns = _parse(body, reading)  # in a call of its own, which frees the text
-    sheet = saved_sheet(header, columns, reading)
+    header, columns = _parse(body, parsing)  # in a call of its own, which frees the text
+    sheet = saved_sheet(header, columns, parsing)
     if b'"' in body:
-        _check_quotes(sheet, reading.delimiter)
-    return read_sheet(sheet, reading)
+        _check_quotes(sheet, parsing.delimiter)
+    return read_sheet(sheet, parsing)
 
 
-def _parse(body: bytes, reading: Reading) -> tuple[Header, pa.Table]:
+def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
     text = decode(body)
     if "\0" in text:
         raise InvalidError("The body holds NUL characters, so it is not CSV. Save the file as UTF-8 text.")
-    reading.delimiter = _find_delimiter(text)
+    parsing.delimiter = _find_delimiter(text)
     if '"' in text:  # Arrow sees a quote only at the very start of a cell
-        text = text.replace(f'{reading.delimiter} "', f'{reading.delimiter}"')
+        text = text.replace(f'{parsing.delimiter} "', f'{parsing.delimiter}"')
     try:
-        header = find_header((row for row, _ in _rows(text, reading.delimiter)), reading)
-        first, start = _first_data_row(text, header, reading.delimiter)
+        header = find_header((row for row, _ in _rows(text, parsing.delimiter)), parsing)
+        first, start = _first_data_row(text, header, parsing.delimiter)
     except csv.Error as error:
         raise InvalidError(f"The CSV cannot be read: {error}. Check its quotes and separators.") from None
     if len(text) > min(MAX_CELLS, MAX_ROWS):
         check_shape(max(text.count("\n"), text.count("\r")) - header.height, len(first))
 
     # Mostly the first row shows which columns are numbers, and Arrow can read them at once.
-    mark = _mark_of(first, header, reading)
-    numeric = _numeric_columns(first, header, mark, reading) if mark else (False,) * len(first)
+    mark = _mark_of(first, header, parsing)
+    numeric = _numeric_columns(first, header, mark, parsing) if mark else (False,) * len(first)
     if next(_LINE.finditer(text, start)).end() == len(text):
         return header, _single_row(first, numeric)
     data = pa.py_buffer(text.encode()).slice(len(text[:start].encode()))
     del text
     if mark:
         with suppress(pa.ArrowInvalid):
-            return header, _read_columns(data, numeric, mark, reading)
+            return header, _read_columns(data, numeric, mark, parsing)
     try:
-        return header, _read_columns(data, (False,) * len(first), "point", reading)
+        return header, _read_columns(data, (False,) * len(first), "point", parsing)
     except pa.ArrowInvalid as error:
         raise InvalidError(f"The CSV cannot be read: {shorten(error, 160)}. Check its quotes.") from None
 
@@ -118,20 +118,20 @@ def _first_data_row(text: str, header: Header, delimiter: str) -> tuple[list[str
     )
 
 
-def _mark_of(first: list[str], header: Header, reading: Reading) -> DecimalMark | None:
+def _mark_of(first: list[str], header: Header, parsing: Parsing) -> DecimalMark | None:
     """The decimal mark, if the first row or the delimiter leaves no doubt."""
     roles = roles_of(header.names)
     if mark := mark_shown_by(cell for at, cell in enumerate(first) if roles.get(at) is not Role.TIME):
-        settle_mark(mark, reading)
+        settle_mark(mark, parsing)
         return mark
-    return "point" if reading.delimiter == "," and remembered_mark(reading) != "comma" else None
+    return "point" if parsing.delimiter == "," and remembered_mark(parsing) != "comma" else None
 
 
 def _numeric_columns(
-    first: list[str], header: Header, mark: DecimalMark, reading: Reading
+    first: list[str], header: Header, mark: DecimalMark, parsing: Parsing
 ) -> tuple[bool, ...]:
     # The label stays text, since the class "007" is not the number 7.
-    label = None if reading.label is None else find_column(reading.label, header.names, "label")
+    label = None if parsing.label is None else find_column(parsing.label, header.names, "label")
     is_plain = PLAIN_NUMBER[mark].fullmatch
     return tuple(at != label and bool(is_plain(cell)) for at, cell in enumerate(first))
 
@@ -148,13 +148,13 @@ def _single_row(cells: list[str], numeric: tuple[bool, ...]) -> pa.Table:
 
 
 def _read_columns(
-    data: pa.Buffer, numeric: tuple[bool, ...], mark: DecimalMark, reading: Reading
+    data: pa.Buffer, numeric: tuple[bool, ...], mark: DecimalMark, parsing: Parsing
 ) -> pa.Table:
     notes: list[str] = []
     ragged: list[arrow_csv.InvalidRow] = []
 
     def on_odd_row(row: arrow_csv.InvalidRow) -> str:
-        text = row.text.replace(reading.delimiter, "").strip()
+        text = row.text.replace(parsing.delimiter, "").strip()
         is_note = row.actual_columns == 1 and not _STARTS_WITH_NUMBER.match(text)
         if (is_note or not text) and len(notes) < _MOST_NOTES:
             notes.append(text)
@@ -163,7 +163,7 @@ def _read_columns(
         return "error"
 
     parse_options = arrow_csv.ParseOptions(
-        delimiter=reading.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
+        delimiter=parsing.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
     )
     try:
         columns = parse_rows(data, numeric, mark, parse_options)
@@ -172,7 +172,7 @@ def _read_columns(
             raise _ragged(ragged[0].text, ragged[0].actual_columns, len(numeric), ragged[0].number) from None
         raise
     if notes := [note for note in notes if note]:
-        reading.warn(f"Lines that are no rows of the table were left out: {quote_all(notes, 3)}.")
+        parsing.warn(f"Lines that are no rows of the table were left out: {quote_all(notes, 3)}.")
     return columns
 
 

@@ -1,0 +1,1 @@
+"""Time stamps, however they are spelt, to instants in UTC."""
