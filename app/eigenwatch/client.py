@@ -13,15 +13,15 @@ from eigenwatch.domain.errors import EigenwatchError, InvalidError, UnavailableE
 
 Json = dict[str, Any]
 Options = Mapping[str, Any]  # query parameters; None leaves the choice to the service
+_Listener = Callable[[str, float], None] | None
 
 _TIMEOUT = httpx.Timeout(600, connect=5)  # a large table takes minutes, a live host answers at once
 _POLL_SECONDS = 0.1
 _PAGE_SIZE = 100
-_ASYNC = {"Prefer": "respond-async"}
 
 
 @dataclass(frozen=True)
-class Upload:
+class TableFile:
     """A table in any format that the service reads."""
 
     chunks: Iterable[bytes]
@@ -29,7 +29,7 @@ class Upload:
     content_type: str
 
 
-_NO_TABLE = Upload((), 0, "text/csv")
+_NO_TABLE = TableFile((), 0, "text/csv")
 
 
 class Client:
@@ -59,36 +59,27 @@ class Client:
             return False
 
     def train(
-        self,
-        monitor: str,
-        table: Upload,
-        options: Options | None = None,
-        on_progress: Callable[[str, float], None] | None = None,
+        self, monitor: str, table: TableFile, options: Options | None = None, on_progress: _Listener = None
     ) -> Json:
         """Return the new model's card. `on_progress` hears the stage and the share done meanwhile."""
-        return self._outcome(self._upload(_path(monitor, "models"), table, options, _ASYNC), on_progress)
+        return self._run_job(_path(monitor, "models"), table, options, on_progress)
 
     def train_classifier(
-        self,
-        monitor: str,
-        table: Upload | None,
-        options: Options,
-        on_progress: Callable[[str, float], None] | None = None,
+        self, monitor: str, table: TableFile | None, options: Options, on_progress: _Listener = None
     ) -> Json:
         """As `train`. There is no table where `options` name another source."""
-        job = self._upload(_path(monitor, "classifiers"), table or _NO_TABLE, options, _ASYNC)
-        return self._outcome(job, on_progress)
+        return self._run_job(_path(monitor, "classifiers"), table or _NO_TABLE, options, on_progress)
 
-    def classify(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
+    def classify(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
         return self._upload(_path(monitor, "classify"), table, options)
 
-    def select_sensors(self, table: Upload, options: Options) -> Json:
+    def select_sensors(self, table: TableFile, options: Options) -> Json:
         return self._upload("/v1/sensor-selection", table, options)
 
-    def send_samples(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
+    def send_samples(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
         return self._upload(_path(monitor, "samples"), table, options)
 
-    def backtest(self, monitor: str, table: Upload, options: Options | None = None) -> Json:
+    def backtest(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
         return self._upload(_path(monitor, "backtest"), table, options)
 
     def alarms(self, filters: Options, limit: int) -> Json:
@@ -106,7 +97,8 @@ class Client:
     def comment(self, alarm_id: int, text: str) -> Json:
         return self._call("POST", f"/v1/alarms/{alarm_id}/comments", json={"comment": text})
 
-    def _outcome(self, job: Json, on_progress: Callable[[str, float], None] | None) -> Json:
+    def _run_job(self, path: str, table: TableFile, options: Options | None, on_progress: _Listener) -> Json:
+        job = self._upload(path, table, options, prefer="respond-async")
         while job["state"] == "running":
             if on_progress:
                 on_progress(job["stage"], job["progress"])
@@ -117,24 +109,9 @@ class Client:
         card: Json = job["result"]
         return card
 
-    def _upload(
-        self,
-        path: str,
-        table: Upload,
-        options: Options | None,
-        headers: Mapping[str, str] | None = None,
-    ) -> Json:
-        return self._call(
-            "POST",
-            path,
-            options,
-            content=table.chunks,
-            headers={
-                "Content-Type": table.content_type,
-                "Content-Length": str(table.size),
-                **(headers or {}),
-            },
-        )
+    def _upload(self, path: str, table: TableFile, options: Options | None, **headers: str) -> Json:
+        headers |= {"Content-Type": table.content_type, "Content-Length": str(table.size)}
+        return self._call("POST", path, options, content=table.chunks, headers=headers)
 
     def _call(self, method: str, path: str, options: Options | None = None, **request: Any) -> Json:
         query = {name: value for name, value in (options or {}).items() if value is not None}

@@ -1,7 +1,6 @@
 """`eigenwatch alarms` and `eigenwatch comment`"""
 
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -32,24 +31,10 @@ def alarms(
     from eigenwatch.cli import reports, terminal
     from eigenwatch.client import Client
 
-    filters = {
-        "monitor": monitor,
-        "state": state,
-        "kind": kind,
-        "acknowledged": acknowledged,
-        "from": start,
-        "to": end,
-    }
+    filters = {"monitor": monitor, "state": state, "kind": kind, "acknowledged": acknowledged}
     with Client(url, token) as client:
-        found = client.alarms(filters, limit)
-    if as_json:
-        terminal.print_json(found)
-    else:
-        reports.print_alarms(found["items"])
-        for alarm in found["items"]:
-            _print_notes(alarm)
-        if found["next"] is not None:
-            terminal.say("There are older alarms; raise --limit to see them.", "dim")
+        found = client.alarms(filters | {"from": start, "to": end}, limit)
+    terminal.report(found, as_json, reports.print_alarm_page)
 
 
 @commands.command()
@@ -61,23 +46,9 @@ def comment(
     as_json: options.AsJson = False,
 ) -> None:
     """Add a comment to an alarm."""
-    from eigenwatch.cli import terminal
+    from eigenwatch.cli import reports, terminal
     from eigenwatch.client import Client
 
     with Client(url, token) as client:
         alarm = client.comment(alarm_id, text)
-    if as_json:
-        terminal.print_json(alarm)
-    else:
-        _print_notes(alarm)
-
-
-def _print_notes(alarm: dict[str, Any]) -> None:
-    """What has no room in the table: a change of culprit, and the comments."""
-    from eigenwatch.cli.terminal import say
-
-    if alarm["contributions"] and (leading := alarm["contributions"][0]["tag"]) != alarm["top_tag"]:
-        say(f"Alarm {alarm['id']}: {alarm['top_tag']} was first out; {leading} took the lead later.")
-    for said in alarm["comments"]:
-        at = datetime.fromisoformat(said["at"])
-        say(f"Alarm {alarm['id']}, {said['by']} at {at:%Y-%m-%d %H:%M:%S} UTC: {said['text']}")
+    terminal.report(alarm, as_json, reports.print_notes)

@@ -1,7 +1,8 @@
-"""`eigenwatch demo`"""
+"""`eigenwatch demo` and `eigenwatch examples`"""
 
 import signal
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -30,6 +31,15 @@ def demo(
         signal.signal(stop, _interrupt_once)
     with suppress(KeyboardInterrupt):
         _narrate(port)
+
+
+@commands.command()
+def examples(folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path()) -> None:
+    """Write the tutorial's three CSV files, from the simulated reactor."""
+    from eigenwatch.demo.examples import write_examples
+
+    for file in write_examples(folder):
+        typer.echo(f"Wrote {file}.")
 
 
 def _interrupt_once(*_: object) -> NoReturn:

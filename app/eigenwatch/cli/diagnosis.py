@@ -15,6 +15,7 @@ _LABEL = "The column that names each row's class."
 
 @commands.command()
 def train_classifier(
+    context: typer.Context,
     monitor: options.Monitor,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A table of known faults.")] = None,
     label: Annotated[str | None, typer.Option(help=_LABEL)] = None,
@@ -38,24 +39,16 @@ def train_classifier(
 
     if {file is None, label is None} != {from_alarms}:
         raise InvalidError("Give either a FILE with --label COLUMN, or --from-alarms.")
-    query = {
-        "label": label,
-        "source": "alarms" if from_alarms else None,
-        "method": method,
-        "activate": activate,
-        "exclude": exclude,
-    } | options.reading(timezone, date_order, decimal, time_column)
+    query = options.query(context, "from_alarms") | {"source": "alarms" if from_alarms else None}
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         table = files.upload(file, on_progress) if file else None
         card = client.train_classifier(monitor, table, query, on_progress)
-    if as_json:
-        terminal.print_json(card)
-    else:
-        diagnosis_reports.print_classifier(card)
+    terminal.report(card, as_json, diagnosis_reports.print_classifier)
 
 
 @commands.command()
 def classify(
+    context: typer.Context,
     monitor: options.Monitor,
     file: options.File,
     version: Annotated[int | None, typer.Option(help="The classifier, if not the live one.")] = None,
@@ -76,19 +69,16 @@ def classify(
 
     if output:
         files.check_output(output, source=file)
-    query = {"version": version} | options.reading(timezone, date_order, decimal, time_column)
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        verdicts = client.classify(monitor, files.upload(file, on_progress), query)
+        verdicts = client.classify(monitor, files.upload(file, on_progress), options.query(context))
     if output:
         files.write_verdicts(verdicts, output)
-    if as_json:
-        terminal.print_json(verdicts)
-    else:
-        diagnosis_reports.print_verdicts(verdicts)
+    terminal.report(verdicts, as_json, diagnosis_reports.print_verdicts)
 
 
 @commands.command()
 def select_sensors(
+    context: typer.Context,
     file: options.File,
     label: Annotated[str, typer.Option(help=_LABEL)],
     criterion: Annotated[
@@ -108,11 +98,6 @@ def select_sensors(
     from eigenwatch.cli import diagnosis_reports, files, terminal
     from eigenwatch.client import Client
 
-    query = {"label": label, "criterion": criterion, "count": count, "exclude": exclude}
-    reading = options.reading(timezone, date_order, decimal, time_column)
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        selection = client.select_sensors(files.upload(file, on_progress), query | reading)
-    if as_json:
-        terminal.print_json(selection)
-    else:
-        diagnosis_reports.print_selection(selection)
+        selection = client.select_sensors(files.upload(file, on_progress), options.query(context))
+    terminal.report(selection, as_json, diagnosis_reports.print_selection)

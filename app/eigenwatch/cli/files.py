@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eigenwatch.cli.terminal import OnProgress
-from eigenwatch.client import Json, Upload
+from eigenwatch.client import Json, TableFile
 from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
 from eigenwatch.escaping import as_text
 
@@ -22,7 +22,7 @@ _CONTENT_TYPES = {
 _CHUNK_BYTES = 2**20
 
 
-def upload(path: Path, on_progress: OnProgress) -> Upload:
+def upload(path: Path, on_progress: OnProgress) -> TableFile:
     """The file as a request body, read piece by piece while it is sent."""
     size = path.stat().st_size
     if not path.is_file():
@@ -40,7 +40,7 @@ def upload(path: Path, on_progress: OnProgress) -> Upload:
                 yield file.read(min(_CHUNK_BYTES, size - sent))
         on_progress("waiting for the service", None)
 
-    return Upload(chunks(), size, _CONTENT_TYPES[path.suffix.lower()])
+    return TableFile(chunks(), size, _CONTENT_TYPES[path.suffix.lower()])
 
 
 def check_output(path: Path, source: Path) -> None:

@@ -25,8 +25,7 @@ DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark in numbe
 TimeColumn = Annotated[str | None, typer.Option(help="The column that holds the time.")]
 
 
-def reading(
-    timezone: str | None, date_order: str | None, decimal: str | None, time_column: str | None
-) -> dict[str, Any]:
-    """How to read a file, as query parameters."""
-    return {"timezone": timezone, "date_order": date_order, "decimal": decimal, "time_column": time_column}
+def query(context: typer.Context, *kept_back: str) -> dict[str, Any]:
+    """A command's options as the query parameters of the same names, less those that are its own affair."""
+    own = {"monitor", "file", "output", "url", "token", "as_json", *kept_back}
+    return {name: value for name, value in context.params.items() if name not in own}

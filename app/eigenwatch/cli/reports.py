@@ -49,6 +49,22 @@ def print_alarms(alarms: Sequence[Json]) -> None:
     print_table(("Id", "Monitor", "Kind", "Raised (UTC)", "State", "Tags to look at"), map(_row, alarms))
 
 
+def print_alarm_page(page: Json) -> None:
+    print_alarms(page["items"])
+    for alarm in page["items"]:
+        print_notes(alarm)
+    if page["next"] is not None:
+        say("There are older alarms; raise --limit to see them.", "dim")
+
+
+def print_notes(alarm: Json) -> None:
+    """What has no room in the table: a change of culprit, and the comments."""
+    if alarm["contributions"] and (leading := alarm["contributions"][0]["tag"]) != alarm["top_tag"]:
+        say(f"Alarm {alarm['id']}: {alarm['top_tag']} was first out; {leading} took the lead later.")
+    for said in alarm["comments"]:
+        say(f"Alarm {alarm['id']}, {said['by']} at {_time(said['at'])} UTC: {said['text']}")
+
+
 def print_alarm_change(alarm: Json, units: Mapping[str, str]) -> None:
     """An alarm as news: cleared, or raised and why."""
     if alarm["state"] == "cleared":

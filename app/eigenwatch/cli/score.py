@@ -13,6 +13,7 @@ commands = typer.Typer()
 
 @commands.command()
 def score(
+    context: typer.Context,
     monitor: options.Monitor,
     file: options.File,
     backtest: Annotated[
@@ -41,13 +42,9 @@ def score(
     if output:
         files.check_output(output, source=file)  # now, since stored samples cannot be taken back
 
-    query = {"version": version} | options.reading(timezone, date_order, decimal, time_column)
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         send = client.backtest if backtest else client.send_samples
-        scores = send(monitor, files.upload(file, on_progress), query)
+        scores = send(monitor, files.upload(file, on_progress), options.query(context, "backtest"))
     if output:
         files.write_scores(scores, output)
-    if as_json:
-        terminal.print_json(scores)
-    else:
-        reports.print_scores(scores, stored=not backtest)
+    terminal.report(scores, as_json, lambda scores: reports.print_scores(scores, stored=not backtest))

@@ -11,6 +11,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
+from eigenwatch.client import Json
+
 OnProgress = Callable[[str, float | None], None]  # the stage, and the share done if that is known
 
 _CONTROL_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
@@ -28,8 +30,11 @@ def say(line: str = "", style: str = "") -> None:
     Console().print(Text(printable(line), style), soft_wrap=True)
 
 
-def print_json(reply: object) -> None:
-    print(json.dumps(reply, indent=2))  # ASCII only, so control characters are escaped here too
+def report(reply: Json, as_json: bool, print_for_people: Callable[[Json], None]) -> None:
+    if as_json:
+        print(json.dumps(reply, indent=2))  # ASCII only, so control characters are escaped here too
+    else:
+        print_for_people(reply)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

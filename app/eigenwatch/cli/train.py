@@ -11,6 +11,7 @@ commands = typer.Typer()
 
 @commands.command()
 def train(
+    context: typer.Context,
     monitor: options.Monitor,
     file: options.File,
     activate: Annotated[
@@ -59,26 +60,7 @@ def train(
     from eigenwatch.cli import files, reports, terminal
     from eigenwatch.client import Client
 
-    query = {
-        "activate": activate or None,
-        "method": method,
-        "components": components,
-        "alpha": alpha,
-        "limits": limits,
-        "lags": lags,
-        "smoothing": smoothing,
-        "expansion": expansion,
-        "period": period,
-        "outputs": outputs,
-        "exclude": exclude,
-        "include": include,
-        "omit": omit,
-        "run_condition": run_condition,
-        "settling_time": settling_time,
-    } | options.reading(timezone, date_order, decimal, time_column)
+    query = options.query(context) | {"activate": activate or None}
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         card = client.train(monitor, files.upload(file, on_progress), query, on_progress)
-    if as_json:
-        terminal.print_json(card)
-    else:
-        reports.print_card(monitor, card)
+    terminal.report(card, as_json, lambda card: reports.print_card(monitor, card))

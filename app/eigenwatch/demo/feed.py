@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from eigenwatch.client import Upload
+from eigenwatch.client import TableFile
 from eigenwatch.demo.plant import FAULTS, TAGS, Reactor
 
 MONITOR = "reactor"
@@ -50,16 +50,16 @@ class ReactorFeed:
             datetime.now(UTC).replace(microsecond=0) - (_HISTORY_SECONDS + _BACKLOG_SECONDS) * _SECOND
         )
 
-    def history(self) -> Upload:
+    def history(self) -> TableFile:
         """As a historian exports it: CSV, with a row of units under the tags."""
         lines = [["timestamp", *TAGS], ["", *TAGS.values()]]
         for values in self._reactor.run(_HISTORY_SECONDS).round(4).tolist():
             lines.append([self.clock.isoformat(), *map(str, values)])
             self.clock += _SECOND
         body = "\n".join(map(",".join, lines)).encode()
-        return Upload([body], len(body), "text/csv")
+        return TableFile([body], len(body), "text/csv")
 
-    def past_faults(self) -> Upload:
+    def past_faults(self) -> TableFile:
         """A recording of each fault that the plant has seen before, named in the column `LABEL`."""
         rows = [
             [*values, fault]
@@ -68,7 +68,7 @@ class ReactorFeed:
         ]
         return _table([*TAGS, LABEL], self.clock - timedelta(days=30), rows)
 
-    def stream(self, phase: Phase) -> Iterator[Upload]:
+    def stream(self, phase: Phase) -> Iterator[TableFile]:
         """Yield the phase's samples as they fall due; those that are overdue go as one batch."""
         end = self.clock + phase.seconds * _SECOND
         while self.clock < end:
@@ -78,13 +78,13 @@ class ReactorFeed:
             else:
                 time.sleep(0.1)
 
-    def _run(self, rows: int, fault: str | None = None) -> Upload:
+    def _run(self, rows: int, fault: str | None = None) -> TableFile:
         table = _table(list(TAGS), self.clock, self._reactor.run(rows, fault).round(4).tolist())
         self.clock += rows * _SECOND
         return table
 
 
-def _table(columns: list[str], start: datetime, rows: list[list[Any]]) -> Upload:
+def _table(columns: list[str], start: datetime, rows: list[list[Any]]) -> TableFile:
     timestamps = [(start + row * _SECOND).isoformat() for row in range(len(rows))]
     body = json.dumps({"tags": columns, "timestamps": timestamps, "rows": rows}).encode()
-    return Upload([body], len(body), "application/json")
+    return TableFile([body], len(body), "application/json")

@@ -1,8 +1,7 @@
 """Bytes in, Table out.
 
-`formats` picks the module that reads a body. Every format with columns hands them to `layouts`, which finds
-the times, tags and labels among them, so that a file means the same whichever way it was saved.
-`usual_layout` spares that search where a feed's header leaves nothing to find.
+`formats` reads a body into columns, and `layouts` finds the times, tags and labels among them, so that a file
+means the same whichever way it was saved. `times` and `cells` read what is written in those columns.
 """
 
 from eigenwatch.tables.dialect import Dialect, ReadOptions

@@ -14,7 +14,7 @@ from eigenwatch.tables.limits import Allowance
 
 Column: TypeAlias = pa.ChunkedArray
 
-NUMBER_TYPES = frozenset(
+_NUMBER_TYPES = frozenset(
     pa.type_for_alias(name).id for name in ["f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
 )
 _CACHED_ROWS = 4096  # a block of them fits the processor's cache
@@ -25,7 +25,11 @@ def is_text(column: Column) -> bool:
 
 
 def is_number(column: Column) -> bool:
-    return column.type.id in NUMBER_TYPES
+    return column.type.id in _NUMBER_TYPES
+
+
+def other_than_numbers(schema: pa.Schema) -> tuple[int, ...]:
+    return tuple(at for at, kind in enumerate(schema.types) if kind.id not in _NUMBER_TYPES)
 
 
 def simplify(column: Column, allowance: Allowance) -> Column:
@@ -40,12 +44,7 @@ def simplify(column: Column, allowance: Allowance) -> Column:
         return column.cast(pa.float64())
     if types.is_decimal(kind):  # by way of text, which rounds correctly
         return column.cast(pa.string()).cast(pa.float64())
-    if (
-        types.is_large_string(kind)
-        or types.is_string_view(kind)
-        or types.is_date(kind)
-        or types.is_time(kind)
-    ):
+    if kind in (pa.large_string(), pa.string_view()) or types.is_date(kind) or types.is_time(kind):
         return column.cast(pa.string())
     return column
 
@@ -87,9 +86,8 @@ def to_texts(column: Column) -> list[str]:
 def factorize(column: Column) -> tuple[list[str], Indices]:
     """The distinct cells as text, in order of appearance, and each row's position among them."""
     encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-    return [spell(cell).strip() for cell in encoded.dictionary.to_pylist()], np.from_dlpack(
-        encoded.indices
-    ).astype(np.intp)
+    cells = [spell(cell).strip() for cell in encoded.dictionary.to_pylist()]
+    return cells, np.from_dlpack(encoded.indices).astype(np.intp)
 
 
 def first_cell(column: Column) -> str:

@@ -9,17 +9,8 @@ import numpy as np
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats
+from eigenwatch.tables.cells import quality_codes as opc
 from eigenwatch.tables.cells.arrays import Column, factorize, is_number, is_text
-from eigenwatch.tables.cells.quality_codes import (
-    DA_GOOD,
-    UA_GOOD,
-    are_da,
-    are_ua,
-    good_code_shown_by,
-    is_good_code,
-    is_ua_fault,
-    parse_code,
-)
 from eigenwatch.tables.cells.values import count_statuses
 from eigenwatch.tables.cells.words import is_good, is_status, names_good, names_not_good
 from eigenwatch.tables.names import quote
@@ -55,9 +46,8 @@ def find_qualities(
             continue
         if key in denied and parsing.is_feed:
             continue
-        if key in settled or _holds_quality(
-            name, cells := [cell for cell in factorize(column)[0] if cell], parsing
-        ):
+        cells = [] if key in settled else [cell for cell in factorize(column)[0] if cell]
+        if key in settled or _holds_quality(name, cells, parsing):
             found[at] = Quality(name, column, owners)
             qualities[key] = None
         elif cells:
@@ -72,13 +62,13 @@ def find_qualities(
 def _holds_quality(name: str, cells: list[str], parsing: Parsing) -> bool:
     says_quality = "qualit" in name.lower()
     of_one_tag = says_quality and role_of(name) is None  # a bare "Quality" may be the product's
-    codes = [code for cell in cells if (code := parse_code(cell)) is not None]
+    codes = [code for cell in cells if (code := opc.parse_code(cell)) is not None]
     if len(codes) == len(cells):
-        shown, are_few = good_code_shown_by(codes), 0 < len(codes) <= _MOST_CODES
+        shown, are_few = opc.good_code_shown_by(codes), 0 < len(codes) <= _MOST_CODES
         says_code = bool(_UA_NAME.search(name))
-        is_da = shown == DA_GOOD and (says_code or are_da(codes) or (are_few and max(codes) < 256))
-        shows_ua = any(map(is_ua_fault, codes)) or (shown == UA_GOOD and are_few)
-        is_ua = (says_code or shows_ua) and are_ua(codes)
+        is_da = shown == opc.DA_GOOD and (says_code or opc.are_da(codes) or (are_few and max(codes) < 256))
+        shows_ua = any(map(opc.is_ua_fault, codes)) or (shown == opc.UA_GOOD and are_few)
+        is_ua = (says_code or shows_ua) and opc.are_ua(codes)
         is_percent = says_quality and set(codes) in ({100}, {0, 100})
         is_expected = bool(parsing.known_tags) and parsing.dialect.good_quality is not None
         is_coded = of_one_tag and (are_few or shown is not None)
@@ -103,8 +93,8 @@ def blank_bad_readings(
     if parsing.dialect.good_quality is None:
         # One sensor may be dead throughout, so any column may show what the codes of all mean.
         cells = {cell for quality in qualities for cell in factorize(quality.column)[0]}
-        codes = [code for cell in cells if (code := parse_code(cell)) is not None]
-        parsing.settle(good_quality=good_code_shown_by(codes))
+        codes = [code for cell in cells if (code := opc.parse_code(cell)) is not None]
+        parsing.settle(good_quality=opc.good_code_shown_by(codes))
     column_of = {at: column for column, at in enumerate(tags)}
     for name, column, owners in qualities:
         bad, texts = judge(name, column, parsing)
@@ -118,12 +108,12 @@ def judge(name: str, column: Column, parsing: Parsing) -> tuple[Flags, list[str]
     """Which rows are bad, and what each of those says."""
     cells, cell_of = factorize(column)
     good, texts = np.array([is_good(cell) for cell in cells]), list(cells)
-    codes = {at: code for at, cell in enumerate(cells) if (code := parse_code(cell)) is not None}
+    codes = {at: code for at, cell in enumerate(cells) if (code := opc.parse_code(cell)) is not None}
     if codes:
         counts = np.bincount(cell_of).tolist()
         good_code = _good_code(name, {code: counts[at] for at, code in codes.items()}, parsing)
         for at, code in codes.items():
-            good[at], texts[at] = is_good_code(code, good_code), f"{name} {cells[at]}"
+            good[at], texts[at] = opc.is_good_code(code, good_code), f"{name} {cells[at]}"
     bad = ~good[cell_of]
     if len(bad) >= _ENOUGH_READINGS and bad.all():
         parsing.warn(f"Column {quote(name)} marks no reading as good, but says {quote(cells[0])}.")
@@ -147,10 +137,10 @@ def _good_code(name: str, codes: dict[int, int], parsing: Parsing) -> int:
         return parsing.dialect.good_quality
     # A feed's batch of zeros may as well be an outage under OPC DA.
     may_guess = usual in _OTHER_GOOD_CODES and not (usual == 0 and parsing.is_feed)
-    if (shown := good_code_shown_by(codes)) is not None:
+    if (shown := opc.good_code_shown_by(codes)) is not None:
         good = shown
-    elif _UA_NAME.search(name) and are_ua(codes):
-        good = UA_GOOD
+    elif _UA_NAME.search(name) and opc.are_ua(codes):
+        good = opc.UA_GOOD
     elif may_guess and codes[usual] >= _ENOUGH_READINGS:
         good = usual
         parsing.warn(

@@ -1,12 +1,9 @@
 """Tells the format of a body and hands it to that format's reader."""
 
 import re
-from functools import cache
 from importlib import import_module
-from typing import Protocol, cast
 
 from eigenwatch.domain.errors import InvalidError, UnsupportedFormatError
-from eigenwatch.domain.table import Table
 from eigenwatch.tables.dialect import Dialect
 from eigenwatch.tables.formats.arrow_metadata import is_compressed_stream
 from eigenwatch.tables.limits import Allowance
@@ -44,10 +41,6 @@ _REMEDY = "Send CSV, JSON, Arrow, Parquet or xlsx as the body itself, as `curl -
 _PLAIN = Dialect()
 
 
-class _Reader(Protocol):
-    def read(self, body: bytes, parsing: Parsing) -> Table: ...
-
-
 def read_table(
     body: bytes,
     content_type: str | None,
@@ -67,7 +60,9 @@ def read_table(
     if not body:
         raise InvalidError(f"The body is empty. {_REMEDY}")
     parsing = Parsing(Allowance(len(body)), dialect, known_tags, label, after, blank_is_absent)
-    return parsing.finish(_reader(format_of(body, content_type)).read(body, parsing))
+    # Imported on first use, since the libraries behind most formats are slow to load.
+    reader = import_module(f"{__name__}.{format_of(body, content_type)}")
+    return parsing.finish(reader.read(body, parsing))
 
 
 def format_of(body: bytes, content_type: str | None) -> str:
@@ -87,9 +82,3 @@ def is_compressed(body: bytes) -> bool:
     if body.startswith(b"\xff\xff\xff\xff"):
         return is_compressed_stream(body)
     return body.startswith((b"PK", b"PAR1", b"ARROW1"))
-
-
-@cache
-def _reader(name: str) -> _Reader:
-    """Imported on first use, since the libraries behind most formats are slow to load."""
-    return cast(_Reader, import_module(f"{__name__}.{name}"))

@@ -8,15 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from eigenwatch.domain.caching import cached
-from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.cells.arrays import NUMBER_TYPES
+from eigenwatch.tables.cells.arrays import other_than_numbers
 from eigenwatch.tables.formats.arrow_metadata import compressed_buffers, message_offsets
 from eigenwatch.tables.layouts import read_sheet
-from eigenwatch.tables.layouts.remembered import find_usual_layout, read_usual
-from eigenwatch.tables.layouts.sheet import typed_sheet
+from eigenwatch.tables.layouts.feed import find_feed_layout, read_feed
+from eigenwatch.tables.layouts.sheet import refusing_damage, typed_sheet
 from eigenwatch.tables.limits import Allowance
-from eigenwatch.tables.names import shorten
 from eigenwatch.tables.parsing import Parsing
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
@@ -25,7 +23,7 @@ _SCHEMA_BYTES = 500  # for each of the monitor's tags; a longer schema is not re
 
 def read(body: bytes, parsing: Parsing) -> Table:
     buffer, allowance = pa.py_buffer(body), parsing.allowance
-    try:
+    with refusing_damage("Arrow", "Send a whole Arrow IPC stream."):
         if body.startswith(b"ARROW1"):
             messages = (pa.ipc.read_message(buffer.slice(at)) for at in message_offsets(body))
             allowance.check_unpacked(sum(map(_unpacked_size, messages)))
@@ -35,23 +33,17 @@ def read(body: bytes, parsing: Parsing) -> Table:
             messages = pa.ipc.MessageReader.open_stream(buffer)
             first = list(islice(messages, 3))
             allowance.check_unpacked(sum(map(_unpacked_size, chain(first, messages))))
-            if len(first) == 2 and (table := _read_usual(first[0], first[1], parsing)):
+            if len(first) == 2 and (table := _read_feed(first[0], first[1], parsing)):
                 return table
             stream = pa.ipc.open_stream(buffer, options=_ONE_THREAD)
             columns = _gather(stream.schema, stream, allowance)
         sheet = typed_sheet(columns, allowance)
-    except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
-        raise
-    except (pa.ArrowException, OSError, EOFError, ValueError, struct.error) as error:
-        raise InvalidError(
-            f"The body cannot be read as Arrow: {shorten(error, 160)}. Send a whole Arrow IPC stream."
-        ) from None
     return read_sheet(sheet, parsing)
 
 
 def _gather(schema: pa.Schema, batches: Iterable[pa.RecordBatch], allowance: Allowance) -> pa.Table:
     """Measured batch by batch: nulls take no bytes, and rows, columns and batches may all share theirs."""
-    others = [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]
+    others = other_than_numbers(schema)
     gathered, rows, size = [], 0, 0
     for batch in batches:
         batch.validate()
@@ -70,24 +62,24 @@ def _spelt_size(cells: pa.Array) -> int:
     return int(cells.get_total_buffer_size())
 
 
-def _read_usual(head: pa.ipc.Message, rows: pa.ipc.Message, parsing: Parsing) -> Table | None:
+def _read_feed(head: pa.ipc.Message, rows: pa.ipc.Message, parsing: Parsing) -> Table | None:
     if head.metadata.size > _SCHEMA_BYTES * (len(parsing.known_tags) + 5):
         return None
-    if not (found := _usual_schema(head.serialize().to_pybytes())):
+    if not (found := _feed_schema(head.serialize().to_pybytes())):
         return None
     schema, names, time = found
-    if not (layout := find_usual_layout(names, parsing)) or layout.time != time:
+    if not (layout := find_feed_layout(names, parsing)) or layout.time != time:
         return None
     columns = pa.ipc.read_record_batch(rows, schema)
     columns.validate(full=True)
-    return read_usual(columns, layout, parsing)
+    return read_feed(columns, layout, parsing)
 
 
 @cached  # a feed sends the same schema with every batch
-def _usual_schema(message: bytes) -> tuple[pa.Schema, tuple[str, ...], int] | None:
+def _feed_schema(message: bytes) -> tuple[pa.Schema, tuple[str, ...], int] | None:
     """The schema, its names and the position of its times, if all the other columns are numbers."""
     schema = pa.ipc.read_schema(pa.py_buffer(message))
-    others = [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]
+    others = other_than_numbers(schema)
     if len(others) != 1 or not schema.equals(pa.schema(list(schema))):  # the latter: another byte order
         return None
     kind = schema.types[others[0]]

@@ -5,21 +5,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, tee
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.cells.arrays import from_numpy, from_texts, to_flags
+from eigenwatch.tables.cells.arrays import from_texts, to_flags
 from eigenwatch.tables.cells.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
-from eigenwatch.tables.formats.csv_cells import DELIMITERS, PLAIN_NUMBER, parse_rows, plain_numbers
 from eigenwatch.tables.formats.text import decode
-from eigenwatch.tables.formats.usual_csv import read_usual_csv
 from eigenwatch.tables.layouts import read_sheet
+from eigenwatch.tables.layouts.feed import feed_table, find_feed_layout, read_feed
 from eigenwatch.tables.layouts.header import Header, find_header
 from eigenwatch.tables.layouts.sheet import Sheet, saved_sheet
 from eigenwatch.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
@@ -27,22 +28,64 @@ from eigenwatch.tables.names import find_column, quote, quote_all, shorten
 from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import Role, roles_of
 
+_PlacedRow = tuple[list[str], int]  # its cells, and where it starts in the text
+
+_DELIMITERS = "\t;|,"  # the comma is last, since it also turns up in numbers and names
+_BLOCK_BYTES = 2**22  # a row must fit in one
+_LONGEST_HEADER = 2**16  # bytes, of a feed
 _SAMPLE_LINES = 24
+_PLAIN_NUMBER = {  # or nothing
+    mark: re.compile(rf"(?:[-+]?(?:[0-9]+(?:{sign}[0-9]*)?|{sign}[0-9]+)(?:[eE][-+]?[0-9]+)?)?")
+    for mark, sign in (("point", r"\."), ("comma", ","))
+}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = re.compile(r'"[^"]*"')
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?\d')
-_EMPTY_CELL = pa.nulls(1, pa.float64())
 _MOST_NOTES = 10_000  # lines among the rows, such as "(300 rows affected)"
 
 
 def read(body: bytes, parsing: Parsing) -> Table:
-    if table := read_usual_csv(body, parsing):
+    if table := _read_feed(body, parsing):
         return table
     header, columns = _parse(body, parsing)  # in a call of its own, which frees the text
     sheet = saved_sheet(header, columns, parsing)
     if b'"' in body:
         _check_quotes(sheet, parsing.delimiter)
     return read_sheet(sheet, parsing)
+
+
+def _read_feed(body: bytes, parsing: Parsing) -> Table | None:
+    """A bare header over rows of a time and plain numbers. None for any other CSV, sound or not."""
+    start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
+    if not start or len(body) >= _BLOCK_BYTES or b'"' in body or b"\0" in body:
+        return None
+    header = decode(body[:start]).rstrip("\r\n")
+    delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in header]
+    if len(delimiters) != 1 or "\r" in header:
+        return None
+    parsing.delimiter = delimiter = delimiters[0]
+    layout = find_feed_layout(tuple(header.split(delimiter)), parsing)
+    mark = remembered_mark(parsing) or ("point" if delimiter == "," else None)
+    if not layout or layout.time or not mark or (delimiter, mark) == (",", "comma"):
+        return None
+
+    if body.find(b"\n", start, -1) >= 0:
+        rows, numeric = pa.py_buffer(body).slice(start), (False,) + (True,) * len(layout.tags)
+        options = arrow_csv.ParseOptions(delimiter=delimiter)
+        try:
+            (batch,) = _parse_rows(rows, numeric, mark, options).to_batches()
+            batch.validate(full=True)  # that the times are UTF-8
+        except ValueError:  # which ArrowInvalid is
+            return None
+        return read_feed(batch, layout, parsing)
+
+    # For one row, starting Arrow would take most of the time.
+    stamp, *cells = body[start:].decode("latin-1").rstrip("\r\n").split(delimiter)
+    is_plain = stamp.isascii() and stamp.isprintable() and all(map(_PLAIN_NUMBER[mark].fullmatch, cells))
+    if not is_plain or len(cells) != len(layout.tags):
+        return None
+    values = np.array([[float(cell.replace(",", ".") or "nan") for cell in cells]])
+    return feed_table(from_texts([stamp.strip()]), values, layout, parsing)
 
 
 def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
@@ -52,9 +95,10 @@ def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
     parsing.delimiter = _find_delimiter(text)
     if '"' in text:  # Arrow sees a quote only at the very start of a cell
         text = text.replace(f'{parsing.delimiter} "', f'{parsing.delimiter}"')
+    rows, again = tee(_rows(text, parsing.delimiter))
     try:
-        header = find_header((row for row, _ in _rows(text, parsing.delimiter)), parsing)
-        first, start = _first_data_row(text, header, parsing.delimiter)
+        header = find_header((row for row, _ in rows), parsing)
+        first, start = _first_data_row(again, header, parsing.delimiter)
     except csv.Error as error:
         raise InvalidError(f"The CSV cannot be read: {error}. Check its quotes and separators.") from None
     if len(text) > min(MAX_CELLS, MAX_ROWS):
@@ -63,10 +107,8 @@ def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
     # Mostly the first row shows which columns are numbers, and Arrow can read them at once.
     mark = _mark_of(first, header, parsing)
     numeric = _numeric_columns(first, header, mark, parsing) if mark else (False,) * len(first)
-    if next(_LINE.finditer(text, start)).end() == len(text):
-        return header, _single_row(first, numeric)
     data = pa.py_buffer(text.encode()).slice(len(text[:start].encode()))
-    del text
+    del text, rows, again
     if mark:
         with suppress(pa.ArrowInvalid):
             return header, _read_columns(data, numeric, mark, parsing)
@@ -86,12 +128,11 @@ def _find_delimiter(text: str) -> str:
     def agreement(delimiter: str) -> int:
         return max(Counter(count for line in lines if (count := line.count(delimiter))).values())
 
-    present = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [","]
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample] or [","]
     return max(present, key=agreement) if len(present) > 1 else present[0]
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
-    """Each row, with where it starts in the text."""
+def _rows(text: str, delimiter: str) -> Iterator[_PlacedRow]:
     start = end = 0
 
     def lines() -> Iterator[str]:
@@ -106,9 +147,9 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
         start = end
 
 
-def _first_data_row(text: str, header: Header, delimiter: str) -> tuple[list[str], int]:
+def _first_data_row(rows: Iterator[_PlacedRow], header: Header, delimiter: str) -> _PlacedRow:
     named = max(at for at, name in enumerate(header.names, 1) if name or at == 1)
-    for row, start in islice(_rows(text, delimiter), header.height, None):
+    for row, start in islice(rows, header.height, None):
         if len(row) >= named:
             return [cell.strip() for cell in row], start
         if any(cell.strip() for cell in row):
@@ -132,19 +173,8 @@ def _numeric_columns(
 ) -> tuple[bool, ...]:
     # The label stays text, since the class "007" is not the number 7.
     label = None if parsing.label is None else find_column(parsing.label, header.names, "label")
-    is_plain = PLAIN_NUMBER[mark].fullmatch
+    is_plain = _PLAIN_NUMBER[mark].fullmatch
     return tuple(at != label and bool(is_plain(cell)) for at, cell in enumerate(first))
-
-
-def _single_row(cells: list[str], numeric: tuple[bool, ...]) -> pa.Table:
-    numbers = from_numpy(
-        plain_numbers([cell if each else "" for cell, each in zip(cells, numeric, strict=True)])
-    )
-    columns = [
-        _EMPTY_CELL if not cell else numbers.slice(at, 1) if numeric[at] else from_texts([cell])
-        for at, cell in enumerate(cells)
-    ]
-    return pa.Table.from_arrays(columns, names=[""] * len(columns))
 
 
 def _read_columns(
@@ -166,7 +196,7 @@ def _read_columns(
         delimiter=parsing.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
     )
     try:
-        columns = parse_rows(data, numeric, mark, parse_options)
+        columns = _parse_rows(data, numeric, mark, parse_options)
     except pa.ArrowInvalid:
         if ragged:
             raise _ragged(ragged[0].text, ragged[0].actual_columns, len(numeric), ragged[0].number) from None
@@ -174,6 +204,29 @@ def _read_columns(
     if notes := [note for note in notes if note]:
         parsing.warn(f"Lines that are no rows of the table were left out: {quote_all(notes, 3)}.")
     return columns
+
+
+def _parse_rows(
+    data: pa.Buffer, numeric: tuple[bool, ...], mark: DecimalMark, parse_options: arrow_csv.ParseOptions
+) -> pa.Table:
+    read_options, convert_options = _options(numeric, mark)
+    return arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
+
+
+@cached
+def _options(
+    numeric: tuple[bool, ...], mark: DecimalMark
+) -> tuple[arrow_csv.ReadOptions, arrow_csv.ConvertOptions]:
+    types = {str(at): pa.float64() if each else pa.string() for at, each in enumerate(numeric)}
+    # One thread: a pool slows a small batch, and would let a large one take the cores that others score on.
+    read_options = arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES)
+    return read_options, arrow_csv.ConvertOptions(
+        column_types=types,
+        null_values=["", " "],
+        strings_can_be_null=True,
+        decimal_point="." if mark == "point" else ",",
+        check_utf8=False,
+    )
 
 
 def _check_quotes(sheet: Sheet, delimiter: str) -> None:

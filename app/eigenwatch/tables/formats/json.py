@@ -6,11 +6,10 @@ from functools import partial
 from itertools import starmap
 from math import nan
 from types import GenericAlias
-from typing import Any
+from typing import cast
 
 import msgspec
 import numpy as np
-import orjson
 from msgspec.structs import astuple
 
 from eigenwatch.domain.caching import cached
@@ -22,7 +21,6 @@ from eigenwatch.tables.names import find_column, quote, shorten, tag_names, tidy
 from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import quality_owners
 from eigenwatch.tables.times.stamps import times_from_numbers, times_from_texts
-from eigenwatch.tables.times.utc import parse_rfc_3339
 
 Cell = float | bool | str | None
 Stamp = str | float | None
@@ -42,15 +40,8 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     rows: list[tuple[Cell, ...]] | None = None
 
 
-class _Matrix(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    tags: tuple[str, ...]
-    rows: list[Any]
-    timestamps: list[Stamp] | None = None
-
-
 _DECODER = msgspec.json.Decoder(_Body)
-_LONG = 20_000  # characters
-_HUGE = 2**24  # likewise; beyond, nothing is built before its type is checked
+_LONG = 20_000  # characters, from which a decoder for the monitor's own tags pays
 _FORMS = (
     'Send {"samples": [{"timestamp": …, "values": {"tag": 1.5}}]} or {"tags": […], "timestamps": […], '
     '"rows": [[…]]}, with null for a missing value; JSON has no NaN or Infinity.'
@@ -61,11 +52,8 @@ def read(body: bytes, parsing: Parsing) -> Table:
     if len(body) > MAX_CELLS:
         check_cells(body.count(b","))
     text = decode(body)
-    may_be_plain = _LONG < len(text) < _HUGE and parsing.label is None and '"samples"' not in text[:100]
-    if may_be_plain and (table := _plain_matrix(text, parsing)):
-        return table
     try:
-        sent = (len(text) > _LONG and _records_of(parsing.known_tags, text)) or _DECODER.decode(text)
+        sent = (len(text) > _LONG and _decode_for(parsing.known_tags, text)) or _DECODER.decode(text)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InvalidError(f"The JSON cannot be read: {shorten(error, 200)}. {_FORMS}") from None
 
@@ -91,43 +79,32 @@ def read(body: bytes, parsing: Parsing) -> Table:
     return _read_with_text(names, rows, times, delivered, parsing)
 
 
-def _plain_matrix(text: str, parsing: Parsing) -> Table | None:
-    """A sound matrix without text. orjson reads numbers twice as fast, but cannot say what is amiss."""
-    try:
-        sent = msgspec.convert(orjson.loads(text), _Matrix)
-        values = _plain_values(sent.rows, len(sent.tags))
-    except (orjson.JSONDecodeError, msgspec.ValidationError, TypeError):  # the last: a row that is no list
-        return None
-    if values is None or not values.size or _may_have_qualities(sent.tags, parsing):
-        return None
-    _check_matrix(sent.tags, sent.rows, sent.timestamps)
-    times = _read_times(sent.timestamps or [], parsing)
-    return Table(tag_names(sent.tags, parsing.known_tags), values, times)
-
-
 def _may_have_qualities(names: tuple[str, ...], parsing: Parsing) -> bool:
-    if names == parsing.known_tags:
-        return False
     names = tidy_all(names)
     return not all(parsing.knows(names[at]) for at in quality_owners(names))
 
 
-def _records_of(tags: tuple[str, ...], text: str) -> _Body | None:
-    """Records that each have just these tags, as a matrix. A dict for each would take three times as long."""
+def _decode_for(tags: tuple[str, ...], text: str) -> _Body | None:
+    """None unless each row has a cell for just these tags. Records become a matrix, sparing a dict each."""
     try:
-        samples = _decoder_for(tags).decode(text).samples
+        sent = _decoder_for(tags).decode(text)
     except (msgspec.DecodeError, ValueError):  # the latter: a name that msgspec does not take as a key
         return None
-    rows = [astuple(sample.values) for sample in samples]
-    return _Body(tags=tags, timestamps=[sample.timestamp for sample in samples], rows=rows)
+    match sent:
+        case _Body(samples=[*samples], tags=None, timestamps=None, rows=None):
+            rows = [astuple(cast(msgspec.Struct, sample.values)) for sample in samples]
+            return _Body(tags=tags, timestamps=[sample.timestamp for sample in samples], rows=rows)
+    return sent
 
 
 @cached
-def _decoder_for(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+def _decoder_for(tags: tuple[str, ...]) -> msgspec.json.Decoder[_Body]:
     define = partial(msgspec.defstruct, forbid_unknown_fields=True, gc=False)
     values = define("Values", [(f"tag{at}", Cell, msgspec.field(name=tag)) for at, tag in enumerate(tags)])
-    sample = define("Sample", [("values", values), ("timestamp", Stamp, None)])
-    return msgspec.json.Decoder(define("Records", [("samples", GenericAlias(list, sample))]))
+    sample, row = define("Sample", [("values", values)], bases=(_Sample,)), (Cell,) * len(tags)
+    items = {"samples": sample, "rows": GenericAlias(tuple, row)}
+    fields = [(name, GenericAlias(list, item) | None, None) for name, item in items.items()]
+    return msgspec.json.Decoder(cast(type[_Body], define("Body", fields, bases=(_Body,))))
 
 
 def _align(samples: list[_Sample], allowance: Allowance) -> tuple[tuple[str, ...], CellRows, Flags | None]:
@@ -184,13 +161,11 @@ def _sparse_values(rows: CellRows, delivered: Flags) -> Floats | None:
 
 
 def _read_times(stamps: list[Stamp], parsing: Parsing) -> Times | None:
-    if stamps and (usual := parse_rfc_3339(stamps)) is not None:
-        return usual
     kinds = set(map(type, stamps))
     if kinds <= {type(None)}:
         return None
     if str in kinds:
-        texts = [str(stamp or "") for stamp in stamps]
+        texts = cast(list[str], stamps) if kinds == {str} else [str(stamp or "") for stamp in stamps]
         if not all(text.replace(".", "", 1).isdecimal() for text in texts):
             return times_from_texts(texts, "timestamp", parsing)
     times = times_from_numbers(np.array(stamps, dtype=np.float64), "timestamp", parsing)

@@ -13,7 +13,7 @@ from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import Role, role_of
 from eigenwatch.tables.times.dates import looks_like_date
 
-Row = tuple[str, ...]
+TextRow = tuple[str, ...]
 
 _MEASUREMENT = re.compile(r"[-+]?(\d[\d.,\s]*)?[.,]\d+([eE][-+]?\d+)?|\d{9,}|\d\d?:\d\d.*")
 _INTEGER = re.compile(r"[-+]?\d+([eE][-+]?\d+)?")
@@ -22,8 +22,8 @@ _LONGEST_UNIT = 16
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    names: Row  # empty where a column has none
-    units: Row
+    names: TextRow  # empty where a column has none
+    units: TextRow
     height: int  # how many rows come before the data
 
 
@@ -31,7 +31,7 @@ class Header:
 class _Block:
     """Adjacent rows of text, with data (or a detail such as "Exported, 2024-03-01") below."""
 
-    rows: list[Row]
+    rows: list[TextRow]
     end: int
     follows_blank: bool
 
@@ -97,7 +97,7 @@ def _is_measurement(cell: str) -> bool:
     return len(cell) < 64 and (looks_like_date(cell) or bool(_MEASUREMENT.fullmatch(cell)))
 
 
-def _is_data(row: Row, is_below_text: bool) -> bool:
+def _is_data(row: TextRow, is_below_text: bool) -> bool:
     if _is_measurement(row[0]):
         return True
     if role_of(row[0]) is Role.TIME:  # then the tags may well be numbered
@@ -113,22 +113,22 @@ def _is_data(row: Row, is_below_text: bool) -> bool:
     return all(is_status(cell) or cell.lower() in STATES for cell in cells)
 
 
-def _width(row: Row) -> int:
+def _width(row: TextRow) -> int:
     """How many columns a row tells apart. The first is left out, since times often go unnamed."""
     return len(set(row[1:]) - {""})
 
 
-def _names_a_time(row: Row) -> bool:
+def _names_a_time(row: TextRow) -> bool:
     return any(role_of(cell) is Role.TIME for cell in row[:3] + row[-1:])
 
 
-def _is_units(row: Row) -> bool:
+def _is_units(row: TextRow) -> bool:
     # A lone letter is as likely a tag as a unit.
     cells = [cell for cell in row[1:] if len(cell) > 1 or cell == "%"]
     return role_of(row[0]) is Role.UNIT or 2 * sum(map(is_unit, cells)) > len(cells)
 
 
-def _names_and_units(rows: list[Row], parsing: Parsing) -> tuple[Row, Row]:
+def _names_and_units(rows: list[TextRow], parsing: Parsing) -> tuple[TextRow, TextRow]:
     widest = max(map(_width, rows))
     candidates = [row for row in rows if _width(row) > widest / 2 or _names_a_time(row)] or rows
     names = max(

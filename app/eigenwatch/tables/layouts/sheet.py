@@ -1,7 +1,9 @@
 """Named columns whose parts are not yet known: what every format but JSON is first read into."""
 
 import re
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from itertools import takewhile
@@ -12,18 +14,18 @@ import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.tables.cells.arrays import (
-    NUMBER_TYPES,
     Column,
     factorize,
     is_number,
     is_text,
+    other_than_numbers,
     simplify,
     spell,
 )
 from eigenwatch.tables.cells.words import is_summary
 from eigenwatch.tables.layouts.header import Header
 from eigenwatch.tables.limits import Allowance
-from eigenwatch.tables.names import check_length, quote, tidy_all
+from eigenwatch.tables.names import check_length, quote, shorten, tidy_all
 from eigenwatch.tables.parsing import Labels, Parsing
 from eigenwatch.tables.roles import Role, roles_of
 from eigenwatch.tables.times.dates import looks_like_date
@@ -50,12 +52,24 @@ class Sheet:
         return [at for at, each in self.roles.items() if each is role]
 
 
+@contextmanager
+def refusing_damage(format_name: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # Arrow's is an ArrowException too, but no fault of the file
+        raise
+    except (pa.ArrowException, OSError, EOFError, ValueError, struct.error) as error:
+        raise InvalidError(
+            f"The body cannot be read as {format_name}: {shorten(error, 160)}. {remedy}"
+        ) from None
+
+
 def typed_sheet(columns: pa.Table, allowance: Allowance) -> Sheet:
     """From a format that knows the names and types of its columns."""
     _check_size(columns, allowance)
     schema = columns.schema
     simple, size = {}, 0
-    for at in [at for at, kind in enumerate(schema.types) if kind.id not in NUMBER_TYPES]:
+    for at in other_than_numbers(schema):
         simple[at] = simplify(columns.column(at), allowance)
         allowance.check_unpacked(size := size + simple[at].get_total_buffer_size())
     if any(column.type != schema.field(at).type for at, column in simple.items()):
@@ -68,7 +82,7 @@ def typed_sheet(columns: pa.Table, allowance: Allowance) -> Sheet:
 def saved_sheet(header: Header, columns: pa.Table, parsing: Parsing) -> Sheet:
     """From a file that people may have edited: less its empty rows, repeated headers and totals."""
     names = (header.names + ("",) * columns.num_columns)[: columns.num_columns]
-    others = tuple(at for at, kind in enumerate(columns.schema.types) if kind.id not in NUMBER_TYPES)
+    others = other_than_numbers(columns.schema)
     _check_size(columns, parsing.allowance)
     if others:
         columns = _without_footer(columns, others[0], parsing)

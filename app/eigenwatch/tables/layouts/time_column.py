@@ -7,7 +7,6 @@ from itertools import starmap, takewhile
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Indices, Times
@@ -69,7 +68,7 @@ def _with_other_half(sheet: Sheet, main: int, named: list[int], dated: list[int]
         return [*dated[:1], main]
     clocks = [at for at in clocks if at in named or at == main + 1]
     if clocks and (main in dated or is_number(sheet[main])):
-        day = _MIDNIGHT.sub("", first_cell(_as_text(sheet[main][:100])))
+        day = _MIDNIGHT.sub("", first_cell(sheet[main][:100].cast(pa.string())))
         if ":" not in day and (main in dated or len(day) == len("20240113")):
             return [main, clocks[0]]
     return [main]
@@ -98,7 +97,7 @@ def read_times(
         texts = list(starmap(pattern.format, to_matrix(sheet.columns.select(found)).tolist()))
         return times_from_texts(texts, name, parsing, series)
     if len(found) == 2:
-        days, clocks = to_texts(_as_text(column)), to_texts(sheet[found[1]])
+        days, clocks = to_texts(column.cast(pa.string())), to_texts(sheet[found[1]])
         if "" in clocks:
             raise unreadable_time("", clocks.index(""), sheet.names[found[1]])
         texts = [f"{_MIDNIGHT.sub('', day.strip())} {clock}" for day, clock in zip(days, clocks, strict=True)]
@@ -150,7 +149,3 @@ def _from_timestamps(name: str, column: Column, parsing: Parsing, series: Indice
     if divisor > 1:
         ticks //= divisor
     return finish_times(ticks, column.type.tz is None, name, parsing, series)
-
-
-def _as_text(column: Column) -> Column:
-    return pc.cast(column, pa.string())

@@ -1,8 +1,6 @@
-"""The quick ways through a usual body give what the thorough way gives."""
+"""A table means the same in the bare form that feeds send, which is read quickly, as in any other."""
 
 import json
-from contextlib import ExitStack
-from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eigenwatch.domain.errors import EigenwatchError
-from eigenwatch.tables.formats import arrow as arrow_format
-from eigenwatch.tables.formats import csv as csv_format
-from eigenwatch.tables.formats import json as json_format
-from eigenwatch.tables.times import utc
 from tests.tables.helpers import as_arrow, microseconds, read, times_of
 
 KNOWN = ("A", "B (kPa)", "Step", "Run time")
@@ -44,6 +38,10 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
+def matrix(stamps):
+    return {"tags": ["A"], "timestamps": stamps, "rows": [[1.5]] * len(stamps)}
+
+
 def outcome(body, **options):
     try:
         parsed = read(body, known_tags=KNOWN, **options)
@@ -54,49 +52,38 @@ def outcome(body, **options):
     return table.tags, times, repr(table.values.tolist()), table.delivered, parsed.warnings, parsed.units
 
 
-def thorough_outcome(body, **options):
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(csv_format, "read_usual_csv", return_value=None))
-        stack.enter_context(patch.object(arrow_format, "_read_usual", return_value=None))
-        return outcome(body, **options)
-
-
 @pytest.mark.parametrize(
-    ("module", "body"),
+    "body",
     [
-        (csv_format, "\ufefftimestamp,b (kPa),A\r\n2024-03-01T00:00:00Z,1.5,\r\n"),
-        (csv_format, "Zeit;B (kPa);A\n01.03.2024 00:00;1.5;\n\n"),
-        (
-            arrow_format,
-            as_arrow(
-                {
-                    "B (kPa)": pa.array([1.5], pa.float32()),
-                    "A": pa.array([None], pa.int16()),
-                    "time": pa.array([1709251200], pa.timestamp("s")),
-                }
-            ),
+        "\ufefftimestamp,b (kPa),A\r\n2024-03-01T00:00:00Z,1.5,\r\n",
+        "Zeit;B (kPa);A\n01.03.2024 00:00;1.5;\n\n",
+        as_arrow(
+            {
+                "B (kPa)": pa.array([1.5], pa.float32()),
+                "A": pa.array([None], pa.int16()),
+                "time": pa.array([1709251200], pa.timestamp("s")),
+            }
         ),
     ],
     ids=["csv", "semicolons", "arrow"],
 )
-def test_a_usual_batch_is_read_without_a_search(module, body):
-    with patch.object(module, "read_sheet", side_effect=AssertionError):
-        parsed = read(body, known_tags=KNOWN, decimal="point", date_order="dmy")
+def test_one_sample_of_a_feed(body):
+    parsed = read(body, known_tags=KNOWN, decimal="point", date_order="dmy")
     assert (parsed.table.tags, times_of(parsed)) == (("B (kPa)", "A"), ["2024-03-01T00:00:00Z"])
     np.testing.assert_array_equal(parsed.table.values, [[1.5, np.nan]])
 
 
 @settings(max_examples=500)
 @given(NAMES, st.data(), st.sampled_from(",;\t"), st.sampled_from(["\n", "\r\n", "\n\n"]), OPTIONS)
-def test_csv(names, data, delimiter, line_end, options):
+def test_csv_means_the_same_with_a_quoted_name(names, data, delimiter, line_end, options):
     rows = data.draw(st.lists(st.tuples(STAMPS, *[CELLS] * len(names)), min_size=1, max_size=3))
-    body = line_end.join(delimiter.join(row) for row in [("time", *names), *rows])
-    assert outcome(body, **options) == thorough_outcome(body, **options)
+    body = line_end.join(delimiter.join(cells) for cells in [("time", *names), *rows])
+    assert outcome(body, **options) == outcome(body.replace("time", '"time"', 1), **options)
 
 
 @settings(max_examples=200)
 @given(NAMES, st.data(), st.sampled_from([None, "lz4"]), OPTIONS)
-def test_arrow(names, data, compression, options):
+def test_an_arrow_stream_means_the_same_as_an_arrow_file(names, data, compression, options):
     def column(cells, kind):
         return pa.array(data.draw(st.lists(cells, min_size=2, max_size=2)), kind)
 
@@ -105,8 +92,9 @@ def test_arrow(names, data, compression, options):
     kind = data.draw(st.sampled_from([pa.timestamp("s"), pa.timestamp("us", "UTC"), pa.string()]))
     at = data.draw(st.integers(0, len(names)))
     columns.insert(at, column(STAMPS if kind == pa.string() else ticks, kind))
-    body = as_arrow(pa.table(columns, names=[*names[:at], "time", *names[at:]]), compression=compression)
-    assert outcome(body, **options) == thorough_outcome(body, **options)
+    table = pa.table(columns, names=[*names[:at], "time", *names[at:]])
+    stream, file = (as_arrow(table, writer, compression) for writer in (pa.ipc.new_stream, pa.ipc.new_file))
+    assert outcome(stream, **options) == outcome(file, **options)
 
 
 JSON_CELLS = st.sampled_from([*[1.5, 7, -1e300] * 4, None, True, 2**70, "1.5", "Bad", [1], {}])
@@ -116,15 +104,15 @@ JSON_CELLS = st.sampled_from([*[1.5, 7, -1e300] * 4, None, True, 2**70, "1.5", "
 @given(
     st.fixed_dictionaries(
         {
-            "tags": st.sampled_from([["A", "b (kPa)"], ["A", "b (kPa)"], ["A", "a"], ["A"], [], None]),
-            "rows": st.lists(st.lists(JSON_CELLS, min_size=2, max_size=2) | JSON_CELLS, max_size=2),
+            "tags": st.sampled_from([KNOWN, KNOWN[::-1], ["A", "a", "C", "D"], ["A"], [], None]),
+            "rows": st.lists(st.lists(JSON_CELLS, min_size=4, max_size=4) | JSON_CELLS, max_size=2),
         },
         optional={"timestamps": st.none() | st.lists(STAMPS, max_size=2), "time": st.just([])},
     )
 )
-def test_a_long_json_matrix(document):
+def test_a_json_matrix_means_the_same_at_any_length(document):
     body = json.dumps(document)
-    assert outcome(body.ljust(json_format._LONG + 1)) == outcome(body)
+    assert outcome(body.ljust(100_000)) == outcome(body)
 
 
 @pytest.mark.parametrize(
@@ -138,11 +126,14 @@ def test_a_long_json_matrix(document):
     ],
 )
 def test_many_stamps(stamp):
-    assert utc.parse_rfc_3339([stamp] * 100).tolist() == [microseconds(stamp)] * 100
+    assert read(matrix([stamp] * 100)).table.times.tolist() == [microseconds(stamp)] * 100
 
 
-@pytest.mark.parametrize(
-    "odd", ["2024-03-01T00:00:00", "2024-02-30T00:00:00Z", "1899-12-31T00:00:00Z", "März", "", None, 1.7e9]
-)
+@pytest.mark.parametrize("odd", ["2024-02-30T00:00:00Z", "1899-12-31T00:00:00Z", "März", "", None, 1.7e9])
 def test_one_odd_stamp_among_many_is_not_passed_over(odd):
-    assert utc.parse_rfc_3339(["2024-03-01T00:00:00Z"] * 100 + [odd]) is None
+    assert "data row 101" in outcome(matrix(["2024-03-01T00:00:00Z"] * 100 + [odd]))
+
+
+def test_one_local_stamp_among_many_is_read_in_its_zone():
+    parsed = read(matrix(["2024-03-01T00:00:00Z"] * 100 + ["2024-03-01T06:00:00"]), timezone="Europe/Berlin")
+    assert times_of(parsed)[-2:] == ["2024-03-01T00:00:00Z", "2024-03-01T05:00:00Z"]

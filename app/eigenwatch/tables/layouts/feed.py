@@ -19,13 +19,13 @@ from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import Role, quality_owners, roles_of
 
 
-class UsualLayout(NamedTuple):
+class FeedLayout(NamedTuple):
     time: int  # the column's position
     time_name: str
     tags: tuple[str, ...]  # of the other columns
 
 
-def find_usual_layout(names: tuple[str, ...], parsing: Parsing) -> UsualLayout | None:
+def find_feed_layout(names: tuple[str, ...], parsing: Parsing) -> FeedLayout | None:
     """None where a name, or an option, calls for a closer look."""
     if parsing.label is not None or parsing.blank_is_absent or not parsing.known_tags:
         return None
@@ -35,7 +35,7 @@ def find_usual_layout(names: tuple[str, ...], parsing: Parsing) -> UsualLayout |
 
 
 @cached
-def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | None) -> UsualLayout | None:
+def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | None) -> FeedLayout | None:
     try:
         names = tidy_all(written)
         roles = {at: role for at, role in roles_of(names).items() if fold(names[at]) not in fold_all(known)}
@@ -45,17 +45,18 @@ def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | N
         tags = tag_names(names[:time] + names[time + 1 :], known)
     except EigenwatchError:
         return None
-    return UsualLayout(time, names[time], tags) if tags and wanted in (None, names[time]) else None
+    return FeedLayout(time, names[time], tags) if tags and wanted in (None, names[time]) else None
 
 
-def read_usual(columns: pa.RecordBatch, layout: UsualLayout, parsing: Parsing) -> Table | None:
-    """`columns` are all numbers but for the times. None if those are not all dates."""
+def read_feed(columns: pa.RecordBatch, layout: FeedLayout, parsing: Parsing) -> Table | None:
+    """`columns` are all numbers but for the times."""
     parsing.allowance.check_shape(*columns.shape)
     values = to_matrix(columns.remove_column(layout.time))
-    return usual_table(columns.column(layout.time), values, layout, parsing)
+    return feed_table(columns.column(layout.time), values, layout, parsing)
 
 
-def usual_table(cells: pa.Array, values: Floats, layout: UsualLayout, parsing: Parsing) -> Table | None:
+def feed_table(cells: pa.Array, values: Floats, layout: FeedLayout, parsing: Parsing) -> Table | None:
+    """None unless the time column's `cells` are all dates."""
     stamps = pa.chunked_array([cells])
     if not len(stamps) or stamps.null_count or not is_dated(stamps):
         return None
