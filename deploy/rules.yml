@@ -6,7 +6,7 @@ groups:
       # While no replica answers, the last known alarms stand: nobody may be told that they are resolved.
       - record: monitor:eigenwatch_alarms_notifiable:max
         expr: |
-          max by (monitor, kind, priority) (eigenwatch_alarms_notifiable)
+          max by (monitor, kind, subject, priority) (eigenwatch_alarms_notifiable)
           or (monitor:eigenwatch_alarms_notifiable:max unless on () up{job="eigenwatch"} == 1)
 
       - alert: EigenwatchProcessAlarm
@@ -14,8 +14,9 @@ groups:
         annotations:
           summary: "{{ $labels.monitor }} is operating abnormally."
           tags: &culprits >-
-            {{ range $n, $tag := printf `sort_desc(max by (tag) (eigenwatch_contribution_ratio{monitor=%q, kind=%q}))`
-            $labels.monitor $labels.kind | query }}{{ if $n }}, {{ end }}{{ $tag.Labels.tag }}{{ end }}
+            {{ range $n, $tag := printf
+            `sort_desc(max by (tag) (eigenwatch_contribution_ratio{monitor=%q, kind=%q, subject=%q}))`
+            $labels.monitor $labels.kind $labels.subject | query }}{{ if $n }}, {{ end }}{{ $tag.Labels.tag }}{{ end }}
 
       - alert: EigenwatchSensorAlarm
         expr: monitor:eigenwatch_alarms_notifiable:max{kind="sensor"}

@@ -49,7 +49,7 @@ REFUSED_BATCHES = Counter(
 
 
 class Series(NamedTuple):
-    """A metric of each monitor: one value (or none), or values by the further `labels` (two as a tuple)."""
+    """A metric of each monitor: one value (or none), or values by further `labels` (several as a tuple)."""
 
     name: str
     help: str
@@ -57,9 +57,9 @@ class Series(NamedTuple):
     labels: str = ""  # separated by spaces
 
 
-def _culprits(overview: Overview) -> dict[tuple[str, str], float]:
+def _culprits(overview: Overview) -> dict[tuple[str, ...], float]:
     return {
-        (alarm.kind, blamed["tag"]): blamed["share"]
+        (*alarm.key, blamed["tag"]): blamed["share"]
         for alarm in overview.current_alarms
         for blamed in alarm.contributions[:TOP_TAGS]
     }
@@ -97,16 +97,16 @@ SERIES = [
     Series(
         "alarms_shelved",
         "Active alarms that are shelved.",
-        lambda m: {(alarm.kind, alarm.priority): 1 for alarm in m.active_alarms if alarm.shelved_until},
-        "kind priority",
+        lambda m: {(*alarm.key, alarm.priority): 1 for alarm in m.active_alarms if alarm.shelved_until},
+        "kind subject priority",
     ),
     Series(
         "alarms_notifiable",
         "Unshelved alarms that are active, or were raised in the last five minutes and are unacknowledged.",
-        lambda m: {(alarm.kind, alarm.priority): 1 for alarm in m.current_alarms if not alarm.shelved_until},
-        "kind priority",
+        lambda m: {(*alarm.key, alarm.priority): 1 for alarm in m.current_alarms if not alarm.shelved_until},
+        "kind subject priority",
     ),
-    Series("contribution_ratio", "A leading tag's share of the blame for an alarm.", _culprits, "kind tag"),
+    Series("contribution_ratio", "A leading tag's share of an alarm's blame.", _culprits, "kind subject tag"),
     Series("alarms_total", "Alarms raised.", lambda m: sum(m.tally.raised.values())),
     Series(
         "alarms_by_kind_total",

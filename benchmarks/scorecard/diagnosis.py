@@ -111,7 +111,7 @@ def top_tag(watch: Watch, run: Table, values: Floats) -> str | None:
     """Of the first process alarm that is active at or after the onset."""
     findings = advance(watch, StreamState(), Rows(run.times, run.tags, values), final=True).findings
     monitor = Monitor(0, "tep", 0, watch, StreamState(), Tally())
-    for change in lifecycle.follow(findings, monitor.new_alarm, lambda _: None):
+    for change in lifecycle.follow(findings, monitor.new_alarm):
         alarm = change.alarm
         if alarm.kind == "process" and (alarm.cleared_at is None or alarm.cleared_at > run.times[ONSET]):
             return alarm.top_tag

@@ -24,6 +24,23 @@ tests:
       - {eval_time: 1m, alertname: EigenwatchSensorAlarm}
       - {eval_time: 3m, alertname: EigenwatchProcessAlarm}
 
+  - name: two alarms of a kind are two alerts, each with its own tags
+    interval: 1m
+    input_series:
+      - {series: 'eigenwatch_alarms_notifiable{monitor="kiln", kind="process", priority="high"}', values: 1x1}
+      - series: eigenwatch_alarms_notifiable{monitor="kiln", kind="process", subject="2", priority="high"}
+        values: 1x1
+      - {series: 'eigenwatch_contribution_ratio{monitor="kiln", kind="process", tag="FI-1"}', values: 0.9x1}
+      - {series: 'eigenwatch_contribution_ratio{monitor="kiln", kind="process", subject="2", tag="TI-2"}', values: 0.8x1}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: EigenwatchProcessAlarm
+        exp_alerts:
+          - exp_labels: {monitor: kiln, kind: process, priority: high}
+            exp_annotations: {summary: kiln is operating abnormally., tags: FI-1}
+          - exp_labels: {monitor: kiln, kind: process, subject: "2", priority: high}
+            exp_annotations: {summary: kiln is operating abnormally., tags: TI-2}
+
   - name: alarms stand while the service is down, and end when it says so
     interval: 1m
     input_series:

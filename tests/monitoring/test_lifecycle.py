@@ -20,7 +20,7 @@ RAISED = Alarm(
 
 
 def found(**finding):
-    return lambda alarm: lifecycle.follow([Finding("sensor", **finding)], None, lambda _: alarm)[0]
+    return lambda alarm: lifecycle.follow([Finding("sensor", **finding)], None, [alarm])[0]
 
 
 STEPS = {

@@ -16,7 +16,7 @@ from eigenwatch.domain.scored import concatenate
 from eigenwatch.domain.table import Table
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.stream.advance import advance
-from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch.profile import Profile, report_tag
@@ -42,7 +42,7 @@ def test_delays_agree_with_counting_by_hand(marks, on_delay, off_delay):
             in_alarm = mark != "-" and (over >= on_delay or (in_alarm and under < off_delay))
         expected.append(in_alarm)
 
-    rows = Verdicts(*(np.isin(list(marks), list(some)) for some in ("x.~|-", "x|-", ".", "|", "-")))
+    rows = Marks(*(np.isin(list(marks), list(some)) for some in ("x.~|-", "x|-", ".", "|", "-")))
     found, _, _ = apply_delays(rows, Policy(on_delay=on_delay, off_delay=off_delay), Delays())
     assert found.tolist() == expected
 
@@ -79,9 +79,7 @@ def stream(watch, rows, cuts):
         state = outcome.state
         scored.append(outcome.answer)
         findings += outcome.findings
-    changes = lifecycle.follow(
-        findings, Monitor(1, "unit", 1, watch, state, Tally()).new_alarm, lambda _: None
-    )
+    changes = lifecycle.follow(findings, Monitor(1, "unit", 1, watch, state, Tally()).new_alarm)
     return concatenate(scored), sorted(
         changes, key=lambda change: (change.alarm.raised_at, change.alarm.kind)
     )

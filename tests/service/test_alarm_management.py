@@ -180,7 +180,8 @@ def test_alarm_figures_of_a_known_timeline(service):
     figures = unit.get("alarm-figures")
     assert (figures["alarms"], figures["rate_per_hour"], figures["unacknowledged"]) == (16, 16 / 40, 15)
     assert figures["floods"] == [{"from": stamp(0), "to": stamp(495), "alarms": 12}]
-    assert figures["chattering"] == [{"from": stamp(7200), "to": stamp(7204), "alarms": 3, "kind": "process"}]
+    burst = {"from": stamp(7200), "to": stamp(7204), "alarms": 3}
+    assert figures["chattering"] == [burst | {"kind": "process", "subject": ""}]
     assert figures["stale"] == [alarms[-1]["id"]]
     assert 0 < figures["seconds_to_acknowledge"]["median"] < 600
     assert figures["top_tags"] == [{"tag": next(iter(TAGS)), "alarms": 16}]

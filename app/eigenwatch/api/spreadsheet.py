@@ -16,17 +16,8 @@ from eigenwatch.escaping import as_text
 _HEADER = (
     *("id", "monitor", "version", "kind", "state", "priority", "message", "started_at", "raised_at"),
     *("cleared_at", "acknowledged", "acknowledged_at", "acknowledged_by", "comment", "shelved_until"),
-    *(
-        "shelf_reason",
-        "label",
-        "top_tag",
-        "peak_t2",
-        "peak_spe",
-        "diagnosis",
-        "late",
-        "leading_tag",
-        "comments",
-    ),
+    *("shelf_reason", "label", "top_tag", "peak_t2", "peak_spe", "diagnosis", "late", "leading_tag"),
+    *("comments", "subject"),
 )
 
 

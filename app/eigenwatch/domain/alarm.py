@@ -6,6 +6,7 @@ from typing import Any, Literal
 Kind = Literal["process", "sensor", "feed"]
 State = Literal["active", "cleared"]
 Priority = Literal["low", "medium", "high"]
+Key = tuple[Kind, str]  # with the subject; a monitor has at most one active alarm of each key
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -15,6 +16,7 @@ class Alarm:
     monitor: str
     version: int
     kind: Kind
+    subject: str = ""  # tells alarms of one kind apart
     state: State = "active"
     priority: Priority
     started_at: int
@@ -36,6 +38,10 @@ class Alarm:
     first_out: list[dict[str, Any]] = field(default_factory=list)  # the contributions as it was raised
     contributions: list[dict[str, Any]] = field(default_factory=list)
     diagnosis: dict[str, Any] | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.subject
 
     @property
     def top_tag(self) -> str | None:

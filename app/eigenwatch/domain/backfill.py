@@ -9,12 +9,13 @@ from eigenwatch.domain.lifecycle import Change, Finding
 
 
 def backfill(excursion: Finding, known: Sequence[Alarm], new: Callable[[Finding], Alarm]) -> list[Change]:
-    """`known` are process alarms, oldest first; among them are all that overlap the excursion."""
+    """`known` are oldest first; among them are all alarms of its key that overlap the excursion."""
     assert excursion.started_at is not None
     start, end = excursion.started_at, excursion.cleared_at or clock.END
-    overlapping = [a for a in known if a.started_at <= end and start <= (a.cleared_at or clock.END)]
+    own = (alarm for alarm in known if alarm.key == excursion.key)
+    overlapping = [a for a in own if a.started_at <= end and start <= (a.cleared_at or clock.END)]
     if not overlapping:
-        return lifecycle.follow([excursion], lambda found: replace(new(found), late=True), lambda _: None)
+        return lifecycle.follow([excursion], lambda found: replace(new(found), late=True))
 
     changes = []
     for alarm, until in zip(overlapping, [*(a.started_at for a in overlapping[1:]), end], strict=True):

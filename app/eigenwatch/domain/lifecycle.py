@@ -5,21 +5,22 @@ acknowledged; and on the list ⇄ shelved. An alarm is on the operator's list un
 acknowledged, except while shelved.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.alarm import Alarm, Kind
+from eigenwatch.domain.alarm import Alarm, Key, Kind
 from eigenwatch.domain.errors import ConflictError
 
 MOST_COMMENTS = 200  # they travel with the alarm, in every list of alarms
+MOST_SUBJECTS = 10  # of a monitor's active alarms of one kind; each is a few Prometheus series
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """What a detector has to say: with `raised_at`, of a new alarm; without, of its active one."""
+    """What a detector has to say: with `raised_at`, of a new alarm; without, of the active one with its key."""
 
     kind: Kind
     started_at: int | None = None
@@ -30,6 +31,11 @@ class Finding:
     diagnoses: tuple[dict[str, Any], ...] = ()  # in the order in which they were issued
     stages: tuple["Finding", ...] = ()  # how the alarm stood at turning points before this, oldest first
     late: bool = False  # a whole excursion, found in rows that came late
+    subject: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.subject
 
 
 class Change(NamedTuple):
@@ -54,25 +60,26 @@ UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": None
 
 
 def follow(
-    findings: Iterable[Finding], new: Callable[[Finding], Alarm], active: Callable[[Kind], Alarm | None]
+    findings: Iterable[Finding], new: Callable[[Finding], Alarm], active: Sequence[Alarm] = ()
 ) -> list[Change]:
-    """One change for each alarm that the findings touch, the oldest first."""
-    changes: list[Change] = []
-    latest: dict[Kind, int] = {}
+    """One change for each alarm that the findings raise or alter, the oldest first."""
+    changes = [Change(alarm) for alarm in active]
+    standing = {alarm.key: at for at, alarm in enumerate(active)}
     for finding in findings:
-        if finding.raised_at is not None:
-            latest[finding.kind] = len(changes)
+        # The cap is by kind and spares the plain key, so that no flood of subjects can hide another alarm.
+        subjects = sum(kind == finding.kind and subject != "" for kind, subject in standing)
+        if finding.raised_at is not None and (subjects < MOST_SUBJECTS or not finding.subject):
+            standing[finding.key] = len(changes)
             first = (*finding.stages, finding)[0].details
             changes.append(
                 Change(new(finding)).then("raised", first_out=first.get("contributions", []), **first)
             )
-        elif finding.kind not in latest:
-            if (alarm := active(finding.kind)) is None:
-                continue
-            latest[finding.kind] = len(changes)
-            changes.append(Change(alarm))
-        changes[latest[finding.kind]] = _update(changes[latest[finding.kind]], finding)
-    return sorted(changes, key=lambda change: change.alarm.raised_at)
+        if (at := standing.get(finding.key)) is not None:
+            changes[at] = _update(changes[at], finding)
+            if finding.cleared_at is not None:
+                del standing[finding.key]
+    altered = [change for change in changes if change.events or change.alarm not in active]
+    return sorted(altered, key=lambda change: change.alarm.raised_at)
 
 
 def _update(change: Change, finding: Finding) -> Change:
@@ -129,7 +136,7 @@ def _comments_with(alarm: Alarm, now: int, who: str, text: str) -> list[dict[str
 
 
 def shelve(alarm: Alarm, until: int, reason: str, who: str) -> Change:
-    """Off the operator's list for a time. Alarms of its monitor and kind that follow meanwhile are too."""
+    """Off the operator's list for a time. Alarms of its monitor and key that follow meanwhile are too."""
     return Change(alarm).then("shelved", shelved_until=until, shelf_reason=reason, shelved_by=who)
 
 
@@ -157,8 +164,8 @@ def label(alarm: Alarm, fault: str | None) -> Change:
 
 def describe(event: str, alarm: Alarm) -> dict[str, Any]:
     """An event's `detail`: enough to act on it without fetching the alarm."""
-    detail: dict[str, Any] = {"kind": alarm.kind, "priority": alarm.priority, "message": alarm.message}
-    for name in _EVENT_FIELDS.get(event, ()):
+    detail: dict[str, Any] = {}
+    for name in ("kind", "subject", "priority", "message", *_EVENT_FIELDS.get(event, ())):
         value = getattr(alarm, name)
         detail[name] = clock.rfc3339(value) if type(value) is int else value
     return detail

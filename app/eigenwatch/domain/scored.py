@@ -1,7 +1,6 @@
 """Samples with their scores and verdicts: what a chunk holds, and what history is made of."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -109,18 +108,14 @@ class Scored(Struct, frozen=True, omit_defaults=True):
         return rows
 
 
-def _empty(dtype: Any, *columns: int) -> NDArray[Any]:
-    return np.empty((0, *columns), dtype)
-
-
 NO_ROWS = Scored(
-    _empty(np.int64),
-    _empty(np.int32),
-    _empty(np.uint8),
+    np.empty(0, np.int64),
+    np.empty(0, np.int32),
+    np.empty(0, np.uint8),
     ("t2", "spe"),
-    _empty(float, 2),
+    np.empty((0, 2)),
     (),
-    _empty(float, 0),
+    np.empty((0, 0)),
 )
 
 

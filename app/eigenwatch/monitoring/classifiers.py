@@ -35,8 +35,8 @@ def activate_classifier(transaction: Transaction, name: str, version: int | None
             f"{misfit} Teach it with the monitor's tags and `exclude` the others, or keep it aside with "
             "`activate=false`."
         )
-    episode = monitor.state.episode and structs.replace(monitor.state.episode, opinion=None)
-    state = structs.replace(monitor.state, episode=episode)
+    episodes = {key: structs.replace(known, opinion=None) for key, known in monitor.state.episodes.items()}
+    state = structs.replace(monitor.state, episodes=episodes)
     transaction.save(structs.replace(monitor, watch=watch, state=state), active_classifier=version)
     change = "classifier_deactivated" if version is None else "classifier_activated"
     transaction.record(change, name, version=version, previous=previous, **why)

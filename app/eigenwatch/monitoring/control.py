@@ -18,7 +18,6 @@ from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.tally import Recent
 from eigenwatch.storage import alarms, monitors
 
 
@@ -39,8 +38,7 @@ def activate_model(transaction: Transaction, name: str, version: int) -> None:
         return
     monitor = with_version(transaction.db, before, version)
     state = monitor.state.across_models(before.watch.model.tags, monitor.watch.model.tags)
-    tally = structs.replace(monitor.tally, recent=Recent(), notices=())
-    monitor = structs.replace(monitor, state=state, tally=tally)
+    monitor = structs.replace(monitor, state=state, tally=monitor.tally.afresh())
     transaction.save(monitor, active_version=version)
     transaction.record("model_activated", name, version=version, previous=before.watch.version)
     _save_policy(transaction, before, monitor)
@@ -99,7 +97,7 @@ def _set_out_of_service(transaction: Transaction, name: str, reason: str | None)
     )
     watch = replace(monitor.watch, out_of_service=reason is not None)
     transaction.save(structs.replace(monitor, watch=watch), out_of_service=reason)
-    _end_alarms(transaction, name, monitor.state.without_alarms())
+    _end_alarms(transaction, transaction.monitor(name), monitor.state.without_alarms())
 
 
 def reset(store: Store, name: str, actor: str) -> None:
@@ -109,20 +107,15 @@ def reset(store: Store, name: str, actor: str) -> None:
         last = advance(monitor.watch, monitor.state, NOTHING, final=True)  # partial rows join the history
         transaction.apply(monitor, last, Entry.of(monitor, last))
         transaction.record("monitor_reset", name)
-        _end_alarms(transaction, name, transaction.monitor(name).state.afresh())
         monitor = transaction.monitor(name)
-        transaction.save(
-            structs.replace(
-                monitor, tally=structs.replace(monitor.tally, newest=None, recent=Recent(), notices=())
-            )
-        )
+        tally = structs.replace(monitor.tally.afresh(), newest=None)
+        _end_alarms(transaction, structs.replace(monitor, tally=tally), monitor.state.afresh())
 
 
-def _end_alarms(transaction: Transaction, name: str, state: StreamState) -> None:
-    monitor = transaction.monitor(name)
+def _end_alarms(transaction: Transaction, monitor: Monitor, state: StreamState) -> None:
     ended = [
-        Finding(alarm.kind, cleared_at=clock.now() if alarm.kind == "feed" else monitor.state.newest)
-        for alarm in alarms.active(transaction.db, monitor.id)
+        Finding(kind, subject=subject, cleared_at=clock.now() if kind == "feed" else monitor.state.newest)
+        for kind, subject in (alarm.key for alarm in alarms.active(transaction.db, monitor.id))
     ]
     transaction.report(structs.replace(monitor, state=state), ended)
 

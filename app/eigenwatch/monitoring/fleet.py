@@ -28,8 +28,8 @@ class Overview:
 
     @property
     def current_alarms(self) -> list[Alarm]:
-        """One of each kind at most: the active one, or else a brief one."""
-        return list({alarm.kind: alarm for alarm in (*self.brief_alarms, *self.active_alarms)}.values())
+        """One of each key at most: the active one, or else a brief one."""
+        return list({alarm.key: alarm for alarm in (*self.brief_alarms, *self.active_alarms)}.values())
 
     @property
     def headline(self) -> dict[str, Any]:

@@ -56,6 +56,7 @@ class Monitor(Struct, frozen=True):
             monitor=self.name,
             version=self.watch.version,
             kind=finding.kind,
+            subject=finding.subject,
             priority=self.watch.policy.priority if finding.kind == "process" else "medium",
             started_at=finding.raised_at if finding.started_at is None else finding.started_at,
             raised_at=finding.raised_at,

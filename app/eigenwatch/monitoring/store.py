@@ -168,10 +168,10 @@ class Transaction:
         shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
 
         def new(finding: Finding) -> Alarm:
-            return replace(monitor.new_alarm(finding), **shelf(finding.kind))
+            return replace(monitor.new_alarm(finding), **shelf(finding.key))
 
         live = (finding for finding in findings if not finding.late)
-        changes = lifecycle.follow(live, new, partial(alarms.find_active, self.db, monitor.id))
+        changes = lifecycle.follow(live, new, alarms.active(self.db, monitor.id))
         saved = [self.save_alarm(change) for change in changes]
         for excursion in (finding for finding in findings if finding.late):
             backfilled = backfill(excursion, self._alarms_during(monitor, excursion), new)
@@ -188,7 +188,7 @@ class Transaction:
     def _alarms_during(self, monitor: Monitor, excursion: Finding) -> list[Alarm]:
         """Of the present run, oldest first."""
         start, end = (excursion.started_at or 0) - 1, excursion.cleared_at or clock.END
-        wanted = AlarmFilter(monitor=monitor.name, kind="process", start=start, end=end)
+        wanted = AlarmFilter(monitor=monitor.name, kind=excursion.kind, start=start, end=end)
         found = alarms.page(self.db, wanted, None, MOST_JOINED)[::-1]
         return [alarm for alarm in found if alarm.announced_at >= monitor.state.reset_at]
 

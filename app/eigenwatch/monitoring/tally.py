@@ -1,7 +1,5 @@
 """A monitor's running figures, kept beside its row so that listings and scrapes read no history."""
 
-from math import isnan
-
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
@@ -48,15 +46,11 @@ class Recent(Struct, frozen=True):
         return self.scored >= _ENOUGH and self.exceeded / self.scored > min(max(10 * alpha, 0.05), 0.5)
 
     def after(self, live: Scored, now: int) -> "Recent":
-        scores, verdicts = live.scores, live.verdicts
-        suppressed, scorable = bool(verdicts[-1] & SUPPRESSED), not isnan(scores[-1, 0])
-        highest = np.maximum.reduce(scores).tolist()
-        if isnan(highest[0]):
-            scored = ~live.unscorable
-            scores, verdicts = scores[scored], verdicts[scored]
-            if not len(scores):
-                return replace(self, scorable=False, suppressed=suppressed)
-            highest = np.maximum.reduce(scores).tolist()
+        scored = (~live.unscorable).nonzero()[0]
+        suppressed = bool(live.verdicts[-1] & SUPPRESSED)
+        if not len(scored):
+            return replace(self, scorable=False, suppressed=suppressed)
+        last, highest = int(scored[-1]), np.fmax.reduce(live.scores).tolist()
         window = now // PEAK_WINDOW
         peak, before = self.peak, self.peak_before
         if window != self.window:
@@ -66,21 +60,19 @@ class Recent(Struct, frozen=True):
             for name, value in zip(live.statistics, highest, strict=True)
         }
 
-        counted, exceeded = len(verdicts), 0.0
-        if np.count_nonzero(verdicts):
-            verdicts = verdicts[verdicts & SUPPRESSED == 0]
-            counted = len(verdicts)
-            exceeded = float(np.add.reduce(_FADE ** (verdicts[::-1] & EXCEEDED).nonzero()[0]))
-        kept = _FADE**counted
+        verdicts = live.verdicts[scored]
+        counted = verdicts[verdicts & SUPPRESSED == 0]
+        ages = (counted[::-1] & EXCEEDED).nonzero()[0].tolist()
+        kept = _FADE ** len(counted)
         return Recent(
-            latest=dict(zip(live.statistics, scores[-1].tolist(), strict=True)),
-            scorable=scorable,
+            latest=dict(zip(live.statistics, live.scores[last].tolist(), strict=True)),
+            scorable=last == len(live) - 1,
             suppressed=suppressed,
             window=window,
             peak=peak,
             peak_before=before,
             scored=self.scored * kept + (1 - kept) / (1 - _FADE),
-            exceeded=self.exceeded * kept + exceeded,
+            exceeded=self.exceeded * kept + sum(_FADE**age for age in ages),
         )
 
 
@@ -100,6 +92,10 @@ class Tally(Struct, frozen=True):
     @property
     def stored(self) -> int:
         return self.received - self.expired + self.pending
+
+    def afresh(self) -> "Tally":
+        """Without what it says of the model and the stream as they were."""
+        return replace(self, recent=Recent(), notices=())
 
     def after(self, outcome: Outcome, now: int) -> "Tally":
         live, late = outcome.live, outcome.late

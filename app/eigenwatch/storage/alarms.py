@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.alarm import Alarm, Kind, State
+from eigenwatch.domain.alarm import Alarm, Key, Kind, State
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.schema import LABELLED, ON_THE_LIST, SHELVED, alarms, monitors
 
@@ -16,6 +16,7 @@ class Summary(NamedTuple):
 
     id: int
     kind: Kind
+    subject: str
     raised_at: int
     cleared_at: int | None
     announced_at: int
@@ -29,6 +30,7 @@ class AlarmFilter:
     monitor: str | None = None
     state: State | None = None
     kind: Kind | None = None
+    subject: str | None = None
     acknowledged: bool | None = None
     shelved: bool | None = None
     labelled: bool | None = None
@@ -53,6 +55,7 @@ class AlarmFilter:
         equal = {
             alarms.c.state: self.state,
             alarms.c.kind: self.kind,
+            alarms.c.subject: self.subject,
             alarms.c.acknowledged: self.acknowledged,
         }
         conditions: list[Any] = [column == wanted for column, wanted in equal.items() if wanted is not None]
@@ -96,9 +99,7 @@ _SELECT = sa.select(
     monitors.c.name.label("monitor"),
 ).join(monitors)
 _ACTIVE = _SELECT.where(alarms.c.state == "active")
-_ACTIVE_OF_KIND = _ACTIVE.where(
-    alarms.c.monitor_id == sa.bindparam("monitor_id"), alarms.c.kind == sa.bindparam("kind")
-)
+_ACTIVE_OF_MONITOR = _ACTIVE.where(alarms.c.monitor_id == sa.bindparam("monitor_id"))
 _INSERT = alarms.insert().returning(alarms.c.id)
 _UPDATE = alarms.update().where(alarms.c.id == sa.bindparam("alarm_id"))
 
@@ -123,21 +124,16 @@ def find(db: Connection, alarm_id: int) -> Alarm | None:
     return next(iter(_fetch(db, _SELECT.where(alarms.c.id == alarm_id))), None)
 
 
-def find_active(db: Connection, monitor_id: int, kind: Kind) -> Alarm | None:
-    """A monitor has at most one active alarm of each kind."""
-    return next(iter(_fetch(db, _ACTIVE_OF_KIND, monitor_id=monitor_id, kind=kind)), None)
-
-
 def active(db: Connection, monitor_id: int | None = None) -> list[Alarm]:
-    return _fetch(db, _ACTIVE if monitor_id is None else _ACTIVE.where(alarms.c.monitor_id == monitor_id))
+    return _fetch(db, _ACTIVE if monitor_id is None else _ACTIVE_OF_MONITOR, monitor_id=monitor_id)
 
 
 def unacknowledged_since(db: Connection, moment: int) -> list[Alarm]:
-    """Of each monitor and kind, the last one announced since then that is not acknowledged or shelved."""
+    """Of each monitor and key, the last one announced since then that is not acknowledged or shelved."""
     # Written so that only the index on the time applies: unacknowledged alarms may be millions.
     unseen = sa.func.max(sa.case((~alarms.c.acknowledged & alarms.c.shelved_until.is_(None), alarms.c.id)))
     last = sa.select(unseen).where(alarms.c.announced_at.between(moment, clock.END))
-    last = last.group_by(alarms.c.kind, alarms.c.monitor_id).correlate(None)
+    last = last.group_by(alarms.c.kind, alarms.c.subject, alarms.c.monitor_id).correlate(None)
     return _fetch(db, _SELECT.where(alarms.c.id.in_(last)))
 
 
@@ -156,16 +152,19 @@ def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, li
     return found
 
 
+def _shelved(monitor_id: int, kind: Kind, subject: str) -> list[Any]:
+    return [SHELVED, alarms.c.monitor_id == monitor_id, alarms.c.kind == kind, alarms.c.subject == subject]
+
+
 def on_same_shelf(db: Connection, alarm: Alarm) -> list[Alarm]:
-    same = (alarms.c[name] == getattr(alarm, name) for name in ("monitor_id", "kind", "shelved_until"))
-    return _fetch(db, _SELECT.where(SHELVED, *same))
+    same = alarms.c.shelved_until == alarm.shelved_until
+    return _fetch(db, _SELECT.where(*_shelved(alarm.monitor_id, *alarm.key), same))
 
 
-def last_shelf(db: Connection, monitor_id: int, kind: Kind) -> dict[str, Any]:
+def last_shelf(db: Connection, monitor_id: int, key: Key) -> dict[str, Any]:
     """`shelved_until` and `shelf_reason` of the shelf that a new alarm would go on; empty if none."""
     query = sa.select(alarms.c.shelved_until, alarms.c.shelf_reason).order_by(alarms.c.shelved_until.desc())
-    own = (alarms.c.monitor_id == monitor_id) & (alarms.c.kind == kind)
-    query = query.where(SHELVED, own, alarms.c.shelved_until > clock.now())
+    query = query.where(*_shelved(monitor_id, *key), alarms.c.shelved_until > clock.now())
     return dict(db.execute(query.limit(1)).mappings().first() or {})
 
 

@@ -5,19 +5,19 @@ import sqlalchemy as sa
 metadata = sa.MetaData()
 
 # SQLite generates keys only for INTEGER, and reuses them unless told to autoincrement.
-Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 Time = sa.BigInteger
 
 
 def _monitor_id(*, primary_key: bool = False) -> sa.Column[int]:
     owner = sa.ForeignKey("monitors.id", ondelete="CASCADE")
-    return sa.Column("monitor_id", Key, owner, nullable=False, primary_key=primary_key)
+    return sa.Column("monitor_id", Id, owner, nullable=False, primary_key=primary_key)
 
 
 monitors = sa.Table(
     "monitors",
     metadata,
-    sa.Column("id", Key, primary_key=True),
+    sa.Column("id", Id, primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("revision", sa.BigInteger, nullable=False),  # new at every change; validates caches
     sa.Column("created_at", Time, nullable=False),
@@ -53,7 +53,7 @@ classifiers = _versions("classifiers")
 chunks = sa.Table(
     "chunks",
     metadata,
-    sa.Column("id", Key, primary_key=True),
+    sa.Column("id", Id, primary_key=True),
     _monitor_id(),
     sa.Column("first_at", Time, nullable=False),
     sa.Column("last_at", Time, nullable=False),
@@ -87,7 +87,7 @@ def _index_where(condition: sa.TextClause, name: str, *columns: str) -> sa.Index
 alarms = sa.Table(
     "alarms",
     metadata,
-    sa.Column("id", Key, primary_key=True),
+    sa.Column("id", Id, primary_key=True),
     _monitor_id(),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
@@ -114,6 +114,7 @@ alarms = sa.Table(
     sa.Column("shelved_by", sa.Text),
     sa.Column("first_out", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("comments", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("subject", sa.Text, nullable=False, server_default=""),
     sa.Index("alarms_by_duration", "duration_digits", "raised_at", "cleared_at"),
     sa.Index("alarms_by_time", "raised_at", "id"),
     sa.Index("alarms_by_monitor", "monitor_id", "raised_at", "id"),
@@ -135,7 +136,7 @@ alarms = sa.Table(
 events = sa.Table(
     "events",
     metadata,
-    sa.Column("id", Key, primary_key=True, autoincrement=False),
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("monitor", sa.Text),
     sa.Column("alarm_id", sa.BigInteger),

@@ -70,7 +70,7 @@ def comment_on_alarm(service: TheService, id: AlarmId, actor: Actor, body: Comme
 
 @router.post("/v1/alarms/{id}/shelve", response_model=Alarm)
 def shelve_alarm(service: TheService, id: AlarmId, actor: Actor, body: Shelving) -> Any:
-    """Take it off the operator's list for a time, with any of its monitor and kind that follow meanwhile."""
+    """Take it off the operator's list for a time, with any later ones of its monitor, kind and subject."""
     until = clock.now() + round(body.seconds * clock.SECOND)
     return actions.act(
         service.store, id, lambda alarm: lifecycle.shelve(alarm, until, body.reason, actor), actor

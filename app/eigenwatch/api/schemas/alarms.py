@@ -43,6 +43,7 @@ class Alarm(Reply):
     monitor: str = Field(examples=["reactor"])
     version: int = Field(description="The model that raised it.", examples=[1])
     kind: Kind
+    subject: str = Field(description="Tells alarms of one kind apart; empty by default.", examples=[""])
     state: State
     priority: Priority
     message: str = Field(examples=["Abnormal operation; look at TV-110 first."])
@@ -69,6 +70,7 @@ class AlarmsBetween(Between):
     monitor: Text | None = None
     state: State | None = None
     kind: Kind | None = None
+    subject: Text | None = None
     acknowledged: bool | None = None
     shelved: bool | None = None
     labelled: bool | None = None
@@ -121,6 +123,7 @@ class Burst(Reply):
 
 class Chatter(Burst):
     kind: Kind
+    subject: str
 
 
 class BlamedTag(Reply):
@@ -141,7 +144,7 @@ class AlarmFigures(Reply):
     )
     floods: list[Burst] = Field(description="More than 10 alarms in 10 minutes.")
     chattering: list[Chatter] = Field(
-        description="Three of a kind in a minute, or in four rounds of the delays."
+        description="Three of one kind and subject in a minute, or in four rounds of the delays."
     )
     stale: list[int] = Field(description="Alarms that stood for more than a day.")
     unacknowledged: int

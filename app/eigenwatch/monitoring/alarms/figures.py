@@ -1,6 +1,9 @@
 """How well a monitor's alarms serve its operators, by the measures of ISA-18.2."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ FLOOD_ALARMS, FLOOD_TIME = 11, 10 * clock.MINUTE
 CHATTER_ALARMS, CHATTER_TIME = 3, clock.MINUTE
 STALE_AFTER = clock.DAY
 MOST_LISTED = 100
+_KEY = attrgetter("kind", "subject")
 
 
 def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
@@ -33,9 +37,9 @@ def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
     # With slow samples, the delays alone keep three alarms more than a minute apart.
     chatter_time = max(CHATTER_TIME, (CHATTER_ALARMS + 1) * (policy.on_delay + policy.off_delay) * step)
     chatter = [
-        burst | {"kind": kind}
-        for kind in sorted({alarm.kind for alarm in found})
-        for burst in _bursts(_raised([a for a in raised if a.kind == kind]), CHATTER_ALARMS, chatter_time)
+        burst | {"kind": kind, "subject": subject}
+        for (kind, subject), own in groupby(sorted(raised, key=_KEY), _KEY)
+        for burst in _bursts(_raised(own), CHATTER_ALARMS, chatter_time)
     ]
     stale = [alarm.id for alarm in found if _lasted(alarm, monitor.tally.newest) > STALE_AFTER]
     blamed = Counter(alarm.top_tag for alarm in found if alarm.top_tag)
@@ -57,7 +61,7 @@ def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
     }
 
 
-def _raised(found: list[Summary]) -> Times:
+def _raised(found: Iterable[Summary]) -> Times:
     return np.array([alarm.raised_at for alarm in found], dtype=np.int64)
 
 

@@ -29,7 +29,7 @@ def backtest(store: Store, name: str, version: int | None, source: Upload | Stor
 
 def _alarms(monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
     """Late rows are here those that share their time with another."""
-    changes = lifecycle.follow((f for f in findings if not f.late), monitor.new_alarm, lambda _: None)
+    changes = lifecycle.follow((f for f in findings if not f.late), monitor.new_alarm)
     known = [change.alarm for change in changes if change.alarm.kind == "process"]
     late = [change for f in findings if f.late for change in backfill(f, known, monitor.new_alarm)]
     raised = [change.alarm for change in changes + late if "raised" in change.events]

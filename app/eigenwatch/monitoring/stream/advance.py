@@ -84,7 +84,7 @@ def advance(
     live, findings, state = score_live(watch, state, rows, timed)
     late = NO_ROWS
     if len(parts.late):
-        stored = past.around(parts.late.times, reach(watch), watch.used_tags) if past else NO_ROWS
+        stored = past.around(parts.late.times, reach(watch), watch.tags) if past else NO_ROWS
         late, late_findings, state = judge(
             watch, state, parts.late, concatenate([stored.of_run(state.run), live])
         )

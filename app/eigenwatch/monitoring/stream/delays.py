@@ -11,7 +11,7 @@ from eigenwatch.domain.streaks import latch, streaks
 from eigenwatch.domain.table import Flags
 
 
-class Verdicts(NamedTuple):
+class Marks(NamedTuple):
     """(n,) each. An unscorable row is neither `scored`, `exceeded` nor `calm`."""
 
     scored: Flags
@@ -29,7 +29,7 @@ class Delays(Struct, frozen=True):
     calm: int = 0
 
 
-def apply_delays(rows: Verdicts, policy: Policy, before: Delays) -> tuple[Flags, NDArray[np.int64], Delays]:
+def apply_delays(rows: Marks, policy: Policy, before: Delays) -> tuple[Flags, NDArray[np.int64], Delays]:
     """Per row, whether it is in alarm and its streak of exceedances; and the counters after the last."""
     exceeded = rows.exceeded & ~rows.suppressed
     restarts = rows.after_gap | rows.suppressed

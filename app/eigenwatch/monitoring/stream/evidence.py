@@ -28,29 +28,16 @@ class Evidence(Struct, frozen=True):
 
 def weigh(before: Evidence | None, shares: Floats, values: Floats, expected: Floats) -> Evidence:
     """Add r ≥ 1 rows, (r, m) each."""
-    peak = _offset(shares, values, expected).argmax(axis=0), np.arange(shares.shape[1])
-    new = Evidence(len(shares), shares.sum(axis=0), shares[peak], values[peak], expected[peak])
-    if before is None:
-        return new
-    further = _offset(new.strongest, new.value, new.expected) > _offset(
-        before.strongest, before.value, before.expected
-    )
-    return Evidence(
-        before.rows + new.rows,
-        before.blame + new.blame,
-        np.where(further, new.strongest, before.strongest),
-        np.where(further, new.value, before.value),
-        np.where(further, new.expected, before.expected),
-    )
-
-
-def _offset(shares: Floats, values: Floats, expected: Floats) -> Floats:
-    """share × |value - expected|; -1 without a reading.
-
-    The share alone would not do: lags keep it high after the tag is back to normal.
-    """
+    rows, blame = len(shares), shares.sum(axis=0)
+    if before:
+        rows, blame = before.rows + rows, before.blame + blame
+        shares, values = np.vstack([before.strongest, shares]), np.vstack([before.value, values])
+        expected = np.vstack([before.expected, expected])
+    # The share alone would not do: lags keep it high after the tag is back to normal.
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.fmax(shares * np.abs(values - expected), -1.0)
+        offsets = np.fmax(shares * np.abs(values - expected), -1.0)  # -1 without a reading
+    peak = offsets.argmax(axis=0), np.arange(len(blame))
+    return Evidence(rows, blame, shares[peak], values[peak], expected[peak])
 
 
 def leaders(before: Evidence | None, shares: Floats) -> Indices:

@@ -3,8 +3,6 @@
 A timer runs for a feed, and none for a load of history: the end of a file is not a feed that has stopped.
 """
 
-from math import isnan
-
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock
@@ -112,10 +110,7 @@ def _pace(before: Pace | None, latest: int, now: int) -> Pace:
 
 def _unscorable_rows(outcome: Outcome) -> int:
     """How many rows in a row have been, where neither a shutdown nor a sensor alarm accounts for it."""
-    state, live = outcome.state, outcome.live
-    if len(live) and not isnan(live.scores[-1, 0]):
-        return 0
-    unscorable = live.unscorable.tobytes()
+    state, unscorable = outcome.state, outcome.live.unscorable.tobytes()
     most_have_failed = state.sensors and 2 * len(state.sensors.failed) > len(state.sensors.last)
     if state.suppressed or most_have_failed:
         return 0

@@ -1,7 +1,6 @@
 """Late rows are judged where they belong: the stream is run again over them and their stored neighbours."""
 
 import dataclasses
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,40 +21,40 @@ WARM_UP = 200  # rows that fill a model's lags and smoothers
 MOST_NEIGHBOURS = 10_000
 
 
-class Judged(NamedTuple):
-    late: Scored
-    findings: list[Finding]
-    state: StreamState
-
-
 def reach(watch: Watch) -> int:
     """How many stored rows before and after late ones have a say in their alarms."""
     return min(WARM_UP + watch.policy.on_delay + watch.policy.off_delay, MOST_NEIGHBOURS)
 
 
-def judge(watch: Watch, state: StreamState, late: Rows, neighbours: Scored) -> Judged:
+def judge(
+    watch: Watch, state: StreamState, late: Rows, neighbours: Scored
+) -> tuple[Scored, list[Finding], StreamState]:
     """`late` is ascending, and `state` the live stream's, which goes on from these rows if they reach it."""
-    rows, is_late = _up_to_holes(watch, *among(late, neighbours, watch.used_tags))
+    rows, is_late = _up_to_holes(watch, *among(late, neighbours, watch.tags))
     scored, found, after = score_live(watch, StreamState(run=state.run), rows, timed=True)
     own = scored.take(is_late)
     own = replace(own, tags=late.tags, values=late.values, verdicts=own.verdicts | LATE)
 
     end = int(rows.times[-1])
-    is_alarmed = state.episode is not None and state.episode.delays.in_alarm
-    goes_on = end == state.newest and not is_alarmed
+    alarmed = {subject for subject, episode in state.episodes.items() if episode.delays.in_alarm}
+    going_on = {
+        subject: episode
+        for subject, episode in after.episodes.items()
+        if end == state.newest and subject not in alarmed and _any_between(late.times, episode.started_at)
+    }
     findings = [
-        dataclasses.replace(finding, late=True, cleared_at=finding.cleared_at or (None if goes_on else end))
-        for finding in found
-        if finding.kind == "process" and _any_between(late.times, finding.started_at, finding.cleared_at)
+        dataclasses.replace(f, late=True, cleared_at=f.cleared_at or (None if f.subject in going_on else end))
+        for f in found
+        if f.kind == "process" and _any_between(late.times, f.started_at, f.cleared_at)
     ]
-    if goes_on and after.episode and _any_between(late.times, after.episode.started_at, None):
-        state = replace(state, episode=after.episode, memory=after.memory)
+    if going_on:
+        state = replace(state, episodes=state.episodes | going_on, memory=after.memory)
     if late.times[-1] == state.newest and state.sensors and state.sensors.failed:
         newest = rows.take(np.flatnonzero(is_late)[-1:])  # it may have the tags that were missed
-        values, suppressed = in_service(watch, newest), np.array([state.suppressed])
-        checked = sensors.check(watch, state.sensors, newest.times, values, suppressed)
-        findings, state = findings + checked.findings, replace(state, sensors=checked.sensors)
-    return Judged(own, findings, state)
+        values, suppressed = in_service(watch, newest.values)[1], np.array([state.suppressed])
+        _, found, checked = sensors.check(watch, state.sensors, newest.times, values, suppressed)
+        findings, state = findings + found, replace(state, sensors=checked)
+    return own, findings, state
 
 
 def among(late: Rows, neighbours: Scored, tags: Names) -> tuple[Rows, Flags]:
@@ -81,5 +80,5 @@ def _up_to_holes(watch: Watch, rows: Rows, is_late: Flags) -> tuple[Rows, Flags]
     return rows.take(slice(start, stop)), is_late[start:stop]
 
 
-def _any_between(times: Times, start: int | None, end: int | None) -> bool:
+def _any_between(times: Times, start: int | None, end: int | None = None) -> bool:
     return bool(times.searchsorted(start or 0) < times.searchsorted(end or clock.END, "right"))

@@ -1,5 +1,6 @@
 """Complete, ordered rows → scores, verdicts and findings."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -12,10 +13,10 @@ from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, SUPPRESSED, Scored
 from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.monitoring.stream import episodes, sensors
-from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.monitoring.stream.stages import Detection, Stretch
+from eigenwatch.monitoring.stream.state import Episode, StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace
 from eigenwatch.monitoring.watch.watch import Watch
-from eigenwatch_models import Scores
 
 
 def score_live(
@@ -28,29 +29,38 @@ def score_live(
         steps = rows.times - state.newest
         if state.newest == clock.BEGINNING:
             steps[0] = period or 0
-        if len(steps) > 1:
-            np.subtract(rows.times[1:], rows.times[:-1], out=steps[1:])
+        np.subtract(rows.times[1:], rows.times[:-1], out=steps[1:])
     else:
         steps = np.full(len(rows), period or clock.SECOND)
     restarts = after_gap = follows_gap(steps, period, state.step)
     interrupted, unbroken = interruptions(after_gap, watch.policy, state.unbroken)
 
+    given = select_columns(rows.values, rows.tags, watch.tags)
     suppressed, shutdown = np.zeros(len(rows), np.bool_), None
     if watch.run_rule:
-        suppressed, shutdown = watch.run_rule.idle(rows, steps, state.shutdown)
+        suppressed, shutdown = watch.run_rule.idle(
+            given[:, watch.columns.condition[0]], steps, state.shutdown
+        )
     if watch.out_of_service:
         suppressed[:] = True
     if watch.run_rule or state.suppressed:
         # What the smoothers saw of a shutdown must not raise an alarm after it.
         restarts = after_gap | (np.append(state.suppressed, suppressed[:-1]) & ~suppressed)
 
-    values = in_service(watch, rows)
-    checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
-    scores = watch.model.score(checked.values, state.memory, restarts)
-    run = episodes.Run(
-        rows, checked.values, restarts, interrupted, suppressed, state.memory, _as_evidence(scores, rows)
-    )
-    in_alarm, findings, episode = episodes.track(watch, state.episode, run)
+    readings, values = in_service(watch, given)
+    trusted, findings, checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
+    scores = watch.model.score(trusted, state.memory, restarts)
+    explain = partial(watch.model.explain, trusted, state.memory, restarts)
+    detections = [Detection("", scores.statistics, scores.scorable, scores.exceeded, explain)]
+
+    stretch = Stretch(rows.times, readings, trusted, restarts, interrupted, suppressed)
+    verdicts = scores.exceeded * EXCEEDED | after_gap * AFTER_GAP | suppressed * SUPPRESSED
+    left_open: dict[str, Episode | None] = dict(state.episodes)
+    for seen in detections:
+        before = state.episodes.get(seen.subject)
+        in_alarm, found, left_open[seen.subject] = episodes.track(watch, before, stretch, _fresh(seen, rows))
+        verdicts[in_alarm] |= IN_ALARM
+        findings += found
 
     state = replace(
         state,
@@ -59,68 +69,15 @@ def score_live(
         unbroken=unbroken,
         off_pace=off_pace(steps, period, state.off_pace),
         memory=scores.state,
-        episode=episode,
-        sensors=checked.sensors,
-        moved=_moved(watch, state.moved, rows, suppressed),
+        episodes={subject: episode for subject, episode in left_open.items() if episode},
+        sensors=checked,
+        moved=_moved(watch, state.moved, given, suppressed),
         shutdown=shutdown,
         suppressed=bool(suppressed[-1]),
     )
-    scored = _scored(
-        watch, rows, scores, (in_alarm, IN_ALARM), (after_gap, AFTER_GAP), (suppressed, SUPPRESSED)
-    )
-    if state.run:
-        scored = replace(scored, runs=np.full(len(rows), state.run, np.int32))
-    if checked.values is not values or len(watch.ignored):
-        scored = _with_withheld(scored, watch.model.tags, checked.values)
-    return scored, checked.findings + findings, state
-
-
-def in_service(watch: Watch, rows: Rows) -> Floats:
-    """(n, m): the model's columns, missing where the policy has taken a tag out of service."""
-    values = select_columns(rows.values, rows.tags, watch.model.tags)
-    if len(watch.ignored):
-        values = values.copy()
-        values[:, watch.ignored] = np.nan
-    return values
-
-
-def _with_withheld(scored: Scored, tags: Names, seen: Floats) -> Scored:
-    """Record which readings the model did not see, so that a row can be explained as it was scored."""
-    withheld = np.isnan(seen) & ~np.isnan(select_columns(scored.values, scored.tags, tags))
-    if not (some := withheld.any(axis=0)).any():
-        return scored
-    return replace(scored, withheld_tags=tuple(compress(tags, some)), withheld=withheld[:, some])
-
-
-def _as_evidence(scores: Scores, rows: Rows) -> Scores:
-    """A row of held values alone says nothing new, so it neither counts towards an alarm nor clears one."""
-    if rows.delivered is None:
-        return scores
-    fresh = np.any(rows.delivered, axis=1)
-    statistics = np.where(fresh[:, None], scores.statistics, np.nan)
-    return Scores(statistics, scores.scorable & fresh, scores.exceeded & fresh, scores.state)
-
-
-def _moved(watch: Watch, reported: Names, rows: Rows, suppressed: Flags) -> Names:
-    tags, usual = watch.constants
-    if not tags:
-        return reported
-    # The tolerance lets a historian store the same constant in single precision.
-    off = np.abs(select_columns(rows.values, rows.tags, tags)[~suppressed] - usual) > 1e-6 * np.abs(usual)
-    return tuple(
-        tag for tag, moved in zip(tags, off.any(axis=0).tolist(), strict=True) if moved or tag in reported
-    )
-
-
-def _scored(watch: Watch, rows: Rows, scores: Scores, *marks: tuple[Flags, np.uint8]) -> Scored:
-    verdicts = scores.exceeded * EXCEEDED
-    for marked, verdict in marks:
-        if np.count_nonzero(marked):
-            verdicts[marked] |= verdict
-    versions = np.full(len(rows), watch.version, np.int32)
-    return Scored(
+    scored = Scored(
         rows.times,
-        versions,
+        np.full(len(rows), watch.version, np.int32),
         verdicts,
         watch.statistics,
         scores.statistics,
@@ -128,4 +85,42 @@ def _scored(watch: Watch, rows: Rows, scores: Scores, *marks: tuple[Flags, np.ui
         rows.values,
         watch.model.outputs,
         scores.predictions,
+        np.full(len(rows), state.run, np.int32) if state.run else None,
     )
+    if trusted is not values or readings is not given:
+        scored = _with_withheld(scored, watch.model.tags, given, trusted)
+    return scored, findings, state
+
+
+def in_service(watch: Watch, given: Floats) -> tuple[Floats, Floats]:
+    """Rows under the watch's tags, missing where one is out of service; and the model's columns of them."""
+    if len(watch.columns.ignored):
+        given = given.copy()
+        given[:, watch.columns.ignored] = np.nan
+    return given, np.ascontiguousarray(given[:, : len(watch.model.tags)])
+
+
+def _with_withheld(scored: Scored, tags: Names, given: Floats, seen: Floats) -> Scored:
+    """Record which readings the model did not see, so that a row can be explained as it was scored."""
+    withheld = np.isnan(seen) & ~np.isnan(given[:, : len(tags)])
+    if not (some := withheld.any(axis=0)).any():
+        return scored
+    return replace(scored, withheld_tags=tuple(compress(tags, some)), withheld=withheld[:, some])
+
+
+def _fresh(seen: Detection, rows: Rows) -> Detection:
+    """A row of held values alone says nothing new, so it neither counts towards an alarm nor clears one."""
+    if rows.delivered is None:
+        return seen
+    fresh = np.any(rows.delivered, axis=1)
+    statistics = np.where(fresh[:, None], seen.statistics, np.nan)
+    return Detection(seen.subject, statistics, seen.scorable & fresh, seen.exceeded & fresh, seen.explain)
+
+
+def _moved(watch: Watch, reported: Names, given: Floats, suppressed: Flags) -> Names:
+    if not watch.constants:
+        return reported
+    usual, readings = np.array([*watch.constants.values()]), given.take(watch.columns.constants, axis=1)
+    # The tolerance lets a historian store the same constant in single precision.
+    off = (np.abs(readings[~suppressed] - usual) > 1e-6 * np.abs(usual)).any(axis=0).tolist()
+    return tuple(tag for tag, moved in zip(watch.constants, off, strict=True) if moved or tag in reported)

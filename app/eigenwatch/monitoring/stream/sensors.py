@@ -1,10 +1,10 @@
 """Readings that cannot be trusted, which the model estimates from the others, and their sensor alarms."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -13,10 +13,10 @@ from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.streaks import streaks
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.monitoring.stream.evidence import contribution
-from eigenwatch.monitoring.watch.profile import LEAST_RUN, changes
+from eigenwatch.monitoring.watch.profile import LEAST_STREAK, changes
 from eigenwatch.monitoring.watch.watch import Watch
 
-_BLOCK = LEAST_RUN // 3  # rows; see `_suspects`
+_BLOCK = LEAST_STREAK // 3  # rows; see `_suspects`
 _REASONS = ("", "missing", "frozen", "stuck outside its normal range")
 _MISSING, _FROZEN, _STUCK = 1, 2, 3
 
@@ -25,25 +25,21 @@ class Sensors(Struct, frozen=True):
     """(m,) over the model's tags: the last reading, and for how many rows it has stood."""
 
     last: Floats
-    runs: NDArray[np.int64]
+    stood: NDArray[np.int64] = field(name="runs")  # as it is stored
     failed: dict[str, str] = {}  # tag → reason; the sensor alarm is active while there is any
     involved: dict[str, tuple[str, float]] = {}  # every tag of that alarm → its reason and reading
     cleaning: Floats | None = None  # (2, m), the state of `Model.withhold`
 
     def for_tags(self, tags: Names, wanted: Names) -> "Sensors":
-        runs = select_columns(self.runs, tags, wanted, 0)
+        stood = select_columns(self.stood, tags, wanted, 0)
         cleaning = None if self.cleaning is None else select_columns(self.cleaning, tags, wanted)
-        return replace(self, last=select_columns(self.last, tags, wanted), runs=runs, cleaning=cleaning)
+        return replace(self, last=select_columns(self.last, tags, wanted), stood=stood, cleaning=cleaning)
 
 
-class Checked(NamedTuple):
-    values: Floats  # with NaN for what cannot be trusted
-    findings: list[Finding]
-    sensors: Sensors
-
-
-def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags) -> Checked:
-    """`values` are (n, m). A row is judged by the rows up to it, never by later ones."""
+def check(
+    watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags
+) -> tuple[Floats, list[Finding], Sensors]:
+    """The (n, m) `values` with NaN for what cannot be trusted. A row is never judged by later ones."""
     m = values.shape[1]
     before = before or Sensors(np.full(m, np.nan), np.zeros(m, np.int64))
     withheld, cleaning = watch.model.withhold(values, before.cleaning)
@@ -52,37 +48,37 @@ def check(watch: Watch, before: Sensors | None, times: Times, values: Floats, su
     changed = changes(values, before.last)
     if np.count_nonzero(suppressed):
         changed[suppressed] = True  # in a shutdown, everything stands still
-    runs = _last_runs(changed, before.runs)
+    stood = _last_stood(changed, before.stood)
     columns = _suspects(watch, before, changed)
     if not len(columns) and not before.failed:
-        return Checked(values, [], Sensors(values[-1].copy(), runs, cleaning=cleaning))
+        return values, [], Sensors(values[-1].copy(), stood, cleaning=cleaning)
 
-    faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.runs[columns])
+    faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.stood[columns])
     findings, after = _follow(watch, before, columns, faults, times, values)
     trusted = values.copy()
     if watch.model.card["limit_kind"] != "theory":  # the textbook model takes all rows as given
         trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
-    return Checked(trusted, findings, replace(after, last=values[-1].copy(), runs=runs, cleaning=cleaning))
+    return trusted, findings, replace(after, last=values[-1].copy(), stood=stood, cleaning=cleaning)
 
 
-def _last_runs(changed: Flags, carried: Times) -> Times:
+def _last_stood(changed: Flags, carried: Times) -> Times:
     """(m,) for how many rows each tag's last reading has stood."""
-    runs = np.where(changed[-1], 1, carried + len(changed))
+    stood = np.where(changed[-1], 1, carried + len(changed))
     if len(changed) > 1 and len(standing := (~changed[-1]).nonzero()[0]):
         rows_back = changed[::-1, standing]
-        runs[standing] = np.where(rows_back.any(axis=0), rows_back.argmax(axis=0) + 1, runs[standing])
-    return runs
+        stood[standing] = np.where(rows_back.any(axis=0), rows_back.argmax(axis=0) + 1, stood[standing])
+    return stood
 
 
 def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
-    """The few columns that may hold too long a run, so that the others cost next to nothing.
+    """The few columns that may hold too long a streak, so that the others cost next to nothing.
 
-    Such a run either covers one of the batch's blocks, or reaches less than two blocks into the batch.
+    Such a streak either covers one of the batch's blocks, or reaches less than two blocks into the batch.
     """
     n = len(changed)
     bounds = watch.sensor_bounds
     tolerated = np.where(np.isnan(before.last), bounds.missing_after, bounds.frozen_after)
-    suspect = before.runs + min(n, 2 * _BLOCK) >= tolerated
+    suspect = before.stood + min(n, 2 * _BLOCK) >= tolerated
     if n >= _BLOCK:
         moving = np.logical_or.reduce(changed[: n - n % _BLOCK].reshape(n // _BLOCK, _BLOCK, -1), axis=1)
         if np.count_nonzero(moving) < moving.size:
@@ -93,10 +89,10 @@ def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
 def _faults(watch: Watch, columns: Indices, values: Floats, changed: Flags, carried: Times) -> Indices:
     """(n, c) indices into _REASONS."""
     missing_after, frozen_after, low, high = (bound[columns] for bound in watch.sensor_bounds)
-    runs, missing = streaks(np.ones_like(changed), changed, carried), np.isnan(values)
+    stood, missing = streaks(np.ones_like(changed), changed, carried), np.isnan(values)
     # A real fault can pin a tag. Outside its normal range it keeps its value, and so its blame.
     fault = np.where(missing, _MISSING, np.where((values < low) | (values > high), _STUCK, _FROZEN))
-    return np.where(runs >= np.where(missing, missing_after, frozen_after), fault, 0)
+    return np.where(stood >= np.where(missing, missing_after, frozen_after), fault, 0)
 
 
 def _follow(

@@ -9,7 +9,9 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.table import Floats
-from eigenwatch.monitoring.stream.episodes import Episode
+from eigenwatch.monitoring.stream.delays import Delays
+from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence
+from eigenwatch.monitoring.stream.opinion import Opinion
 from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
 from eigenwatch.monitoring.watch.grid import Held
@@ -42,6 +44,17 @@ class Feed(Struct, frozen=True, omit_defaults=True):
         return None if self.timeout is None or self.alarm else self.fed_at + self.timeout
 
 
+class Episode(Struct, frozen=True):
+    """An active process alarm, or a streak of exceedances that may yet become one."""
+
+    started_at: int
+    delays: Delays = Delays()
+    peak: dict[str, float] = {}
+    evidence: Evidence | None = None
+    rows_wanted: int = EVIDENCE_ROWS
+    opinion: Opinion | None = None
+
+
 class StreamState(Struct, frozen=True, omit_defaults=True):
     run: int = 0  # how many resets came before
     reset_at: int = 0  # by the clock
@@ -50,7 +63,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     unbroken: int = clock.END  # rows since the last gap
     off_pace: float = 0.0  # the share of recent steps that were far from the period
     memory: Floats | None = None  # the model's lags and smoothers
-    episode: Episode | None = None
+    episodes: dict[str, Episode] = {}  # by subject
     sensors: Sensors | None = None
     moved: Names = ()  # tags that were constant in training, and have been reported to move
     shutdown: Shutdown | None = None
@@ -69,12 +82,17 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
         return None if self.newest == clock.BEGINNING else self.newest
 
     def across_models(self, tags: Names, new_tags: Names) -> "StreamState":
-        """Lags, smoothers and delay counters start afresh; active alarms stay as they are."""
+        """Lags, smoothers and delay counters start afresh; active alarms keep culprits and diagnosis."""
+        episodes = {
+            subject: replace(episode, delays=Delays(in_alarm=True), evidence=None, rows_wanted=0)
+            for subject, episode in self.episodes.items()
+            if episode.delays.in_alarm
+        }
         return replace(
             self,
             off_pace=0.0,
             memory=None,
-            episode=self.episode and self.episode.across_models(),
+            episodes=episodes,
             sensors=self.sensors and self.sensors.for_tags(tags, new_tags),
             moved=(),
         )
@@ -82,7 +100,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     def without_alarms(self) -> "StreamState":
         """A feed is still expected, and gets its whole time again."""
         feed = Feed(self.feed.timeout, clock.now(), pace=self.feed.pace, began=self.feed.began)
-        return replace(self, episode=None, sensors=None, feed=feed)
+        return replace(self, episodes={}, sensors=None, feed=feed)
 
     def afresh(self) -> "StreamState":
         feed = replace(self.without_alarms().feed, began=None)

@@ -90,7 +90,8 @@ def _selected(rows: Rows, selection: Selection, step: int | None) -> tuple[Flags
             raise InvalidError(
                 f"`run_condition` names {rule.running.tag}, but the table's tags are {listed(rows.tags)}."
             )
-        idle = rule.idle(rows, np.diff(rows.times, prepend=rows.times[0]), None)[0] & kept
+        readings = rows.values[:, rows.tags.index(rule.running.tag)]
+        idle = rule.idle(readings, np.diff(rows.times, prepend=rows.times[0]), None)[0] & kept
         if idle.any():
             notes.append(f"{idle.sum()} rows are left out, since the unit was down or settling.")
         kept &= ~idle

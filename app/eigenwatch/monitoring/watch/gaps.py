@@ -19,9 +19,7 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
     """
     if period is None:
         return np.zeros(len(steps), np.bool_)
-    long: Flags = steps > GAP * period
-    if np.count_nonzero(long):
-        long &= steps > 2 * np.concatenate([[step_before], steps[:-1]])
+    long: Flags = (steps > GAP * period) & (steps > 2 * np.concatenate([[step_before], steps[:-1]]))
     return long
 
 
@@ -40,15 +38,8 @@ def interruptions(gaps: Flags, policy: Policy, unbroken: int) -> tuple[Flags, in
 
 def off_pace(steps: Times, period: int | None, before: float) -> float:
     """The share of recent steps that are under half the period, or over twice it."""
-    recent = steps[-4 * _PACE_MEMORY :]
     if period is None:
         return 0.0
-    if (
-        not before
-        and period <= 2 * recent.item(recent.argmin())
-        and recent.item(recent.argmax()) <= 2 * period
-    ):
-        return 0.0
-    for step in recent.tolist():
+    for step in steps[-4 * _PACE_MEMORY :].tolist():
         before += ((not period <= 2 * step <= 4 * period) - before) / _PACE_MEMORY
     return before if before > 0.001 else 0.0

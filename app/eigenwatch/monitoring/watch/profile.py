@@ -12,8 +12,8 @@ from eigenwatch.monitoring.watch.grid import Grid
 from eigenwatch.tables import Dialect, Parsed
 
 # A sensor has failed when it stands still this many times longer than it ever did in training,
-RUN_MARGIN = 4
-LEAST_RUN = 20  # and for at least this many rows.
+STREAK_MARGIN = 4
+LEAST_STREAK = 20  # and for at least this many rows.
 _ALL = slice(None)
 
 
@@ -32,9 +32,13 @@ class TagReport(BaseModel):
     status_counts: dict[str, int] = Field({}, description="Status texts read as missing, and how often.")
     dropped: str | None = Field(None, description="Why the model does not use the tag.")
     frozen_after: int | None = Field(
-        None, ge=LEAST_RUN, description="Equal readings in a row that raise a sensor alarm; null for never."
+        None,
+        ge=LEAST_STREAK,
+        description="Equal readings in a row that raise a sensor alarm; null for never.",
     )
-    missing_after: int = Field(LEAST_RUN, ge=LEAST_RUN, description="Missing readings in a row that do.")
+    missing_after: int = Field(
+        LEAST_STREAK, ge=LEAST_STREAK, description="Missing readings in a row that do."
+    )
 
     @property
     def constant(self) -> float | None:
@@ -81,8 +85,7 @@ def changes(values: Floats, last: Floats) -> Flags:
     """Where a reading differs from the one before. Bits are compared, so that missing equals missing."""
     bits, changed = values.view(np.int64), np.empty(values.shape, np.bool_)
     np.not_equal(bits[:1], last.view(np.int64), out=changed[:1])
-    if len(bits) > 1:
-        np.not_equal(bits[1:], bits[:-1], out=changed[1:])
+    np.not_equal(bits[1:], bits[:-1], out=changed[1:])
     return changed
 
 
@@ -92,7 +95,7 @@ def report_tag(
     """`normal` picks the rows that the model learnt from."""
     present, learnt = column[~np.isnan(column)], np.ascontiguousarray(column[normal])
     starts = np.flatnonzero(np.append(True, changes(learnt, learnt[0])[1:]))
-    runs, missing = np.diff(starts, append=len(learnt)), np.isnan(learnt[starts])
+    lengths, missing = np.diff(starts, append=len(learnt)), np.isnan(learnt[starts])
     readings = learnt[starts][~missing]
     is_switch = not len(readings) or np.isin(readings, (readings.min(), readings.max())).all()
     return TagReport(
@@ -103,8 +106,8 @@ def report_tag(
         normal_range=_normal_range(readings) if len(readings) else None,
         status_counts=parsed.status_counts.get(tag, {}),
         dropped=dropped,
-        frozen_after=None if is_switch else _too_long(runs[~missing]),
-        missing_after=_too_long(runs[missing]),
+        frozen_after=None if is_switch else _too_long(lengths[~missing]),
+        missing_after=_too_long(lengths[missing]),
     )
 
 
@@ -115,5 +118,5 @@ def _normal_range(readings: Floats) -> tuple[float, float]:
     return inside.min(), inside.max()
 
 
-def _too_long(runs: Times) -> int:
-    return max(LEAST_RUN, RUN_MARGIN * int(runs.max(initial=0)))
+def _too_long(lengths: Times) -> int:
+    return max(LEAST_STREAK, STREAK_MARGIN * int(lengths.max(initial=0)))

@@ -6,12 +6,10 @@ import numpy as np
 from msgspec import Struct
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.columns import select_columns
 from eigenwatch.domain.policy import Comparison
-from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.streaks import latch, streaks
-from eigenwatch.domain.table import Flags, Times
-from eigenwatch.monitoring.watch.profile import LEAST_RUN
+from eigenwatch.domain.table import Flags, Floats, Times
+from eigenwatch.monitoring.watch.profile import LEAST_STREAK
 
 SETTLING_SAMPLES = 10
 _HOLDS = {
@@ -46,17 +44,16 @@ class RunRule(NamedTuple):
         )
         return cls(Comparison.parse(condition), round(settling))
 
-    def idle(self, rows: Rows, steps: Times, before: Shutdown | None) -> tuple[Flags, Shutdown]:
-        """(n,) True while the unit is down or settling; each row is `steps` after the one before.
+    def idle(self, readings: Floats, steps: Times, before: Shutdown | None) -> tuple[Flags, Shutdown]:
+        """(n,) True while the unit is down or settling; each reading of its tag is `steps` after the last.
 
         Without a reading the unit is as it last was, but not for long: a dead tag must not end the watch.
         """
         before = before or Shutdown()
-        tag, operator, value = self.running
-        readings = select_columns(rows.values, rows.tags, (tag,))[:, 0]
+        _, operator, value = self.running
         read, runs = ~np.isnan(readings), _HOLDS[operator](readings, value)
         unread = streaks(~read, read, before.unread)
-        down = latch(read & ~runs, (read & runs) | (unread >= LEAST_RUN), before.down)
+        down = latch(read & ~runs, (read & runs) | (unread >= LEAST_STREAK), before.down)
         elapsed = np.cumsum(steps)
         up_for = elapsed - np.maximum.accumulate(np.where(down, elapsed, -before.up_for))
         return up_for <= self.settling, Shutdown(

@@ -24,6 +24,15 @@ class SensorBounds(NamedTuple):
     high: Floats
 
 
+class Columns(NamedTuple):
+    """Where each part of the watch finds its own among `Watch.tags`."""
+
+    ignored: Indices  # out of service
+    condition: Indices  # the run condition's tag, if there is one
+    classifier: Indices
+    constants: Indices
+
+
 @dataclass(frozen=True)
 class Watch:
     version: int
@@ -51,30 +60,36 @@ class Watch:
         return RunRule.of(self.policy.run_condition, self.policy.settling_time, self.profile.step)
 
     @cached_property
-    def ignored(self) -> Indices:
-        """The model's columns that are out of service."""
-        return np.flatnonzero([tag in self.policy.tags_out_of_service for tag in self.model.tags])
-
-    @cached_property
     def awaited(self) -> Names:
         """The tags that make a row complete."""
         in_service = tuple(tag for tag in self.model.tags if tag not in self.policy.tags_out_of_service)
         return union([in_service, (self.run_rule.running.tag,) if self.run_rule else ()])
 
     @cached_property
-    def used_tags(self) -> Names:
-        """Those that have a say in an alarm or its diagnosis."""
-        return union([self.model.tags, self.awaited, self.faults.classifier.tags if self.faults else ()])
-
-    @cached_property
-    def constants(self) -> tuple[Names, Floats]:
+    def constants(self) -> dict[str, float]:
         """The tags that never moved in training, and their values."""
-        still = {
+        return {
             tag: report.constant
             for tag, report in self.profile.reports.items()
             if report.constant is not None and tag not in self.policy.tags_out_of_service
         }
-        return tuple(still), np.array(list(still.values()))
+
+    @cached_property
+    def tags(self) -> Names:
+        """All that the stream reads, the model's first. Rows are put in this order once, to be scored."""
+        classified = self.faults.classifier.tags if self.faults else ()
+        return union([self.model.tags, self.awaited, classified, tuple(self.constants)])
+
+    @cached_property
+    def columns(self) -> Columns:
+        position = {tag: at for at, tag in enumerate(self.tags)}
+        groups = (
+            [tag for tag in self.policy.tags_out_of_service if tag in position],
+            [self.run_rule.running.tag] if self.run_rule else [],
+            self.faults.classifier.tags if self.faults else (),
+            self.constants,
+        )
+        return Columns(*(np.array([position[tag] for tag in group], np.intp) for group in groups))
 
     @cached_property
     def sensor_bounds(self) -> SensorBounds:
@@ -82,5 +97,5 @@ class Watch:
         bounds = np.array(
             [(r.missing_after, r.frozen_after or np.inf, *(r.normal_range or (0, 0))) for r in reports], float
         )
-        bounds[self.ignored, :2] = np.inf
+        bounds[self.columns.ignored[self.columns.ignored < len(bounds)], :2] = np.inf
         return SensorBounds(*bounds.T.copy())

@@ -73,7 +73,7 @@ function heading(alarm) {
     h(
       "div.title",
       priorityMark(alarm),
-      h("h1", `${capitalised(alarm.kind)} alarm ${alarm.id}`),
+      h("h1", `${capitalised(alarm.kind)} alarm ${alarm.id}${alarm.subject && ` (${alarm.subject})`}`),
       h("p.grow", prose(alarm.message)),
       alarmButtons(alarm, { comment: true }),
     ),

@@ -33,7 +33,7 @@ function addComment(alarm) {
 function shelve(alarm) {
   const content = [
     hint(
-      `This also hides new ${alarm.kind} alarms of ${alarm.monitor}. Afterwards those come back, and so does this one if it is still active.`,
+      `This also hides new ${alarm.kind} alarms of ${alarm.monitor}${alarm.subject && ` with the subject ${alarm.subject}`}. Afterwards those come back, and so does this one if it is still active.`,
     ),
     field("Reason", input("reason", { required: true, maxlength: 2000 })),
     field("For", select("seconds", SHELF_TIMES)),

@@ -1,8 +1,12 @@
-"""Alarms get their first culprits, all their comments, who shelved them, `late`, and an index for periods."""
+"""Alarms get a subject, first culprits, all their comments, who shelved them, `late` and an index by period.
+
+Streams keep their episodes by subject, and a table holds the MQTT messages that are being read.
+"""
 
 from collections import defaultdict
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 from alembic import op
 
@@ -17,6 +21,7 @@ alarms = sa.table(
 events = sa.table(
     "events", *map(sa.column, ("id", "type", "alarm_id", "at", "actor")), sa.column("detail", sa.JSON)
 )
+monitors = sa.table("monitors", sa.column("id"), sa.column("stream", sa.LargeBinary))
 
 
 def upgrade() -> None:
@@ -25,6 +30,7 @@ def upgrade() -> None:
     op.add_column("alarms", sa.Column("shelved_by", sa.Text()))
     op.add_column("alarms", sa.Column("first_out", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("alarms", sa.Column("comments", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("alarms", sa.Column("subject", sa.Text(), nullable=False, server_default=""))
 
     duration = sa.cast(alarms.c.cleared_at - alarms.c.raised_at, sa.Text)
     op.execute(alarms.update().values(duration_digits=sa.func.length(duration)))
@@ -34,6 +40,25 @@ def upgrade() -> None:
     shelver = shelvings.order_by(events.c.id.desc()).limit(1).scalar_subquery()
     op.execute(alarms.update().where(alarms.c.shelved_until.is_not(None)).values(shelved_by=shelver))
     _gather_comments()
+    _key_episodes()
+
+    op.create_table(
+        "mqtt_attempts",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("holder", sa.Text(), primary_key=True),
+        sa.Column("began_at", sa.BigInteger(), nullable=False),
+    )
+
+
+def _key_episodes() -> None:
+    """One stream at a time, since each may hold megabytes of partial rows."""
+    db = op.get_bind()
+    for monitor_id in db.scalars(sa.select(monitors.c.id).where(monitors.c.stream.is_not(None))).all():
+        own = monitors.c.id == monitor_id
+        state = msgspec.msgpack.decode(db.execute(sa.select(monitors.c.stream).where(own)).scalar_one())
+        if episode := state.pop("episode", None):
+            stream = msgspec.msgpack.encode(state | {"episodes": {"": episode}})
+            db.execute(monitors.update().where(own).values(stream=stream))
 
 
 def _gather_comments() -> None:
