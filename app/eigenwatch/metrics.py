@@ -150,11 +150,9 @@ def _family(series: Series, overviews: list[Overview]) -> Metric:
     family = kind(f"eigenwatch_{series.name}", series.help, labels=["monitor", *series.labels.split()])
     for overview in overviews:
         found = series.read(overview)
-        if isinstance(found, int | float):
-            family.add_metric([overview.row.name], found)
-        elif found:
-            for key, value in found.items():
-                family.add_metric([overview.row.name, *([key] if isinstance(key, str) else key)], value)
+        values: Mapping[Any, float] = {(): found} if isinstance(found, int | float) else found or {}
+        for key, value in values.items():
+            family.add_metric([overview.row.name, *([key] if isinstance(key, str) else key)], value)
     return family
 
 

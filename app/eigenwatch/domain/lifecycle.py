@@ -15,12 +15,12 @@ from eigenwatch.domain.alarm import Alarm, Key, Kind
 from eigenwatch.domain.errors import ConflictError
 
 MOST_COMMENTS = 200  # they travel with the alarm, in every list of alarms
-MOST_SUBJECTS = 10  # of a monitor's active alarms of one kind; each is a few Prometheus series
+MOST_SUBJECTS = 10  # among a monitor's active alarms of one kind; each adds series to every scrape
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """What a detector has to say: with `raised_at`, of a new alarm; without, of the active one with its key."""
+    """What a detector has to say: with `raised_at`, of a new alarm; without, of its key's active one."""
 
     kind: Kind
     started_at: int | None = None
@@ -50,10 +50,6 @@ class Change(NamedTuple):
         alarm = replace(self.alarm, **fields)
         details = tuple(describe(event, alarm) | (detail or {}) for event in events)
         return Change(alarm, self.events + events, self.details + details)
-
-    def described(self) -> list[tuple[str, dict[str, Any]]]:
-        """Each event's type and `detail`."""
-        return list(zip(self.events, self.details, strict=True))
 
 
 UNACKNOWLEDGED: dict[str, Any] = {"acknowledged": False, "acknowledged_at": None, "acknowledged_by": None}

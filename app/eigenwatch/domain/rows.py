@@ -32,12 +32,11 @@ class Rows(Struct, frozen=True):
 
     def narrowed(self) -> "Rows":
         """Without the tags that no row mentions."""
-        if self.delivered is None or len(used := np.flatnonzero(self.delivered.any(axis=0))) == len(
-            self.tags
-        ):
+        if self.delivered is None:
             return self
+        used = np.flatnonzero(self.delivered.any(axis=0))
         tags = tuple(self.tags[j] for j in used)
-        return Rows(self.times, tags, self.values[:, used], self.delivered[:, used])
+        return Rows(self.times, tags, self.values.take(used, 1), self.delivered.take(used, 1))
 
     def ascending(self, after: int = clock.BEGINNING) -> bool:
         if len(self) and self.times[0] <= after:
@@ -55,12 +54,9 @@ def stack(parts: Sequence[Rows]) -> Rows:
     """The rows of all parts, in order, under the union of their tags."""
     tags = union([part.tags for part in parts])
     values = np.concatenate([select_columns(part.values, part.tags, tags) for part in parts])
-    delivered = None
-    if any(part.delivered is not None or len(part.tags) < len(tags) for part in parts):
-        delivered = np.concatenate(
-            [select_columns(part.mentions(), part.tags, tags, False) for part in parts]
-        )
-    return Rows(np.concatenate([part.times for part in parts]), tags, values, delivered)
+    delivered = np.concatenate([select_columns(part.mentions(), part.tags, tags, False) for part in parts])
+    times = np.concatenate([part.times for part in parts])
+    return Rows(times, tags, values, None if delivered.all() else delivered)
 
 
 def overlay(stored: Scored, tags: tuple[str, ...]) -> Rows:

@@ -149,7 +149,7 @@ class Transaction:
             alarm = replace(alarm, id=alarms.insert(self.db, alarm))
         else:
             alarms.update(self.db, alarm)
-        for type, detail in change.described():
+        for type, detail in zip(change.events, change.details, strict=True):
             self.events.append(Event(type, alarm.monitor, self.actor, detail, alarm.id))
         return alarm
 

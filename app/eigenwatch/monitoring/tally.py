@@ -100,7 +100,6 @@ class Tally(Struct, frozen=True):
     def after(self, outcome: Outcome, now: int) -> "Tally":
         live, late = outcome.live, outcome.late
         accepted, behind = len(live), len(late)
-        stored_until = max(self.stored_until, int(late.times[-1])) if behind else self.stored_until
         return replace(
             self,
             received=self.received + accepted + behind,
@@ -109,7 +108,7 @@ class Tally(Struct, frozen=True):
             late=self.late + behind,
             exceeded=self.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
             newest=outcome.state.newest if accepted else self.newest,
-            stored_until=max(stored_until, int(live.times[-1])) if accepted else stored_until,
+            stored_until=max([self.stored_until, *live.times[-1:].tolist(), *late.times[-1:].tolist()]),
             notices=notices(outcome.state),
             recent=self.recent.after(live, now) if accepted else self.recent,
         )

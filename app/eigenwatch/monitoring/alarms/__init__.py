@@ -1,1 +1,1 @@
-"""An alarm's life after a detector has spoken: its state machine, what operators do, events and figures."""
+"""An alarm's life after a detector has spoken: what operators do, events and figures."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -46,13 +46,20 @@ class EventFeed:
         self, after: int, limit: int, seconds: float, monitor: str | None, alarm_id: int | None
     ) -> EventPage:
         """The next page, as soon as it has an event, or empty after `seconds`."""
-        with self._polling():
+        if self._pollers >= MOST_POLLERS:
+            raise UnavailableError(f"{MOST_POLLERS} pollers are waiting already. Ask again later.")
+        self._pollers += 1
+        try:
             page = await self._read(self.page, after, limit, monitor, alarm_id)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     while seconds and not page.events and not self._closing:
-                        await self._past(page.next)
+                        async with self._news:
+                            while self._newest <= page.next and not self._closing:
+                                await self._news.wait()
                         page = await self._read(self.page, page.next, limit, monitor, alarm_id)
+        finally:
+            self._pollers -= 1
         return page
 
     async def run(self) -> None:
@@ -81,20 +88,6 @@ class EventFeed:
     async def _read(self, query: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._readers, query, *arguments)
 
-    async def _past(self, event_id: int) -> None:
-        async with self._news:
-            await self._news.wait_for(lambda: self._newest > event_id or self._closing)
-
     def _newest_id(self) -> int:
         with self._store.read() as db:
             return events.newest_id(db)
-
-    @contextlib.contextmanager
-    def _polling(self) -> Iterator[None]:
-        if self._pollers >= MOST_POLLERS:
-            raise UnavailableError(f"{MOST_POLLERS} pollers are waiting already. Ask again later.")
-        self._pollers += 1
-        try:
-            yield
-        finally:
-            self._pollers -= 1

@@ -17,11 +17,12 @@ from eigenwatch.monitoring.stream.late import judge, reach
 from eigenwatch.monitoring.stream.scoring import score_live
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.stream.triage import Triage, answer, triage
-from eigenwatch.monitoring.stream.waiting import heard_from, release, trails_by
+from eigenwatch.monitoring.stream.waiting import heard_from, release
 from eigenwatch.monitoring.watch.grid import Held
 from eigenwatch.monitoring.watch.watch import Watch
 
 NOTHING = Rows(np.empty(0, np.int64), (), np.empty((0, 0)))
+FORGETTING = 0.9  # of the time by which a collector has trailed, with each batch that trails less
 
 
 class Past(Protocol):
@@ -71,7 +72,7 @@ def advance(
     if grid:
         batch = grid.snap(batch)
     parts = triage(batch, state, grid, past.at(np.unique(batch.times), batch.tags) if past else NO_ROWS)
-    trailing = trails_by(_shares(watch, state, batch, parts), state.latest, state.trailing)
+    trailing = _trailing(watch, state, batch, parts)
     ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late), trailing)
     if final or not timed:
         ready = len(parts.live)
@@ -92,11 +93,14 @@ def advance(
     return Outcome(answer(batch, parts, live, late), live, late, len(parts.duplicates), findings, state)
 
 
-def _shares(watch: Watch, state: StreamState, batch: Rows, parts: Triage) -> Times:
-    """The times at which the batch adds some of the tags to a row that an earlier one began."""
+def _trailing(watch: Watch, state: StreamState, batch: Rows, parts: Triage) -> int:
+    """How far one collector is behind another, as seen where it adds tags to rows that the other began."""
     new = batch.take(np.append(parts.live_from, parts.late_from))
     partial = new.times[~select_columns(new.mentions(), new.tags, watch.awaited, False).all(axis=1)]
-    return partial[np.isin(partial, np.append(parts.stored.times, (state.pending or NOTHING).times))]
+    shared = partial[np.isin(partial, np.append(parts.stored.times, (state.pending or NOTHING).times))]
+    if state.latest is None or not len(shared):
+        return state.trailing
+    return max(state.latest - int(shared.min()), int(FORGETTING * state.trailing))
 
 
 def _follows_on(watch: Watch, state: StreamState, batch: Rows) -> bool:

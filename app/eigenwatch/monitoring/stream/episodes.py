@@ -20,7 +20,9 @@ def track(
     watch: Watch, before: Episode | None, stretch: Stretch, seen: Detection
 ) -> tuple[Flags, list[Finding], Episode | None]:
     """For one subject: which rows are in alarm, what that means for its alarms, and the episode left open."""
-    if before is None and _only_strays(seen, watch.policy.on_delay):
+    # The usual case: no streak of exceedances is long enough to alarm, or goes on at the end.
+    strays = seen.exceeded[seen.scorable].tobytes()
+    if before is None and not strays.endswith(b"\1") and b"\1" * watch.policy.on_delay not in strays:
         return np.zeros(len(seen.exceeded), np.bool_), [], None
     calm = np.all(seen.statistics <= watch.clearing_levels, axis=1)
     marks = Marks(seen.scorable, seen.exceeded, calm, stretch.interrupted, stretch.suppressed)
@@ -40,12 +42,6 @@ def track(
         if part.cleared is None:
             left_open = replace(episode, delays=delays)
     return in_alarm, findings, left_open
-
-
-def _only_strays(seen: Detection, on_delay: int) -> bool:
-    """The usual case: no streak of exceedances is long enough to alarm, or goes on at the end."""
-    marks = seen.exceeded[seen.scorable].tobytes()
-    return not marks.endswith(b"\1") and b"\1" * on_delay not in marks
 
 
 def _parts(

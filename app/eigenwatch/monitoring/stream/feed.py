@@ -114,9 +114,8 @@ def _unscorable_rows(outcome: Outcome) -> int:
     most_have_failed = state.sensors and 2 * len(state.sensors.failed) > len(state.sensors.last)
     if state.suppressed or most_have_failed:
         return 0
-    if scored := unscorable.rstrip(b"\1"):
-        return len(unscorable) - len(scored)
-    return state.feed.unscorable_rows + len(unscorable)
+    scored = len(unscorable.rstrip(b"\1"))
+    return len(unscorable) - scored + (0 if scored else state.feed.unscorable_rows)
 
 
 def _timeout(watch: Watch, outcome: Outcome, pace: Pace, now: int) -> int:

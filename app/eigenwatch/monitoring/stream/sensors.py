@@ -1,8 +1,5 @@
 """Readings that cannot be trusted, which the model estimates from the others, and their sensor alarms."""
 
-from collections.abc import Iterable
-from typing import Any
-
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -46,8 +43,7 @@ def check(
     if np.count_nonzero(withheld):
         values = np.where(withheld, np.nan, values)  # so a code that lasts is reported as a missing tag
     changed = changes(values, before.last)
-    if np.count_nonzero(suppressed):
-        changed[suppressed] = True  # in a shutdown, everything stands still
+    changed[suppressed] = True  # in a shutdown, everything stands still
     stood = _last_stood(changed, before.stood)
     columns = _suspects(watch, before, changed)
     if not len(columns) and not before.failed:
@@ -81,8 +77,7 @@ def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
     suspect = before.stood + min(n, 2 * _BLOCK) >= tolerated
     if n >= _BLOCK:
         moving = np.logical_or.reduce(changed[: n - n % _BLOCK].reshape(n // _BLOCK, _BLOCK, -1), axis=1)
-        if np.count_nonzero(moving) < moving.size:
-            suspect |= ~moving.all(axis=0)
+        suspect |= ~moving.all(axis=0)
     return suspect.nonzero()[0]
 
 
@@ -109,20 +104,14 @@ def _follow(
             continue
         at, widened = int(times[row]), bool(failed and now.keys() - involved.keys())
         involved = involved | found
-        details = _details(watch, involved, now or involved)
+        named = listed([f"{tag} is {involved[tag][0]}" for tag in now or involved])
+        blamed = [
+            contribution(tag, watch.profile.unit(tag), 1 / len(involved), reading, np.nan) | {"reason": why}
+            for tag, (why, reading) in involved.items()
+        ]
+        details = {"message": f"Check the sensors: {named}.", "contributions": blamed}
         findings.append(
             Finding("sensor", None, None if failed else at, None if now else at, details, widened)
         )
         failed, involved = now, involved if now else {}
     return findings, replace(before, failed=failed, involved=involved)
-
-
-def _details(watch: Watch, involved: dict[str, tuple[str, float]], named: Iterable[str]) -> dict[str, Any]:
-    return {
-        "message": f"Check the sensors: {listed([f'{tag} is {involved[tag][0]}' for tag in named])}.",
-        "contributions": [
-            contribution(tag, watch.profile.unit(tag), 1 / len(involved), reading, np.nan)
-            | {"reason": reason}
-            for tag, (reason, reading) in involved.items()
-        ],
-    }

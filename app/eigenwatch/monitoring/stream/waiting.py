@@ -6,12 +6,11 @@ from numpy.typing import NDArray
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import select_columns
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.table import Flags, Times
+from eigenwatch.domain.table import Flags
 from eigenwatch.monitoring.watch.watch import Watch
 
 STOPPED = 2  # rows completed without a tag, after which it is no longer waited for
 MOST_WAITING, MOST_WAITING_VALUES = 5000, 2_500_000  # rows, and cells; they are rewritten with every batch
-FORGETTING = 0.9  # of the time by which a collector has trailed, with each batch that trails less
 
 Silence = dict[str, int]  # tag → how many completed rows in a row have lacked it, up to STOPPED
 
@@ -38,17 +37,8 @@ def release(watch: Watch, rows: Rows, silence: Silence, trailing: int) -> tuple[
     return ready, {watch.awaited[j]: int(silent[j]) for j in np.flatnonzero(silent)}
 
 
-def trails_by(shares: Times, latest: int | None, before: int) -> int:
-    """How far one collector is behind another, given the times of the rows that its batch added to."""
-    if latest is None or not len(shares):
-        return before
-    return max(latest - int(shares.min()), int(FORGETTING * before))
-
-
 def heard_from(silence: Silence, rows: Rows) -> Silence:
     """A tag that comes in again, if only late, is waited for again."""
-    if not silence or not len(rows):
-        return silence
     heard = {rows.tags[j] for j in np.flatnonzero(rows.mentions().any(axis=0))}
     return {tag: count for tag, count in silence.items() if tag not in heard}
 

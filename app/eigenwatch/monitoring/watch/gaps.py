@@ -19,7 +19,7 @@ def follows_gap(steps: Times, period: int | None, step_before: int = 0) -> Flags
     """
     if period is None:
         return np.zeros(len(steps), np.bool_)
-    long: Flags = (steps > GAP * period) & (steps > 2 * np.concatenate([[step_before], steps[:-1]]))
+    long: Flags = steps > np.maximum(GAP * period, 2 * np.concatenate([[step_before], steps[:-1]]))
     return long
 
 

@@ -121,9 +121,7 @@ def learn_grid(rows: Rows, step: int | None) -> Grid | None:
 
 def _round_step(interval: float) -> int:
     if clock.SECOND <= interval <= clock.DAY:
-        return (
-            int(_ROUND_SECONDS[np.abs(np.log(_ROUND_SECONDS * clock.SECOND / interval)).argmin()])
-            * clock.SECOND
-        )
+        nearest = np.abs(np.log(_ROUND_SECONDS * clock.SECOND / interval)).argmin()
+        return int(_ROUND_SECONDS[nearest]) * clock.SECOND
     unit = clock.DAY if interval > clock.DAY else 1
     return round(float(f"{interval / unit:.1g}") * unit)

@@ -37,11 +37,8 @@ class RunRule(NamedTuple):
     def of(cls, condition: str | None, settling_time: float | None, step: int | None) -> "RunRule | None":
         if condition is None:
             return None
-        settling = (
-            SETTLING_SAMPLES * (step or clock.SECOND)
-            if settling_time is None
-            else settling_time * clock.SECOND
-        )
+        usual = SETTLING_SAMPLES * (step or clock.SECOND)
+        settling = usual if settling_time is None else settling_time * clock.SECOND
         return cls(Comparison.parse(condition), round(settling))
 
     def idle(self, readings: Floats, steps: Times, before: Shutdown | None) -> tuple[Flags, Shutdown]:
