@@ -60,9 +60,10 @@ def test_an_alarm_is_one_episode_with_times_a_peak_and_a_culprit(service):
 
 def test_a_gap_restarts_the_delays_but_neither_raises_nor_clears(service):
     unit = service.trained(policy=DELAYS)
-    seconds = [0, 1, 100, 101, 102, 103, 200, 201]
-    assert picture(unit.send(table(timeline("xxxxx..."), seconds=seconds))["in_alarm"]) == "....xxx."
-    assert picture(unit.get("scores")["after_gap"]) == "..x...x."
+    seconds = [0, 1, *range(100, 110), 200, 201]  # gaps that are closer are the feed's rhythm
+    reply = unit.send(table(timeline("xxxxxxxxxxx..."), seconds=seconds))
+    assert picture(reply["in_alarm"]) == "....xxxxxxxxx."
+    assert picture(unit.get("scores")["after_gap"]) == "..x.........x."
 
 
 def test_a_feed_slower_than_the_training_data_still_alarms(server):
