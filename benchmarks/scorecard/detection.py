@@ -33,7 +33,7 @@ def tally(learn: Learner, cases: list[Case]) -> Tally:
     for case in cases:
         judge = learn(case.training)
         for run in case.runs:
-            counts.add(run, *judge(run))
+            counts.add(run, judge(run.pieces))
     return counts
 
 

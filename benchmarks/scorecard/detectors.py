@@ -1,20 +1,26 @@
-"""The contenders. Each learns from a set's training rows, and then judges runs."""
+"""The contenders. Each learns from a case's training file, and then judges runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.scored import EXCEEDED, IN_ALARM
 from eigenwatch.domain.table import Flags
-from eigenwatch.monitoring.training.preparation import Prepared
-from eigenwatch_models import METHODS, Options, fit
+from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.watch.gaps import follows_gap
+from eigenwatch.monitoring.watch.profile import usual_step
+from eigenwatch_models import METHODS, Options
 
-from .cases import Run
+from .cases import read_file
+from .service import replay, train
 
-Judge = Callable[[Run], tuple[Flags, Flags]]  # which rows are scorable, and which exceed
-Learner = Callable[[Prepared], Judge]
+# For each piece of a record, which rows exceed a limit and which are in alarm.
+Judge = Callable[[Iterable[Rows]], Iterator[tuple[Flags, Flags]]]
+Learner = Callable[[Path], Judge]
 
 PRODUCT_QUALITY = "xmeas_35"  # of Tennessee Eastman, as in Yin and others
 VARIANCE_TO_EXPLAIN = 0.9
@@ -29,17 +35,13 @@ def own_methods() -> dict[str, Learner]:
     }
 
 
-def _eigenwatch(method: str, expansion: str, training: Prepared) -> Judge:
-    rows = training.rows
-    options = Options(
-        method, expansion=expansion, outputs=(_output(rows),) if METHODS[method].outputs else ()
-    )
-    model = fit(rows.values, rows.tags, options, breaks=training.after_gap)
+def _eigenwatch(method: str, expansion: str, training: Path) -> Judge:
+    outputs = (_output(read_file(training)),) if METHODS[method].outputs else ()
+    watch = train(training, Options(method, expansion=expansion, outputs=outputs))
 
-    def judge(run: Run) -> tuple[Flags, Flags]:
-        values = select_columns(run.table.values, run.table.tags, model.tags)
-        scores = model.score(np.where(model.withhold(values).cells, np.nan, values), None, run.after_gap)
-        return scores.scorable, scores.exceeded
+    def judge(pieces: Iterable[Rows]) -> Iterator[tuple[Flags, Flags]]:
+        for outcome in replay(watch, pieces):
+            yield outcome.answer.has(EXCEEDED), outcome.answer.has(IN_ALARM)
 
     return judge
 
@@ -51,12 +53,13 @@ def _output(rows: Rows) -> str:
     return rows.tags[np.flatnonzero(np.ptp(rows.values, axis=0) > 0)[-1]]
 
 
-def process_improve_pca(training: Prepared) -> Judge:
+def process_improve_pca(training: Path) -> Judge:
     """Its own T² and SPE limits at 99%. Constant tags are left out, and a missing cell is the tag's mean."""
     import pandas as pd
     from process_improve.multivariate.methods import PCA
 
-    frame = pd.DataFrame(training.rows.values, columns=training.rows.tags)
+    history = read_file(training)
+    frame = pd.DataFrame(history.values, columns=history.tags)
     frame = frame.loc[:, frame.nunique() > 1]
     mean, deviation = frame.mean(), frame.std()
     scaled = ((frame - mean) / deviation).fillna(0.0)
@@ -64,8 +67,8 @@ def process_improve_pca(training: Prepared) -> Judge:
     components = int(np.searchsorted(variances.cumsum(), VARIANCE_TO_EXPLAIN * variances.sum())) + 1
     pca = PCA(n_components=components).fit(scaled)
 
-    def judge(run: Run) -> tuple[Flags, Flags]:
-        new = pd.DataFrame(run.table.values, columns=run.table.tags).reindex(columns=frame.columns)
+    def score(rows: Rows) -> tuple[Flags, Flags]:
+        new = pd.DataFrame(rows.values, columns=rows.tags).reindex(columns=frame.columns)
         found = pca.diagnose(((new - mean) / deviation).fillna(0.0))
         over = (found.hotellings_t2.iloc[:, -1] > pca.hotellings_t2_limit(0.99)) | (
             found.spe > pca.spe_limit(0.99)
@@ -73,4 +76,19 @@ def process_improve_pca(training: Prepared) -> Judge:
         scorable = new.notna().any(axis=1).to_numpy()
         return scorable, scorable & over.to_numpy()
 
-    return judge
+    return partial(with_delays, score, usual_step(history.times))
+
+
+def with_delays(
+    score: Callable[[Rows], tuple[Flags, Flags]], period: int | None, pieces: Iterable[Rows]
+) -> Iterator[tuple[Flags, Flags]]:
+    """Lends our gap rule and delays to a library that only says which rows are scorable and which exceed."""
+    delays, newest, step = Delays(), None, 0
+    for rows in pieces:
+        scorable, exceeded = score(rows)
+        steps = np.diff(rows.times, prepend=rows.times[0] if newest is None else newest)
+        after_gap = follows_gap(steps, period, step)
+        verdicts = Verdicts(scorable, exceeded, scorable & ~exceeded, after_gap, np.zeros_like(exceeded))
+        in_alarm, _, delays = apply_delays(verdicts, Policy(), delays)
+        newest, step = rows.times[-1], steps[-1]
+        yield exceeded, in_alarm

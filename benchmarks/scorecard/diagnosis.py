@@ -7,25 +7,20 @@ import numpy as np
 
 from eigenwatch.domain import lifecycle
 from eigenwatch.domain.columns import select_columns
-from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.table import Floats, Table
+from eigenwatch.domain.table import Floats
 from eigenwatch.monitoring.monitor import Monitor
-from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
-from eigenwatch.monitoring.training.learning import Heritage, Training
-from eigenwatch.monitoring.training.preparation import Selection
-from eigenwatch.monitoring.watch.profile import Profile
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.tables import read_table
-from eigenwatch_models import Model, Options
+from eigenwatch_models import Options
 from eigenwatch_models.classifiers import CLASSIFIER_METHODS, Classifier, fit_classifier
 
 from .cases import read_file
 from .published import UNDETECTABLE
 from .section import Section, table
+from .service import replay, train
 
 FAULTS = tuple(str(fault) for fault in range(1, 22))
 DETECTABLE = tuple(fault for fault in FAULTS if fault not in UNDETECTABLE)
@@ -33,7 +28,7 @@ ONSET = 160  # the first faulty row of a test file
 BIAS = 4  # standard deviations of the training data
 CAUSES = {"4": "xmv_10 or xmeas_9", "6": "xmeas_1 or xmv_3", "7": "xmv_4", "11": "xmv_10 or xmeas_9"}
 
-Runs = dict[str, Table]  # by fault
+Runs = dict[str, Rows]  # by fault
 
 
 class Outcome(NamedTuple):
@@ -63,7 +58,7 @@ def learn(runs: Runs, method: str = "auto") -> Classifier:
     return fit_classifier(values, tags, labels, method, breaks=np.zeros(len(labels), np.bool_))
 
 
-def judge(classifier: Classifier, fault: str, run: Table) -> Outcome:
+def judge(classifier: Classifier, fault: str, run: Rows) -> Outcome:
     verdicts = classifier.classify(select_columns(run.values, run.tags, classifier.tags))
     named = np.array(classifier.classes)[verdicts.likeliest]
     return Outcome(float(np.mean(named[ONSET:] != fault)), float(verdicts.known[ONSET:].mean()))
@@ -102,14 +97,12 @@ def _unknown_faults(training: Runs, tests: Runs) -> str:
 
 
 def default_watch(data: Path) -> Watch:
-    upload = Upload((data / "tep/d00.csv").read_bytes(), "text/csv")
-    model = Model.from_bytes(Training(upload, Options(), (), Selection(), Heritage())(lambda *_: None).file)
-    return Watch(1, model, Profile.model_validate(model.metadata), Policy())
+    return train(data / "tep/d00.csv", Options())
 
 
-def top_tag(watch: Watch, run: Table, values: Floats) -> str | None:
+def top_tag(watch: Watch, run: Rows, values: Floats) -> str | None:
     """Of the first process alarm that is active at or after the onset."""
-    findings = advance(watch, StreamState(), Rows(run.times, run.tags, values), final=True).findings
+    findings = [f for outcome in replay(watch, [Rows(run.times, run.tags, values)]) for f in outcome.findings]
     monitor = Monitor(0, "tep", 0, watch, StreamState(), Tally())
     for change in lifecycle.follow(findings, monitor.new_alarm):
         alarm = change.alarm

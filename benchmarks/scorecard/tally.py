@@ -1,13 +1,12 @@
 """The arithmetic: from the verdict on each row to rates, delays and episodes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import median
 
 import numpy as np
 
-from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.table import Flags
-from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
 
 from .cases import Run
 
@@ -24,7 +23,9 @@ class Tally:
     delays: list[int] = field(default_factory=list)  # per fault caught: its rows before the first in alarm
     false_episodes: int = 0
 
-    def add(self, run: Run, scorable: Flags, exceeded: Flags) -> None:
+    def add(self, run: Run, verdicts: Iterable[tuple[Flags, Flags]]) -> None:
+        """`verdicts` are a judge's: piece by piece, which rows exceed and which are in alarm."""
+        exceeded, in_alarm = map(np.concatenate, zip(*verdicts, strict=True))
         faulty = np.zeros_like(exceeded)
         for start, stop in run.faults:
             faulty[start:stop] = True
@@ -34,8 +35,6 @@ class Tally:
         self.faulty_rows += int(faulty.sum())
         self.faulty_exceeded += int(exceeded[faulty].sum())
 
-        verdicts = Verdicts(scorable, exceeded, scorable & ~exceeded, run.after_gap, np.zeros_like(exceeded))
-        in_alarm, _, _ = apply_delays(verdicts, Policy(), Delays())
         raised = in_alarm & np.diff(in_alarm, prepend=False)
         self.false_episodes += int(raised[normal].sum())
         self.faults += len(run.faults)

@@ -5,20 +5,36 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.scorecard.cases import Run, read_sets
+from benchmarks.scorecard.cases import Run, read_file, read_sets
 from benchmarks.scorecard.detection import tally
-from benchmarks.scorecard.detectors import own_methods
+from benchmarks.scorecard.detectors import own_methods, with_delays
 from benchmarks.scorecard.published import published
 from benchmarks.scorecard.section import Section, publish
 from benchmarks.scorecard.tally import Tally
+from eigenwatch.domain.rows import Rows
 from eigenwatch_models import METHODS
 from tests.models.plants import names, simulate
 
 
+def in_pieces(rows, size):
+    return [rows.take(slice(start, start + size)) for start in range(0, len(rows), size)]
+
+
+def write(path, values):
+    times = np.datetime64("2024-03-01T00:00:00") + np.arange(len(values))
+    lines = [",".join(map(str, [f"{time}Z", *row])) for time, row in zip(times, values, strict=True)]
+    path.write_text("\n".join([",".join(["timestamp", *names(values.shape[1])]), *lines]))
+    return path
+
+
 def add(counts, verdicts, faults, *, gap=None, counts_false_alarms=True):
     """In `verdicts`, x exceeds, a dot does not, and ? is unscorable."""
-    rows = np.array(list(verdicts))
-    counts.add(Run(None, np.arange(len(rows)) == gap, faults, counts_false_alarms), rows != "?", rows == "x")
+    marks = np.array(list(verdicts))
+    times = np.cumsum(np.where(np.arange(len(marks)) == gap, 100, 1))
+    run = Run(in_pieces(Rows(times, ("mark",), marks[:, None]), 3), faults, counts_false_alarms)
+    counts.add(
+        run, with_delays(lambda rows: (rows.values[:, 0] != "?", rows.values[:, 0] == "x"), 1, run.pieces)
+    )
     return counts
 
 
@@ -48,10 +64,8 @@ def test_a_gap_restarts_the_on_delay():
 def test_every_method_is_scored_from_the_files(tmp_path):
     test = simulate(60, 4, seed=1)
     test[40:, 0] += 50
-    for name, values in {"train": simulate(200, 4), "test": test}.items():
-        times = np.datetime64("2024-01-01T00:00:00") + np.arange(len(values))
-        lines = [",".join(map(str, [f"{time}Z", *row])) for time, row in zip(times, values, strict=True)]
-        (tmp_path / f"{name}.csv").write_text("\n".join([",".join(["timestamp", *names(4)]), *lines]))
+    write(tmp_path / "train.csv", simulate(200, 4))
+    write(tmp_path / "test.csv", test)
     case = {"train": "train.csv", "tests": [{"file": "test.csv", "faulty": [[40, 60]]}]}
     (tmp_path / "cases.json").write_text(json.dumps({"rig": [case], "tep": [case]}))
 
@@ -61,6 +75,23 @@ def test_every_method_is_scored_from_the_files(tmp_path):
         counts = tally(learn, sets["rig"])
         assert (counts.normal_rows, counts.detection, len(counts.delays)) == (40, 1, 1)
     assert tally(learners["pca"], sets["tep"]).normal_rows == 0
+
+
+@pytest.mark.parametrize("piece", [400, 7])
+def test_the_verdicts_are_a_running_services_however_the_record_is_cut(server, tmp_path, piece):
+    values = simulate(400, 6, seed=1)
+    values[50:, 0] = values[:, 0].max()  # a sensor freezes
+    values[300:340, 1] += 50
+    training, record = write(tmp_path / "train.csv", simulate(600, 6)), write(tmp_path / "test.csv", values)
+    unit = server.unit()
+    unit.train(training.read_bytes())
+    reply = unit.send(record.read_bytes())
+    assert "frozen" in unit.alarms(kind="sensor")[0]["message"]
+
+    verdicts = own_methods()["auto"](training)(in_pieces(read_file(record), piece))
+    exceeded, in_alarm = (np.concatenate(flags).tolist() for flags in zip(*verdicts, strict=True))
+    assert (exceeded, in_alarm) == (reply["exceeded"], reply["in_alarm"])
+    assert any(in_alarm)
 
 
 def test_the_published_ica_figure_is_the_mean_of_the_18_faults(plant_data):
