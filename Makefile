@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
 pip_install = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-install scorecard bench crashes soak release-data lint format lock
+.PHONY: help demo test test-slow test-install scorecard bench crashes soak release-data lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -15,8 +15,11 @@ help: ## List these targets
 demo: $(VENV)/.installed ## Watch a simulated reactor go wrong, live
 	@$(BIN)/eigenwatch demo
 
-test: $(VENV)/.installed-dev ## Run the tests
-	$(BIN)/python -m pytest -n 2
+test: $(VENV)/.installed-dev ## Test every feature, in a few minutes
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m 'not slow'
+
+test-slow: $(VENV)/.installed-dev ## The long tests: crashes, outages, overload, fuzzing and statistical sweeps
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow
 
 test-install: $(VENV)/.installed-dev ## Install from a wheel, from git, by the Dockerfile and on the lowest versions
 	$(BIN)/python -m pytest -n 2 tests/packaging/installs.py

@@ -1,3 +1,4 @@
+import compileall
 import os
 from contextlib import ExitStack
 from functools import cache
@@ -6,11 +7,22 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Before numpy loads, here and in every process that a test starts: threads only fight the other tests.
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
 pytest.register_assert_rewrite("tests.harness")
 from tests.harness import Server, empty_database  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Where PYTHONDONTWRITEBYTECODE is set, as in many containers, each server would compile the source."""
+    if not hasattr(config, "workerinput"):
+        for folder in ("app", "models", "migrations"):
+            compileall.compile_dir(config.rootpath / folder, quiet=2)
 
 
 @pytest.hookimpl(wrapper=True)
