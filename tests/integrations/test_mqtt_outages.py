@@ -1,7 +1,7 @@
 import json
 import signal
-import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import psycopg
 import pytest
@@ -10,7 +10,6 @@ from paho.mqtt.client import MQTTMessage
 from eigenwatch.connectors.inbox import Inbox
 from eigenwatch.connectors.poison import Trials
 from eigenwatch.demo.plant import TAGS
-from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import Settings
 from tests.harness import Server, empty_database, eventually, table, timeline
@@ -104,31 +103,48 @@ def test_what_the_database_or_the_broker_cannot_take_for_now_is_kept_for_later(t
         eventually(lambda: server.metric("eigenwatch_mqtt_unpublished_events") == 0, PATIENCE)
 
 
+@contextmanager
+def stalled_first_write(url, unit, fails):
+    """PostgreSQL holds the unit's first write, and may then refuse it. Yields `has_begun` and `go_on`."""
+    with psycopg.connect(url, autocommit=True) as db:
+        (monitor,) = db.execute("SELECT id FROM monitors WHERE name = %s", [unit.name]).fetchone()
+        gate = db.info.backend_pid
+        db.execute(f"""
+            SELECT pg_advisory_lock({gate});
+            CREATE SEQUENCE writes;
+            CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
+                IF nextval(''writes'') = 1 THEN
+                    PERFORM pg_advisory_xact_lock({gate});
+                    IF {fails} THEN RAISE disk_full; END IF;
+                END IF;
+                RETURN NEW;
+            END';
+            CREATE TRIGGER stall BEFORE INSERT ON chunks FOR EACH ROW WHEN (NEW.monitor_id = {monitor})
+                EXECUTE FUNCTION stall()""")
+        go_on = partial(db.execute, "SELECT pg_advisory_unlock_all()")
+        try:
+            yield lambda: db.execute("SELECT is_called FROM writes").fetchone()[0], go_on
+        finally:
+            go_on()
+            db.execute("DROP FUNCTION stall CASCADE; DROP SEQUENCE writes")
+
+
 @pytest.mark.parametrize(("fails", "kept"), [(False, [1, 2, 3]), (True, [])])
-def test_messages_wait_for_the_commit_and_never_overtake_one_that_failed(server, monkeypatch, fails, kept):
+def test_messages_wait_for_the_commit_and_never_overtake_one_that_failed(start_shared, fails, kept):
+    server = start_shared("postgresql")
     unit, acknowledged = server.trained(), []
     service = Service(Settings(database_url=server.database_url))
     inbox = Inbox(
         service, Trials(service.database, "test"), lambda packet_id, _: acknowledged.append(packet_id)
     )
-    begun, go_on = threading.Event(), threading.Event()
-
-    def first_transaction(*names):
-        monkeypatch.undo()
-        begun.set()
-        go_on.wait(PATIENCE)
-        if fails:
-            raise UnavailableError("down")
-        return service.store.transaction(*names)
-
-    monkeypatch.setattr(service.store, "transaction", first_transaction)
-    for number in (1, 2, 3):
-        message = MQTTMessage(number, f"eigenwatch/{unit.name}/samples".encode())
-        message.payload = json.dumps(table(ROWS[[number]], start=number)).encode()
-        inbox.take(message)
-        begun.wait(PATIENCE)
-    assert acknowledged == []
-    go_on.set()
-    service.ingest.close()
+    with stalled_first_write(server.database_url, unit, fails) as (has_begun, go_on):
+        for number in (1, 2, 3):
+            message = MQTTMessage(number, f"eigenwatch/{unit.name}/samples".encode())
+            message.payload = json.dumps(table(ROWS[[number]], start=number)).encode()
+            inbox.take(message)
+            eventually(has_begun)
+        assert acknowledged == []
+        go_on()
+        service.ingest.close()
 
     assert (acknowledged, unit.get()["samples"]) == (kept, len(kept))
