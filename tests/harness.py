@@ -87,6 +87,7 @@ class Server:
             base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False
         )
         self._names = (f"unit-{number}" for number in itertools.count(1))
+        self._model_files = {}
 
     def __enter__(self):
         self.launch()
@@ -148,9 +149,17 @@ class Server:
         return Unit(self, name or next(self._names))
 
     def trained(self, name=None, policy=None, **options):
-        """A new monitor of the simulated reactor: PCA, unless the options name another method."""
-        unit = self.unit(name)
-        unit.train(table(Reactor(seed=1).run(1000), start=-5000), **{"method": "pca", **options})
+        """A new monitor of the simulated reactor: PCA, unless the options name another method.
+
+        A server trains each model once and then imports it, which takes a quarter of the time.
+        """
+        unit, key = self.unit(name), repr(options)
+        if key in self._model_files:
+            ok(unit.post("models/import", self._model_files[key]), 201)
+        else:
+            card = unit.train(table(Reactor(seed=1).run(1000), start=-5000), **{"method": "pca", **options})
+            export = self.http.get(f"{unit.path}/models/{card['version']}/export")
+            self._model_files[key] = export.raise_for_status().content
         if policy:
             unit.patch(policy=policy)
         return unit

@@ -16,19 +16,6 @@ from tests.service.test_first_out import CONSEQUENCE, PRECURSOR, breakdown
 NAMES = list(TAGS)
 
 
-@pytest.fixture(scope="module")
-def clone(server):
-    """Makes monitors of one model, without training each."""
-    model = server.http.get(f"{server.trained().path}/models/1/export").content
-
-    def make(name=None):
-        unit = server.unit(name)
-        unit.post("models/import", model).raise_for_status()
-        return unit
-
-    return make
-
-
 def visit(page, unit, tab=""):
     page.goto(f"{unit.server.url}/#/monitors/{unit.name}{tab}")
 
@@ -37,11 +24,11 @@ def breaks(line):
     return [time for time, height in zip(line["x"], line["y"], strict=True) if height is None]
 
 
-def test_the_fleet_puts_trouble_first_and_old_data_is_not_normal(page, server, clone):
-    clone("fleet a").send(live_table(timeline("." * 20)))
-    clone("fleet b").send(table(timeline("." * 20)))
-    reply = clone("fleet c").send(live_table(timeline("....xxxxxx")))
-    clone("fleet d").patch(out_of_service="Turnaround")
+def test_the_fleet_puts_trouble_first_and_old_data_is_not_normal(page, server):
+    server.trained("fleet a").send(live_table(timeline("." * 20)))
+    server.trained("fleet b").send(table(timeline("." * 20)))
+    reply = server.trained("fleet c").send(live_table(timeline("....xxxxxx")))
+    server.trained("fleet d").patch(out_of_service="Turnaround")
     page.goto(server.url)
     page.get_by_label("Find a monitor").fill("fleet ")
 
@@ -54,8 +41,8 @@ def test_the_fleet_puts_trouble_first_and_old_data_is_not_normal(page, server, c
     expect(blamed(page).first).to_contain_text(NAMES[0])
 
 
-def test_charts_show_limits_alarms_and_gaps_and_explain_what_is_picked(page, clone):
-    unit, values = clone(), timeline("." * 600)
+def test_charts_show_limits_alarms_and_gaps_and_explain_what_is_picked(page, server):
+    unit, values = server.trained(), timeline("." * 600)
     values[100:150, 0] += 20
     values[400:450, 12] += 20
     seconds = [*range(300), *range(500, 800)]
@@ -93,8 +80,8 @@ def test_charts_show_limits_alarms_and_gaps_and_explain_what_is_picked(page, clo
     expect(page.get_by_text("At the picked moment")).to_contain_text("2024-03-01 01:13:18 CET")
 
 
-def test_the_repeated_autumn_hour_is_drawn_twice_with_its_zones(page, clone):
-    unit, change = clone(), (datetime(2024, 10, 27, 1, tzinfo=UTC) - START).total_seconds()
+def test_the_repeated_autumn_hour_is_drawn_twice_with_its_zones(page, server):
+    unit, change = server.trained(), (datetime(2024, 10, 27, 1, tzinfo=UTC) - START).total_seconds()
     unit.send(table(timeline("." * 20), seconds=change + np.arange(20)))
     visit(page, unit, "?from=2024-10-26T23:00:00Z&to=2024-10-27T03:00:00Z")
 
@@ -102,8 +89,8 @@ def test_the_repeated_autumn_hour_is_drawn_twice_with_its_zones(page, clone):
     assert ticks[:5] == ["01:00<br>2024-10-27 CEST", "01:30", "02:00", "02:30", "02:00<br>2024-10-27 CET"]
 
 
-def test_alarms_are_filtered_shelved_labelled_and_exported(page, server, clone):
-    unit = clone()
+def test_alarms_are_filtered_shelved_labelled_and_exported(page, server):
+    unit = server.trained()
     unit.send(table(timeline("." * 5 + "x" * 6 + "." * 15 + "x" * 6)))
     cleared, active = unit.alarms()
     page.goto(f"{server.url}/#/alarms?monitor={unit.name}")
@@ -134,8 +121,8 @@ def test_alarms_are_filtered_shelved_labelled_and_exported(page, server, clone):
     expect(fact(page, "Alarms")).to_have_text("3")
 
 
-def test_an_alarm_shows_its_first_culprit_beside_the_later_one_and_takes_comments(page, server, clone):
-    unit = clone()
+def test_an_alarm_shows_its_first_culprit_beside_the_later_one_and_takes_comments(page, server):
+    unit = server.trained()
     (alarm,) = unit.send(table(breakdown()))["alarms"]
     page.goto(f"{server.url}/#/alarms/{alarm['id']}")
     expect(fact(page, "First out")).to_contain_text(f"{PRECURSOR} (100%)")
@@ -149,8 +136,8 @@ def test_an_alarm_shows_its_first_culprit_beside_the_later_one_and_takes_comment
     expect(fact(page, "Time in alarm")).to_contain_text("%")
 
 
-def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(page, server, clone):
-    unit = clone()
+def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(page, server):
+    unit = server.trained()
     unit.send(table(Reactor(seed=3).run(500)))
     visit(page, unit, "/models")
     follow(page, "Train a new version")
@@ -187,8 +174,8 @@ def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(
     assert unit.get()["active_version"] == 1
 
 
-def test_a_classifier_shows_its_classes_as_text_and_names_an_alarm(page, server, clone):
-    unit, name = clone(), "<b>fouling</b> %{x}"
+def test_a_classifier_shows_its_classes_as_text_and_names_an_alarm(page, server):
+    unit, name = server.trained(), "<b>fouling</b> %{x}"
     faults = {name: "fouling", "bias": "sensor_bias"}
     lines = [",".join([*NAMES, "fault"])] + [
         ",".join([*map(str, row), label])
@@ -209,8 +196,8 @@ def test_a_classifier_shows_its_classes_as_text_and_names_an_alarm(page, server,
     expect(page.get_by_text("It looks like")).to_have_text(f"It looks like {name}.")
 
 
-def test_the_policy_and_the_service_state_can_be_changed(page, clone):
-    unit = clone()
+def test_the_policy_and_the_service_state_can_be_changed(page, server):
+    unit = server.trained()
     visit(page, unit, "/settings")
     page.get_by_label("On-delay").fill("3")
     page.get_by_label("Deadband").fill("2")
@@ -229,8 +216,8 @@ def test_the_policy_and_the_service_state_can_be_changed(page, clone):
     expect(page.get_by_text("There is no monitor")).to_be_visible()
 
 
-def test_no_page_is_wider_than_a_tablet(page, server, clone):
-    unit = clone()
+def test_no_page_is_wider_than_a_tablet(page, server):
+    unit = server.trained()
     (alarm,) = unit.send(table(timeline("....xxxxxx")))["alarms"]
     page.set_viewport_size({"width": 768, "height": 1024})
     monitor = f"monitors/{unit.name}"
