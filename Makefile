@@ -15,8 +15,9 @@ help: ## List these targets
 demo: $(VENV)/.installed ## Watch a simulated reactor go wrong, live
 	@$(BIN)/eigenwatch demo
 
+# A worker takes a whole file, whose tests share servers. A third one runs while the others wait for theirs.
 test: $(VENV)/.installed-dev ## Test every feature, in a few minutes
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m 'not slow'
+	$(BIN)/python -m pytest -n 3 --dist loadfile -m 'not slow'
 
 test-slow: $(VENV)/.installed-dev ## The long tests: crashes, outages, overload, fuzzing and statistical sweeps
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow

@@ -68,7 +68,7 @@ def service(request, start_shared):
     return start_shared(request.param)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database_url(request, tmp_path):
     """An empty database of each kind, for a test that starts and stops its own server."""
     with empty_database(request.param, tmp_path) as url:

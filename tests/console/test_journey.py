@@ -17,7 +17,11 @@ def start(folder, **settings):
     return Server(f"sqlite:///{folder / 'eigenwatch.db'}", folder, **settings)
 
 
-@pytest.mark.parametrize("settings", [{}, {"admin_token": TOKEN}], ids=["local", "with tokens"])
+@pytest.mark.parametrize(
+    "settings",
+    [pytest.param({}, marks=pytest.mark.slow), {"admin_token": TOKEN}],
+    ids=["local", "with tokens"],
+)
 def test_from_a_file_to_an_acknowledged_alarm(page, tmp_path, settings):
     tags = [MARKUP if tag == "PI-111" else tag for tag in TAGS]
     with start(tmp_path, **settings) as server:

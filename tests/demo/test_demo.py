@@ -3,6 +3,7 @@ import socket
 import sys
 
 import httpx
+import pytest
 
 from eigenwatch.demo.plant import FAULTS
 from eigenwatch.demo.service import free_port
@@ -34,6 +35,7 @@ def test_the_demo_explains_a_fault_keeps_streaming_and_leaves_nothing_behind(tmp
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_demo_that_is_ended_while_it_starts_leaves_nothing_behind(tmp_path):
     with running_demo(demo_on(free_port(0)), tmp_path) as demo:
         eventually(lambda: any(tmp_path.glob("*/demo.db")))

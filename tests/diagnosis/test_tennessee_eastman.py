@@ -2,6 +2,8 @@
 
 from statistics import mean
 
+import pytest
+
 from benchmarks.scorecard import diagnosis
 from benchmarks.scorecard.diagnosis import DETECTABLE, FAULTS, judge, learn, read_runs
 from eigenwatch.domain.columns import select_columns
@@ -9,6 +11,7 @@ from eigenwatch.tables import read_table
 from eigenwatch_models.classifiers import fit_classifier
 
 
+@pytest.mark.slow
 def test_the_21_faults_are_told_apart_and_known(plant_data):
     classifier = learn(read_runs(plant_data, ""))
     outcomes = {fault: judge(classifier, fault, run) for fault, run in read_runs(plant_data, "_te").items()}
@@ -17,6 +20,7 @@ def test_the_21_faults_are_told_apart_and_known(plant_data):
     assert mean(outcome.known for outcome in outcomes.values()) >= 0.90
 
 
+@pytest.mark.slow
 def test_faults_that_were_left_out_are_mostly_unknown(plant_data):
     training, tests = read_runs(plant_data, ""), read_runs(plant_data, "_te")
     classifier = learn({fault: training[fault] for fault in DETECTABLE[::2]})

@@ -53,6 +53,7 @@ class Stream:
         assert self.collector.events_of(unit)[: len(events)] == events
 
 
+@pytest.mark.slow
 def test_no_sample_or_event_is_lost_or_doubled_when_a_replica_dies_or_the_broker_restarts(
     database_url, tmp_path
 ):
@@ -78,6 +79,7 @@ def test_no_sample_or_event_is_lost_or_doubled_when_a_replica_dies_or_the_broker
         stream.check_whole(second.launch().wait())
 
 
+@pytest.mark.slow
 def test_what_the_database_or_the_broker_cannot_take_for_now_is_kept_for_later(tmp_path):
     with ExitStack() as stack:
         url = stack.enter_context(empty_database("postgresql", tmp_path))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness import Server, empty_database, eventually, table, timeline
 from tests.integrations.mosquitto import PATIENCE, Collector, Mosquitto, connected, stored
 
@@ -25,6 +27,7 @@ runpy.run_module("eigenwatch", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_a_fatal_message_is_dropped_in_the_end_and_those_beside_it_are_stored(tmp_path):
     with empty_database("sqlite", tmp_path) as url, Mosquitto(tmp_path) as broker:
         server = Server(url, tmp_path, mqtt_url=broker.url, mqtt_lease_seconds=3)

@@ -120,6 +120,7 @@ def queries(node):
             yield from queries(child)
 
 
+@pytest.mark.slow
 def test_a_fault_reaches_alertmanager_and_every_dashboard_has_data(site, prometheus, alertmanager):
     lasting, brief, shelved = units = [site.trained(name) for name in ("lasting", "brief", "shelved")]
     for unit in (lasting, shelved):

@@ -34,6 +34,7 @@ def stationary(rows, tags, kind, seed):
     return lfilter([1], [1, -0.8 * ("memory" in kind)], values, axis=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["independent", "memory", "heavy", "heavy memory"])
 @pytest.mark.parametrize(("tags", "alpha"), [(5, 0.01), (5, 0.001), (30, 0.01), (30, 0.001)])
 def test_the_false_alarm_rate_is_near_alpha(kind, tags, alpha):
@@ -44,6 +45,7 @@ def test_the_false_alarm_rate_is_near_alpha(kind, tags, alpha):
     assert 0.3 < np.mean([model.score(new).exceeded.mean() for model in models]) / alpha < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "kind"), [(150, "independent"), (3000, "memory")])
 def test_two_hundred_tags_keep_the_promise_and_show_one_bias(rows, kind):
     training, new = stationary(rows, 200, kind, seed=1), stationary(5000, 200, kind, seed=0)

@@ -19,6 +19,7 @@ def mean_rate(models, values):
     return np.mean([model.score(values).exceeded.mean() for model in models])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "extra"),
     [(kind, extra) for kind in KINDS for extra in ({}, {"lags": 1, "smoothing": 3})],

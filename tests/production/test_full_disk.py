@@ -71,6 +71,7 @@ def assert_watched_again(unit):
     assert [alarm["state"] for alarm in unit.alarms(kind="feed")] == ["cleared"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remedy", ["retention", "delete"])
 def test_a_disk_full_of_samples(cramped, remedy):
     big, other = cramped.trained(policy={"on_delay": 100}), cramped.trained()
@@ -87,6 +88,7 @@ def test_a_disk_full_of_samples(cramped, remedy):
     assert_watched_again(other)
 
 
+@pytest.mark.slow
 def test_a_disk_that_another_program_fills(tmp_path):
     with small_disk(tmp_path, workers=2) as (server, disk):
         unit, spare = server.trained(), server.trained()

@@ -183,6 +183,7 @@ def test_a_key_past_its_limit(unit):
     assert "255" in refusal(unit.post("samples", NORMAL, {"Idempotency-Key": "k" * 256}), 422)
 
 
+@pytest.mark.slow
 def test_training_that_runs_out_of_memory_leaves_the_service_up(unit):
     zeros = np.zeros(2_000_000)
     body = as_arrow({f"T{n}": zeros for n in range(40)}, compression="zstd")  # 640 MB, and within the limits

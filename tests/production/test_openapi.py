@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from tests.diagnosis.test_service import learn
 from tests.harness import Server, table
@@ -32,6 +33,7 @@ tags.values = ["PI-111"]
 """
 
 
+@pytest.mark.slow
 def test_no_request_gets_a_server_error_or_a_reply_off_its_schema(database_url, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
 

@@ -85,6 +85,7 @@ def test_postgresql_restarted_between_two_batches_goes_unnoticed(relay, relayed)
     assert unit.send(SECOND)["counts"]["accepted"] == 100
 
 
+@pytest.mark.slow
 def test_postgresql_hanging(relay, relayed):
     unit = fed(relayed)
     token = ok(relayed.http.post("/v1/tokens", json={"name": "panel", "role": "read"}), 201)["token"]
@@ -128,6 +129,7 @@ def test_postgresql_refusing_writes(relayed, direct_url, condition):
     assert_the_outage_is_on_record(unit)
 
 
+@pytest.mark.slow
 def test_a_frozen_replica_loses_its_lock_on_a_monitor(relayed, direct_url):
     unit = fed(relayed)
 

@@ -120,6 +120,7 @@ def test_an_upload_that_falls_silent_gives_up_its_place(monkeypatch):
         asyncio.run(asyncio.wait_for(guarded(request, asyncio.Event().wait, None), 30))
 
 
+@pytest.mark.slow
 def test_training_runs_that_hang_stall_nothing_and_may_be_killed(small, unit):
     long = orjson.dumps(table(Reactor(seed=1).run(10_000))).ljust(MAX_BODY // 4)
 

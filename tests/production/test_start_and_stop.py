@@ -80,6 +80,7 @@ def test_sigterm_answers_every_open_request_and_leaves_nothing_behind(tmp_path):
     assert all(orjson.loads(line)["level"] == "INFO" for line in server.log.read_text().splitlines())
 
 
+@pytest.mark.slow
 def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
     head = "Content-Length: 10\r\nExpect: 100-continue\r\n"
     with (
@@ -95,6 +96,7 @@ def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
     assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_workers_and_training_runs_do_not_outlive_a_killed_service(tmp_path):
     server = Server(f"sqlite:///{tmp_path}/plant.db", tmp_path, workers=2)
     with tempfile.TemporaryDirectory() as scratch:

@@ -22,6 +22,7 @@ def test_a_feed_that_stops_raises_one_alarm_with_several_workers_and_history_rai
         assert [alarm["state"] for alarm in live.send(live_table(timeline(".")))["alarms"]] == ["cleared"]
 
 
+@pytest.mark.slow
 def test_the_timer_restarts_with_the_service(tmp_path):
     with Server(f"sqlite:///{tmp_path}/db", tmp_path) as server:
         unit = server.trained(policy={"feed_timeout": 3})
