@@ -10,7 +10,7 @@ from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import EXCEEDED, IN_ALARM
 from eigenwatch.domain.table import Flags
-from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.watch.gaps import follows_gap
 from eigenwatch.monitoring.watch.profile import usual_step
 from eigenwatch_models import METHODS, Options
@@ -88,7 +88,7 @@ def with_delays(
         scorable, exceeded = score(rows)
         steps = np.diff(rows.times, prepend=rows.times[0] if newest is None else newest)
         after_gap = follows_gap(steps, period, step)
-        verdicts = Verdicts(scorable, exceeded, scorable & ~exceeded, after_gap, np.zeros_like(exceeded))
-        in_alarm, _, delays = apply_delays(verdicts, Policy(), delays)
+        marks = Marks(scorable, exceeded, scorable & ~exceeded, after_gap, np.zeros_like(exceeded))
+        in_alarm, _, delays = apply_delays(marks, Policy(), delays)
         newest, step = rows.times[-1], steps[-1]
         yield exceeded, in_alarm
