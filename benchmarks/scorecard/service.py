@@ -8,8 +8,8 @@ from eigenwatch.domain.rows import Rows
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.stream.advance import NOTHING, Outcome, advance
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.training.learning import Heritage, Training
-from eigenwatch.monitoring.training.preparation import Selection
+from eigenwatch.monitoring.training.learning import InheritedOptions, Training
+from eigenwatch.monitoring.training.preparation import RowFilter
 from eigenwatch.monitoring.watch.profile import Profile
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Model, Options
@@ -17,7 +17,7 @@ from eigenwatch_models import Model, Options
 
 def train(file: Path, options: Options) -> Watch:
     """What a new monitor has once this CSV file is posted to it."""
-    training = Training(Upload(file.read_bytes(), "text/csv"), options, (), Selection(), Heritage())
+    training = Training(Upload(file.read_bytes(), "text/csv"), options, (), RowFilter(), InheritedOptions())
     model = Model.from_bytes(training(lambda *_: None).file)
     return Watch(1, model, Profile.model_validate(model.metadata), Policy())
 

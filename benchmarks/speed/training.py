@@ -15,8 +15,8 @@ from benchmarks.speed import servers
 from benchmarks.speed.plant import readings, table_body, tag_names
 from benchmarks.speed.timing import heading, once, row, show
 from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.monitoring.training.learning import Heritage, Training
-from eigenwatch.monitoring.training.preparation import Selection
+from eigenwatch.monitoring.training.learning import InheritedOptions, Training
+from eigenwatch.monitoring.training.preparation import RowFilter
 from eigenwatch_models import METHODS, Options
 from tests.harness import ok
 
@@ -52,7 +52,7 @@ def _peak_growth(file):
         return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
     before = kibibytes("VmRSS")
-    training = Training(Upload(file.read_bytes(), "text/csv"), Options(), (), Selection(), Heritage())
+    training = Training(Upload(file.read_bytes(), "text/csv"), Options(), (), RowFilter(), InheritedOptions())
     training(lambda *_: None)
     return 1024 * (kibibytes("VmHWM") - before)
 

@@ -1,7 +1,7 @@
 """Array types, and the checks on arrays that callers hand in."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
@@ -13,14 +13,20 @@ from .errors import ModelError
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Times = NDArray[np.datetime64]
+Progress = Callable[[float, str], object]  # is told the share done and the stage
 
 # Work on long inputs goes in pieces of about this many numbers, which bounds the memory it takes.
 PIECE_CELLS = 250_000
 
 
-def pieces(rows: Indices, cells_per_row: int) -> list[Indices]:
+def slices(count: int, cells_per_row: int) -> list[slice]:
     step = max(1, PIECE_CELLS // cells_per_row)
-    return [rows[start : start + step] for start in range(0, len(rows), step)]
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def pieces(rows: Indices, cells_per_row: int) -> list[Indices]:
+    return [rows[piece] for piece in slices(len(rows), cells_per_row)]
 
 
 def as_values(values: ArrayLike, tags: Sequence[str]) -> Floats:
@@ -78,12 +84,22 @@ def _by_name(frame: Any, names: list[Any], tags: Sequence[str]) -> Floats:
 
 
 def as_breaks(breaks: ArrayLike | None, rows: int) -> Flags | None:
-    if breaks is None:
-        return None
-    flags = np.asarray(breaks, dtype=np.bool_)
-    if flags.shape != (rows,):
-        raise ModelError(f"breaks has shape {flags.shape}; give one flag for each of the {rows} rows.")
-    return flags
+    return None if breaks is None else _per_row(breaks, "bool", rows, "breaks", "flag")
+
+
+def as_times(times: ArrayLike | None, rows: int) -> Times | None:
+    return None if times is None else _per_row(times, "datetime64[us]", rows, "times", "time")
+
+
+def _per_row(given: ArrayLike, dtype: str, rows: int, name: str, noun: str) -> NDArray[Any]:
+    remedy = f"give one {noun} for each of the {rows} rows."
+    try:
+        array = np.asarray(given, dtype)
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"{name} cannot be read; {remedy}") from error
+    if array.shape != (rows,):
+        raise ModelError(f"{name} has shape {array.shape}; {remedy}")
+    return array
 
 
 def as_rows(rows: ArrayLike | None, count: int) -> Indices:

@@ -10,8 +10,9 @@ from scipy.signal import lfilter
 from sklearn.datasets import load_iris, load_wine, make_circles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+import eigenwatch_models
 from eigenwatch.demo.plant import FAULTS, TAGS, Reactor
-from eigenwatch_models import ModelError
+from eigenwatch_models import ModelError, Options
 from eigenwatch_models.classifiers import CLASSIFIER_METHODS, Classifier, fit_classifier
 
 
@@ -124,6 +125,22 @@ def test_an_error_code_in_training_counts_as_missing():
     trained = fit(spoilt, labels, "fda")
     assert "x2: 1 of its values" in trained.card["warnings"][0]
     assert accuracy(trained, values, labels) > 0.96
+
+
+def test_detector_and_classifier_blank_the_same_error_codes():
+    values, labels = fault_runs(0, 150)
+    values[np.random.default_rng(0).permutation(len(values))[:210], 2] = -9999
+    detector = eigenwatch_models.fit(values, [f"x{j}" for j in range(values.shape[1])], Options("pca"))
+    classifier = fit(values, labels, "fda")
+    for card in (detector.card, classifier.card):
+        assert "x2: 210 of its values are far outside its range and count as missing." in card["warnings"]
+    assert classifier.mean[2] == pytest.approx(values[values[:, 2] != -9999, 2].mean())
+
+
+def test_a_rare_fault_far_from_the_others_is_no_error_code():
+    values, labels = np.random.default_rng(0).normal(size=(3000, 2)), np.repeat([0, 1, 2], [1490, 1490, 20])
+    values[labels == 2, 0] += 1e4
+    assert not any("far outside" in warning for warning in fit(values, labels, "fda").card["warnings"])
 
 
 @pytest.mark.parametrize("load", [load_iris, load_wine])

@@ -8,7 +8,8 @@ from sklearn.datasets import load_wine
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
 from eigenwatch_models import ModelError
-from eigenwatch_models.selection import CRITERIA, select_tags
+from eigenwatch_models.diagnosis.criteria import CRITERIA
+from eigenwatch_models.selection import select_tags
 
 
 def select(values, labels, criterion, count):

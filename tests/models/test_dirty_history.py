@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from eigenwatch_models import METHODS, Options, fit
-from eigenwatch_models.error_codes import without_error_codes
-from eigenwatch_models.shutdowns import find_shutdowns
+from eigenwatch_models.preprocessing.cleaning import without_error_codes
+from eigenwatch_models.segmentation.shutdowns import find_shutdowns
 from tests.models.plants import names, simulate
 
 ROWS = 2000
@@ -119,7 +119,7 @@ def test_a_recurring_wash_stays_and_does_not_excuse_a_shutdown():
 
 def test_a_deep_shutdown_leaves_the_scales_alone():
     values = shut_down([(800, 1000)], drop=np.full(5, 40)) - 1e4 * ((ROW >= 800) & (ROW < 1000))[:, None]
-    assert fit(values, names(5)).scaler.scale == pytest.approx(np.ones(5), rel=0.15)
+    assert fit(values, names(5)).detector.scaler.scale == pytest.approx(np.ones(5), rel=0.15)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import rbf_kernel
 
-from eigenwatch_models.kernel_map import fit_kernel_map
+from eigenwatch_models.preprocessing.kernel_map import fit_kernel_map
 
 SAMPLES = np.random.default_rng(0).normal(size=(60, 4))
 

@@ -7,7 +7,7 @@ from scipy import linalg, signal, stats
 from sklearn.decomposition import PCA, FactorAnalysis
 
 from eigenwatch_models import Options, fit
-from eigenwatch_models.limits import density_limit, jackson_mudholkar_limit
+from eigenwatch_models.limits.textbook import density_limit, jackson_mudholkar_limit
 from tests.models.plants import names, simulate
 
 
@@ -70,9 +70,8 @@ def test_s2_tells_a_new_operating_point_from_lost_control():
     assert over[1][:, 2].mean() > 0.5
 
 
-def test_sfa_of_too_many_tags_for_a_step_says_so(monkeypatch):
-    monkeypatch.setattr("eigenwatch_models.methods.sfa.MAX_WIDTH", 15)
-    model = fit(simulate(200), names(8), Options("sfa"))
+def test_sfa_of_too_many_tags_for_a_step_says_so():
+    model = fit(simulate(40, 1251), names(1251), Options("sfa", limits="theory"))
     assert (list(model.limits), model.lags) == (["t2", "spe"], 0)
     assert "no room for s2" in model.card["warnings"][0]
 
@@ -97,9 +96,9 @@ def test_ica_splits_the_mahalanobis_distance_and_rebuilds_by_least_squares():
     assert_allclose(spe, np.sum((scaled - dominant @ np.linalg.lstsq(dominant, scaled)[0]) ** 2, axis=1))
 
 
-def test_ica_reports_when_it_does_not_converge(monkeypatch):
-    monkeypatch.setattr("eigenwatch_models.methods.ica.MAX_ITERATIONS", 2)
-    card = fit(simulate(300), names(8), Options("ica")).card
+def test_ica_reports_when_it_does_not_converge():
+    noise = np.random.default_rng(0).normal(size=(2000, 64))  # which has no independent directions to find
+    card = fit(noise, names(64), Options("ica", limits="theory")).card
     assert any("did not converge" in warning for warning in card["warnings"])
 
 

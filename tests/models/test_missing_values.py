@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenwatch_models import fit
-from eigenwatch_models.gaussian import Gaussian
+from eigenwatch_models.preprocessing.imputer import Gaussian
 from tests.models.plants import names, simulate, with_holes
 
 
@@ -24,7 +24,7 @@ def test_training_recovers_the_relations_when_no_row_is_complete():
     values = simulate(2000)
     holed = with_holes(values, 0.15)
     holed[np.arange(2000), np.arange(2000) % 8] = np.nan
-    learnt = np.linalg.eigvalsh(fit(holed, names(8)).detector.gaussian.covariance)
+    learnt = np.linalg.eigvalsh(fit(holed, names(8)).detector.statistics.gaussian.covariance)
     assert_allclose(learnt, np.linalg.eigvalsh(np.corrcoef(values.T)), rtol=0.2)
 
 

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from eigenwatch_models import Options, fit
-from eigenwatch_models.smoothing import Smoother, average
+from eigenwatch_models.limits.smoother import Smoother
+from eigenwatch_models.preprocessing.moving_average import average, fading_sums
 from tests.models.plants import names, simulate, with_holes
 
 
@@ -41,17 +42,25 @@ def test_a_capped_average_with_breaks_equals_a_plain_loop(half_life):
     assert_allclose(values, expected, atol=1e-12)
 
 
+def test_fading_sums_equal_scipys_filter_and_restart_at_a_break():
+    values = np.random.default_rng(2).normal(size=(3000, 2))
+    sums = fading_sums(values, 1, np.array([4.0, 6.0]), np.arange(3000) == 1000)
+    assert_allclose(sums[:1000], lfilter([1], [1, -0.5], values[:1000], axis=0, zi=[[2.0, 3.0]])[0])
+    assert_allclose(sums[1000:], lfilter([1], [1, -0.5], values[1000:], axis=0))
+
+
 def test_a_batch_of_many_pieces_scores_as_short_batches_do():
     model = fit(simulate(1000, 40, memory=0.7), names(40))
-    stream, breaks = with_holes(simulate(2000, 40, memory=0.7, seed=1), 0.001), np.arange(2000) % 300 == 0
+    stream, breaks = with_holes(simulate(4000, 40, memory=0.7, seed=1), 0.001), np.arange(4000) % 300 == 0
     state, parts = None, []
-    for rows in np.split(np.arange(2000), 20):
+    for rows in np.split(np.arange(4000), 20):
         scores = model.score(stream[rows], state, breaks[rows])
         state = scores.state
         parts.append(scores.statistics)
     whole = model.score(stream, breaks=breaks)
     assert_allclose(whole.statistics, np.concatenate(parts), rtol=1e-9)
-    assert_allclose(whole.state, state, atol=1e-9)
+    assert_allclose(whole.state.past, state.past)
+    assert_allclose(whole.state.level, state.level, atol=1e-9)
 
 
 def test_smoothing_sees_a_small_lasting_bias_more_often():

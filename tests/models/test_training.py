@@ -123,14 +123,23 @@ def test_bad_batches_are_refused(arguments, message):
         fit(VALUES, names(8)).explain(**arguments)
 
 
-def test_working_in_pieces_changes_nothing(monkeypatch):
-    values = np.where(np.arange(1600).reshape(200, 8) % 11 == 0, np.nan, VALUES)
-    whole = fit(values, names(8), Options("sfa", lags=1))
-    shares = whole.explain(values).share
-    monkeypatch.setattr("eigenwatch_models.arrays.PIECE_CELLS", 300)
-    pieced = fit(values, names(8), Options("sfa", lags=1))
-    assert pieced.limits == pytest.approx(whole.limits)
-    assert pieced.explain(values).share == pytest.approx(shares, abs=1e-6)
+def test_a_table_of_many_pieces_is_learnt_and_explained_as_a_whole():
+    values = np.random.default_rng(0).normal(size=(40_000, 8)).cumsum(axis=1)
+    model = fit(values, names(8), Options("pca", components=8, limits="theory"))
+    deviations = values - values.mean(axis=0)
+    distances = np.vecdot(deviations @ np.linalg.inv(np.cov(values.T)), deviations)
+    np.testing.assert_allclose(model.score(values).statistics[:, 0], distances)
+    holed = np.where(np.arange(40_000).reshape(-1, 8) % 11 == 0, np.nan, values[:5000])
+    parts = [model.explain(part).share for part in np.split(holed, 5)]
+    np.testing.assert_allclose(model.explain(holed).share, np.vstack(parts), atol=1e-6)
+
+
+def test_times_are_optional_and_checked():
+    model, times = fit(VALUES, names(8)), np.arange(len(VALUES)).astype("datetime64[s]")
+    assert np.array_equal(model.score(VALUES, times=times).statistics, model.score(VALUES).statistics)
+    for bad in (times[1:], ["noon"] * len(VALUES)):
+        with pytest.raises(ModelError, match="one time for each"):
+            model.score(VALUES, times=bad)
 
 
 def test_loading_and_scoring_need_only_numpy(tmp_path):

@@ -14,14 +14,14 @@ from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import concatenate
 from eigenwatch.domain.table import Table
-from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.monitor import Monitor, unpack_state
 from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch.profile import Profile, report_tag
 from eigenwatch.monitoring.watch.watch import Watch
-from eigenwatch.storage.packing import pack, unpack
+from eigenwatch.storage.packing import pack
 from eigenwatch.tables import Dialect, Parsed
 from eigenwatch_models import Options, fit
 
@@ -75,7 +75,7 @@ def stream(watch, rows, cuts):
     """The scores and alarms, with the state going through its stored form between batches."""
     state, scored, findings = StreamState(), [], []
     for part in np.split(np.arange(len(rows)), sorted(cuts)):
-        outcome = advance(watch, unpack(pack(state), StreamState), rows.take(part))
+        outcome = advance(watch, unpack_state(pack(state), watch.model), rows.take(part))
         state = outcome.state
         scored.append(outcome.answer)
         findings += outcome.findings

@@ -11,7 +11,7 @@ from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import versions
 from eigenwatch.storage.versions import Trained, Version
-from eigenwatch_models.scaling import LEAST_PRESENT
+from eigenwatch_models.preprocessing.scaling import LEAST_PRESENT
 
 
 def add_classifier(store: Store, name: str, trained: Trained, *, activate: bool, actor: str) -> Version:

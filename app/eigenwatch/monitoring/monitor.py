@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, structs
 
 from eigenwatch.domain import clock
@@ -18,8 +19,9 @@ from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.monitors import MonitorRow
-from eigenwatch.storage.packing import unpack
+from eigenwatch.storage.packing import pack, unpack
 from eigenwatch_models import Model
+from eigenwatch_models.detectors.unimodal import UnimodalState
 
 # Safe in a URL path, an MQTT topic and a file name.
 NAME_PATTERN = r"^\w(?:[\w .-]{0,98}\w)?$"
@@ -133,6 +135,17 @@ def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monit
     return with_run_rule(structs.replace(monitor, watch=watch))
 
 
+def unpack_state(stream: bytes, model: Model) -> StreamState:
+    """Only the detector knows the type of its own state, so that is decoded in a second step."""
+    state = unpack(stream, StreamState)
+    if state.memory is None:
+        return state
+    if isinstance(state.memory[0], str):  # a dtype: version 0.1.0 kept the lags and levels in one array
+        past, level = np.split(unpack(pack(state.memory), np.ndarray), [model.lags * len(model.tags)])
+        return structs.replace(state, memory=UnimodalState(past.reshape(model.lags, len(model.tags)), level))
+    return structs.replace(state, memory=unpack(pack(state.memory), model.detector.state_type))
+
+
 def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
     """Read a monitor, taking from an `earlier` revision what cannot have changed."""
     assert row.active_version is not None  # a monitor is created with its first model
@@ -152,5 +165,5 @@ def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
         faults,
     )
     stream = monitors.stream(db, row.id)
-    state = unpack(stream, StreamState) if stream else StreamState()
+    state = unpack_state(stream, model) if stream else StreamState()
     return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row), _own_rule(row, profile))

@@ -1,22 +1,25 @@
 """A trained classifier. Classifying runs values → scaled samples → evidence → probabilities."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
 from ..arrays import Flags, Floats, Indices, as_breaks, as_values, pieces
+from ..diagnosis.autoregression import Autoregression
+from ..diagnosis.discriminant import Discriminant, Past
+from ..diagnosis.fisher import Fisher
+from ..diagnosis.network import Network
+from ..diagnosis.novelty import NoveltyTest, fresh_sums, signs_alone, signs_in_a_run
 from ..errors import ModelError
-from ..gaussian import Gaussian
-from ..scaling import enough_present
-from ..windows import run_ages
-from . import saving
-from .familiarity import Familiarity, fresh_sums, signs_alone, signs_in_a_run
-from .judge import Judge, Past
-from .missing import estimate_missing
+from ..persistence import CLASSIFIER_FILE, MAX_UNIT, Archive, pack, unpack
+from ..preprocessing.imputer import Gaussian
+from ..preprocessing.kernel_map import KernelMap
+from ..preprocessing.scaling import Scaler, enough_present
+from ..preprocessing.windows import run_ages
 
 MAX_DEVIATION = 1e4  # standard deviations: far past any class, far short of overflow
 
@@ -55,7 +58,7 @@ class Classifier:
         classes: the names of the faults.
         card: what was trained and how well it does, as plain JSON.
         covariance: of the scaled samples over all classes, to estimate missing cells by.
-        softening: what log probabilities are divided by, so that confidence is borne out on held-out rows.
+        temperature: divides the log probabilities, so that confidence is borne out on held-out rows.
         metadata: any JSON that the caller wants saved with it; set it with `dataclasses.replace`.
     """
 
@@ -65,9 +68,9 @@ class Classifier:
     mean: Floats = field(repr=False)
     scale: Floats = field(repr=False)
     covariance: Floats = field(repr=False)
-    judge: Judge = field(repr=False)
-    familiarity: Familiarity = field(repr=False)
-    softening: float = field(repr=False)
+    discriminant: Discriminant = field(repr=False)
+    novelty_test: NoveltyTest = field(repr=False)
+    temperature: float = field(repr=False)
     metadata: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def classify(
@@ -93,41 +96,45 @@ class Classifier:
         return Classification(probabilities, known, enough_present(readings), state.copy())
 
     def _classify(self, readings: Floats, state: Floats, starts: Flags) -> tuple[Floats, Flags, Floats]:
-        count, lags, classifiable = len(readings), self.judge.lags, enough_present(readings)
-        age, belief, sums, earlier = np.split(state, self._state_cuts)
+        count, lags, classifiable = len(readings), self.discriminant.lags, enough_present(readings)
+        age, belief, sums, earlier = np.split(
+            state, np.cumsum([1, len(self.classes), len(fresh_sums(len(self.tags)))])
+        )
         readings = np.concatenate([earlier.reshape(lags, len(self.tags)), readings])
         ages = run_ages(int(age[0]) + count, np.append(np.zeros(int(age[0]), np.bool_), starts))[-count:]
-        past = Past(*estimate_missing(self._gaussian, readings), ages)
-        evidence = self.judge.log_odds(past, classifiable, belief)
+        past = Past(*self._gaussian.estimate(readings), ages)
+        evidence = self.discriminant.log_odds(past, classifiable, belief)
         likeliest = evidence.argmax(axis=1)
-        errors = self.judge.errors(past, likeliest)
-        if self.judge.has_memory:
+        errors = self.discriminant.errors(past, likeliest)
+        if self.discriminant.has_memory:
             turns = starts | (np.diff(likeliest, prepend=belief.argmax()) != 0)
             signs, sums = signs_in_a_run(errors, classifiable, sums, turns)
         else:
             signs = signs_alone(errors)
-        known = classifiable & self.familiarity.known(signs, likeliest)
+        known = classifiable & self.novelty_test.known(signs, likeliest)
         state = np.concatenate([[min(ages[-1], lags) + 1], evidence[-1], sums, readings[count:].ravel()])
-        return scipy.special.softmax(evidence / self.softening, axis=1), known, state
+        return scipy.special.softmax(evidence / self.temperature, axis=1), known, state
 
     def project(self, values: ArrayLike) -> Floats:
         """(n, r): the rows along Fisher's r ≤ c − 1 directions, the best first. NaN if unclassifiable."""
         readings = self._scaled(values)
-        projections = self.judge.fisher.project(estimate_missing(self._gaussian, readings)[0])
+        projections = self.discriminant.fisher.project(self._gaussian.estimate(readings)[0])
         projections[~enough_present(readings)] = np.nan
         return projections
 
     def to_bytes(self) -> bytes:
-        return saving.pack(self)
+        arrays: dict[str, Floats] = {}
+        return pack(CLASSIFIER_FILE, {"classifier": _outline(self, arrays)} | arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return saving.unpack(data, cls)
+        return unpack(
+            CLASSIFIER_FILE, data, lambda file: cast(Self, _build(file.json("classifier", dict), file))
+        )
 
     def _scaled(self, values: ArrayLike) -> Floats:
-        reach = MAX_DEVIATION * self.scale
-        clipped = np.clip(as_values(values, self.tags), self.mean - reach, self.mean + reach)
-        return (clipped - self.mean) / self.scale
+        scaled = Scaler(self.mean, self.scale).standardise(as_values(values, self.tags))
+        return scaled.clip(-MAX_DEVIATION, MAX_DEVIATION)
 
     @cached_property
     def _gaussian(self) -> Gaussian:
@@ -138,8 +145,36 @@ class Classifier:
         """The rows since a break, the last log odds, the sums behind `known`, and the lags."""
         even = np.full(len(self.classes), -np.log(len(self.classes)))
         tags = len(self.tags)
-        return np.concatenate([[0.0], even, fresh_sums(tags), np.zeros(self.judge.lags * tags)])
+        return np.concatenate([[0.0], even, fresh_sums(tags), np.zeros(self.discriminant.lags * tags)])
 
-    @cached_property
-    def _state_cuts(self) -> Indices:
-        return np.cumsum([1, len(self.classes), len(fresh_sums(len(self.tags)))])
+
+# What the file calls each part, and the fields that it calls otherwise.
+_PARTS: dict[str, type] = {part.__name__: part for part in (Classifier, Fisher, KernelMap, Network)}
+_PARTS |= {"Judge": Discriminant, "Familiarity": NoveltyTest, "Predictor": Autoregression}
+_STORED = {"discriminant": "judge", "novelty_test": "familiarity"}
+_STORED |= {"temperature": "softening", "regressions": "predictors"}
+
+
+def _outline(value: Any, arrays: dict[str, Floats]) -> dict[str, Any]:
+    """As JSON, with numbers in place of the arrays, which are added to `arrays`."""
+    if isinstance(value, np.ndarray):
+        arrays[f"arr_{len(arrays)}"] = value
+        return {"array": len(arrays) - 1}
+    for name, part in _PARTS.items():
+        if type(value) is part:
+            inner = {key: _outline(getattr(value, own), arrays) for own, key in _stored_names(part)}
+            return {"part": name, "fields": inner}
+    return {"tuple": [_outline(item, arrays) for item in value]} if type(value) is tuple else {"json": value}
+
+
+def _build(node: dict[str, Any], archive: Archive) -> Any:
+    if "array" in node:
+        return archive.array(f"arr_{node['array']}", None, MAX_UNIT)
+    if "part" in node:
+        part = _PARTS[node["part"]]
+        return part(**{own: _build(node["fields"][key], archive) for own, key in _stored_names(part)})
+    return tuple(_build(item, archive) for item in node["tuple"]) if "tuple" in node else node["json"]
+
+
+def _stored_names(part: type) -> list[tuple[str, str]]:
+    return [(own.name, _STORED.get(own.name, own.name)) for own in fields(part)]

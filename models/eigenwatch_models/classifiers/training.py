@@ -1,22 +1,20 @@
 """From a labelled table to a classifier: recipes compete on held-out rows, and the winner is fitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Indices
+from ..arrays import Indices, Progress
+from ..diagnosis.discriminant import Discriminant, Recipe, fit_discriminant
+from ..diagnosis.labelled import Labelled, LabelledRows, prepare, some
+from ..diagnosis.scatter import FLOOR, held_out_covariance
 from ..errors import ModelError
-from ..gaussian import Gaussian
+from ..preprocessing.imputer import Gaussian
 from .classifier import Classifier
-from .judge import Judge, Recipe, fit_judge
-from .labelled import Labelled, Rows, prepare, some
-from .ordering import assign_folds, is_time_series
-from .scatter import FLOOR, held_out_covariance
+from .folds import assign_folds, is_time_series
 from .trial import Trial
-
-Progress = Callable[[float, str], None]
 
 CLASSIFIER_METHODS = ("auto", "fda", "kernel_fda")
 
@@ -67,20 +65,10 @@ def fit_classifier(
     trials = [Trial(recipe, table, folds, Gaussian(covariance)) for recipe in recipes]
     best = _race(trials, _folds_to_try(rows, folds, in_blocks=in_blocks), report)
     report(0.8, f"fitting {best.recipe.name}")
-    judge = fit_judge(rows, best.recipe)
-    card = {"method": method} | _card(table, judge, best, in_blocks=in_blocks)
-    familiarity = best.familiarity()
-    return Classifier(
-        table.tags,
-        table.classes,
-        card,
-        table.mean,
-        table.scale,
-        covariance,
-        judge,
-        familiarity,
-        best.softening,
-    )
+    discriminant = fit_discriminant(rows, best.recipe)
+    card = {"method": method} | _card(table, discriminant, best, in_blocks=in_blocks)
+    parts = covariance, discriminant, best.novelty_test(), best.temperature
+    return Classifier(table.tags, table.classes, card, table.scaler.mean, table.scaler.scale, *parts)
 
 
 def _recipes(method: str, rows: int, *, timed: bool, in_time: bool) -> list[Recipe]:
@@ -94,7 +82,7 @@ def _recipes(method: str, rows: int, *, timed: bool, in_time: bool) -> list[Reci
     return [*recipes, _NETWORK] if rows >= NETWORK_ROWS else recipes
 
 
-def _folds_to_try(rows: Rows, folds: Indices, *, in_blocks: bool) -> list[int]:
+def _folds_to_try(rows: LabelledRows, folds: Indices, *, in_blocks: bool) -> list[int]:
     first, *others = np.unique(folds).tolist()
     if not in_blocks and len(folds) >= PLENTY_OF_ROWS and rows.counts.min() >= PLENTY_PER_CLASS:
         return [first]
@@ -123,13 +111,13 @@ def _within(trials: list[Trial], margin: float, standard_errors: float) -> list[
     ]
 
 
-def _card(table: Labelled, judge: Judge, trial: Trial, *, in_blocks: bool) -> dict[str, Any]:
+def _card(table: Labelled, discriminant: Discriminant, trial: Trial, *, in_blocks: bool) -> dict[str, Any]:
     rows, confusion = table.rows, trial.confusion()
     shown = np.concatenate([some(own, PLOT_POINTS // len(table.classes)) for own in rows.members])
-    kernel = judge.fisher.kernel
+    kernel = discriminant.fisher.kernel
     return {
         "chosen": trial.recipe.name,
-        "uses_past": judge.has_memory,
+        "uses_past": discriminant.has_memory,
         "basis": len(kernel.basis) if kernel else None,
         "tags": list(table.tags),
         "classes": list(table.classes),
@@ -140,7 +128,7 @@ def _card(table: Labelled, judge: Judge, trial: Trial, *, in_blocks: bool) -> di
         "confusion": confusion.tolist(),
         "projections": {
             "labels": [table.classes[code] for code in rows.codes[shown]],
-            "points": judge.fisher.project(rows.samples[shown])[:, :PLOT_AXES].round(3).tolist(),
+            "points": discriminant.fisher.project(rows.samples[shown])[:, :PLOT_AXES].round(3).tolist(),
         },
         "dropped_tags": table.dropped_tags,
         "warnings": table.warnings + _cautions(table.classes, confusion.tolist()),

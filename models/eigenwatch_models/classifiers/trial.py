@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Indices
-from ..gaussian import Gaussian
-from ..scaling import enough_present
-from .familiarity import Familiarity, fit_familiarity
-from .judge import Past, Recipe, fit_judge
-from .labelled import Labelled
-from .missing import estimate_missing
+from ..diagnosis.discriminant import Past, Recipe, fit_discriminant
+from ..diagnosis.labelled import Labelled
+from ..diagnosis.novelty import NoveltyTest, fit_novelty_test
+from ..preprocessing.imputer import Gaussian
+from ..preprocessing.scaling import enough_present
 
-SOFTENINGS = [1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 200.0, 1e3, 1e4, 1e5]
+TEMPERATURES = [1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 200.0, 1e3, 1e4, 1e5]
 NEGLIGIBLE = 100  # log odds; the exponential of far more takes long to come out as 0
 
 
@@ -23,28 +22,30 @@ class Trial:
 
     Attributes:
         loss: half of Brier's score: like the share of errors, but it also sees near misses and empty guesses.
-        softening: the temperature, 1 or more, at which the probabilities best foretell the held-out labels.
+        temperature: 1 or more; that at which the probabilities best foretell the held-out labels.
     """
 
     def __init__(self, recipe: Recipe, table: Labelled, folds: Indices, gaussian: Gaussian) -> None:
         self.recipe = recipe
-        self.loss, self.softening = 1.0, 1.0
+        self.loss, self.temperature = 1.0, 1.0
         self._table, self._folds, self._gaussian = table, folds, gaussian
         self._tried = np.zeros(len(folds), np.bool_)
         self._evidence = np.zeros((len(folds), len(table.classes)))
-        self._errors = np.zeros_like(table.readings)  # of each row under its own class
+        self._errors = np.zeros_like(table.scaled)  # of each row under its own class
 
     def hold_out(self, fold: int) -> None:
         rows = np.flatnonzero(self._folds == fold)
-        judge = fit_judge(self._table.rows.only(np.flatnonzero(self._folds != fold)), self.recipe)
+        discriminant = fit_discriminant(
+            self._table.rows.only(np.flatnonzero(self._folds != fold)), self.recipe
+        )
         held = self._table.rows.only(rows)
-        readings = np.pad(self._table.readings[rows], ((judge.lags, 0), (0, 0)))
-        past = Past(*estimate_missing(self._gaussian, readings), held.ages)
-        counted = enough_present(self._table.readings[rows])
-        evidence = judge.log_odds(past, counted, belief=np.zeros(len(self._table.classes)))
+        readings = np.pad(self._table.scaled[rows], ((discriminant.lags, 0), (0, 0)))
+        past = Past(*self._gaussian.estimate(readings), held.ages)
+        counted = enough_present(self._table.scaled[rows])
+        evidence = discriminant.log_odds(past, counted, belief=np.zeros(len(self._table.classes)))
         self._tried[rows], self._evidence[rows] = True, evidence
-        self._errors[rows] = judge.errors(past, held.codes)
-        self.loss, self.softening = self._soften()
+        self._errors[rows] = discriminant.errors(past, held.codes)
+        self.loss, self.temperature = self._best_temperature()
 
     @property
     def rows_tried(self) -> int:
@@ -52,27 +53,25 @@ class Trial:
 
     def confusion(self) -> Indices:
         """(c, c): how many rows of each class (down) were taken for each class (across)."""
-        counts = np.zeros((len(self._table.classes),) * 2, np.intp)
-        np.add.at(
-            counts, (self._table.rows.codes[self._tried], self._evidence[self._tried].argmax(axis=1)), 1
-        )
-        return counts
+        classes, codes = len(self._table.classes), self._table.rows.codes[self._tried]
+        pairs = codes * classes + self._evidence[self._tried].argmax(axis=1)
+        return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
-    def familiarity(self) -> Familiarity:
+    def novelty_test(self) -> NoveltyTest:
         rows = self._table.rows.only(np.flatnonzero(self._tried))
         rows = replace(rows, breaks=rows.breaks | (np.diff(self._folds[self._tried], prepend=-1) != 0))
-        return fit_familiarity(
+        return fit_novelty_test(
             self._errors[self._tried], rows, has_memory=self.recipe.kind == "autoregressive"
         )
 
-    def _soften(self) -> tuple[float, float]:
-        """The least loss, and the softening that gives it."""
+    def _best_temperature(self) -> tuple[float, float]:
+        """The least loss, and the temperature that gives it."""
         evidence, codes = self._evidence[self._tried].T.copy(), self._table.rows.codes[self._tried]
         evidence -= evidence.max(axis=0)
         losses = []
-        for softening in SOFTENINGS:
-            misses = np.exp(np.maximum(evidence / softening, -NEGLIGIBLE))
+        for temperature in TEMPERATURES:
+            misses = np.exp(np.maximum(evidence / temperature, -NEGLIGIBLE))
             misses /= misses.sum(axis=0)
             misses[codes, np.arange(len(codes))] -= 1
             losses.append(float(np.vdot(misses, misses) / len(codes) / 2))
-        return min(zip(losses, SOFTENINGS, strict=True))
+        return min(zip(losses, TEMPERATURES, strict=True))

@@ -1,13 +1,12 @@
-"""The monitoring methods. Each is one function from the training history to named matrices."""
+"""The monitoring methods. Each is one function from the training set to named matrices."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from ..arrays import Floats
-from ..history import History
 from ..options import Options
-from ..planning import Plan, plan_auto
+from ..preprocessing.training_set import TrainingSet
 from .auto import fit_auto
 from .cca import fit_cca
 from .cva import fit_cva, past_lags
@@ -15,6 +14,7 @@ from .fa import fit_fa
 from .ica import fit_ica
 from .kpca import fit_kpca
 from .pca import fit_pca
+from .planning import TrainingPlan, plan_auto
 from .pls import fit_pls
 from .projection import Projection
 from .sfa import fit_sfa
@@ -29,16 +29,18 @@ class Method:
         outputs: whether it needs `outputs`, and if so, whether they are scored with the other tags.
         expansions: the values of `expansion` that it takes.
         lags: from the numbers of rows and tags, the lags that it has unless the options say.
-        plan: what it decides for itself, given the history, the samples with their gaps, and the options.
+        plan: what it decides for itself, from the training set, the samples with their gaps and the options.
         averages: whether smoothing averages the coordinates of `t2`; its projection then has `axes`.
     """
 
-    fit: Callable[[History, Options], Projection]
+    fit: Callable[[TrainingSet, Options], Projection]
     prefix: str
     outputs: Literal["scored", "predicted"] | None = None
     expansions: tuple[str, ...] = ("linear",)
     lags: Callable[[int, int], int] = lambda rows, tags: 0
-    plan: Callable[[History, Floats, Options], Plan] = lambda history, scaled, options: Plan(history, options)
+    plan: Callable[[TrainingSet, Floats, Options], TrainingPlan] = lambda training, scaled, options: (
+        TrainingPlan(training, options)
+    )
     averages: bool = False
 
 

@@ -3,37 +3,37 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..history import History
-from ..limits import moment_limit
+from ..limits.textbook import moment_limit
 from ..options import Options
+from ..preprocessing.training_set import TrainingSet
 from .projection import Projection, components_by_variance, count_components
 
 # `t2` is slow, so its limit is the less sure; and `spe` sees most faults first.
 ALPHA_SHARES = (0.1, 0.9)
 
 
-def fit_auto(history: History, options: Options) -> Projection:
+def fit_auto(training: TrainingSet, options: Options) -> Projection:
     """Two Mahalanobis distances: `t2` of the recent average, and `spe` of the error of a prediction."""
-    assert history.averages is not None
-    tags = len(history.unseen)
-    present = history.with_lags(0)
+    assert training.averages is not None
+    tags = len(training.unseen)
+    present = training.with_lags(0)
     components = min(options.components or tags, tags)
-    if not (options.components or options.smoothing or history.lags):
+    if not (options.components or options.smoothing or training.lags):
         components = count_components(present, options, components_by_variance(present))  # or t2 is spe
 
     # Within the leading principal directions, the components are uncorrelated both as read and as averaged.
     whitener = present.whitener[:, :components]
-    variances, turn = np.linalg.eigh(whitener.T @ history.averages.gaussian.covariance @ whitener)
+    variances, turn = np.linalg.eigh(whitener.T @ training.averages.gaussian.covariance @ whitener)
     loadings = present.covariance @ whitener @ turn
     order = np.argsort(-np.sum(loadings**2, axis=0))
-    level = np.zeros((history.width, components))
+    level = np.zeros((training.width, components))
     level[:tags] = (whitener @ turn / np.sqrt(variances))[:, order]
 
     return Projection(
-        weights={"t2": level, "spe": _prediction_error(history.gaussian.covariance, tags)},
+        weights={"t2": level, "spe": _prediction_error(training.gaussian.covariance, tags)},
         # The allowances make the statistics smaller than χ². For `t2` that room is meant to stay.
         theory_limits=lambda alpha: [moment_limit(components, 2 * components, alpha), 0.0],
-        loadings=history.covariance[:, :tags] @ (whitener @ turn)[:, order],
+        loadings=training.covariance[:, :tags] @ (whitener @ turn)[:, order],
         axes=(present.spectrum[1][:, :components] @ turn)[:, order],
         alpha_shares=ALPHA_SHARES,
     )

@@ -3,33 +3,33 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..history import MIN_VARIANCE, History
 from ..options import Options
+from ..preprocessing.training_set import MIN_VARIANCE, TrainingSet
 from .projection import Projection, inverse_root, white_limits
 
 
-def fit_cca(history: History, options: Options) -> Projection:
+def fit_cca(training: TrainingSet, options: Options) -> Projection:
     """Pair variates x of the process tags with variates y of the outputs, at correlations ρ.
 
     `t2` = Σ xᵢ² over the components, `spe` = Σ (yᵢ − ρᵢ xᵢ)² / (1 − ρᵢ²) over all y, with ρ = 0 past the
     components, and `tr2` = Σ xᵢ² over the other x. Earlier values of the outputs count as process tags.
     """
-    is_output = np.zeros(history.width, dtype=np.bool_)
-    is_output[: len(history.tags)] = np.isin(history.tags, options.outputs)
-    covariance, cells = history.gaussian.covariance, np.eye(history.width)
+    is_output = np.zeros(training.width, dtype=np.bool_)
+    is_output[: len(training.tags)] = np.isin(training.tags, options.outputs)
+    covariance, cells = training.gaussian.covariance, np.eye(training.width)
     left, correlations, right = canonical_variates(
         covariance[~is_output][:, ~is_output],
         covariance[is_output][:, is_output],
         covariance[~is_output][:, is_output],
     )
     process, residual = cells[:, ~is_output] @ left, cells[:, is_output] @ right
-    components = min(options.components or len(history) // 2, len(correlations))
+    components = min(options.components or len(training) // 2, len(correlations))
     paired = correlations[:components]
     residual[:, :components] -= process[:, :components] * paired
     residual[:, :components] /= np.sqrt(np.maximum(1 - paired**2, MIN_VARIANCE**2))
     weights = {"t2": process[:, :components], "spe": residual, "tr2": process[:, components:]}
     return Projection(
-        weights, white_limits(history, weights), details={"canonical_correlations": paired.tolist()}
+        weights, white_limits(training, weights), details={"canonical_correlations": paired.tolist()}
     )
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..history import MIN_VARIANCE, History
 from ..options import Options
+from ..preprocessing.training_set import MIN_VARIANCE, TrainingSet
 from .projection import Projection, count_components, inverse_root, residual_limits
 
 MIN_ITERATIONS, MAX_ITERATIONS = 30, 3_000
@@ -13,19 +13,19 @@ SETTLED = 1e-5  # the largest change of a unique variance, or of the rotation, i
 LEAST_UNIQUE = 0.005  # without it, a tag can become a factor of its own and claim to have no noise
 
 
-def fit_fa(history: History, options: Options) -> Projection:
+def fit_fa(training: TrainingSet, options: Options) -> Projection:
     """`t2` is that of the factor scores; `spe` sums the squared residuals, each over its unique variance."""
-    variances, _ = history.spectrum
-    components = count_components(history, options, int(np.sum(variances > variances.mean())))
-    iterations = int(np.clip(EFFORT / (history.width**2 * components), MIN_ITERATIONS, MAX_ITERATIONS))
-    loadings, unique, converged = _likeliest(history, components, iterations)
+    variances, _ = training.spectrum
+    components = count_components(training, options, int(np.sum(variances > variances.mean())))
+    iterations = int(np.clip(EFFORT / (training.width**2 * components), MIN_ITERATIONS, MAX_ITERATIONS))
+    loadings, unique, converged = _likeliest(training, components, iterations)
     loadings = _varimax(loadings, iterations)
 
     weighted = loadings / unique[:, None]
     scores = weighted @ np.linalg.pinv(loadings.T @ weighted, hermitian=True)  # Bartlett's
     axes, _ = np.linalg.qr(loadings / np.sqrt(unique)[:, None], mode="complete")
     weights = {
-        "t2": scores @ inverse_root(scores.T @ history.covariance @ scores),
+        "t2": scores @ inverse_root(scores.T @ training.covariance @ scores),
         "spe": axes[:, components:] / np.sqrt(unique)[:, None],
     }
     common = np.sum(loadings**2, axis=1)
@@ -35,20 +35,20 @@ def fit_fa(history: History, options: Options) -> Projection:
     )
     return Projection(
         weights,
-        residual_limits(history, weights),
+        residual_limits(training, weights),
         loadings=loadings,
         details={
-            "communalities": dict(zip(history.tags, (common / (common + unique)).tolist(), strict=False))
+            "communalities": dict(zip(training.tags, (common / (common + unique)).tolist(), strict=False))
         },
         warnings=() if converged else (unsettled,),
     )
 
 
-def _likeliest(history: History, components: int, iterations: int) -> tuple[Floats, Floats, bool]:
+def _likeliest(training: TrainingSet, components: int, iterations: int) -> tuple[Floats, Floats, bool]:
     """A, the diagonal of D, and whether they settled; by parameter-expanded EM from the principal axes."""
-    covariance = history.covariance
-    variances, directions = history.spectrum
-    floor = max(LEAST_UNIQUE, history.noise_floor)
+    covariance = training.covariance
+    variances, directions = training.spectrum
+    floor = max(LEAST_UNIQUE, training.noise_floor)
     loadings = directions[:, :components] * np.sqrt(variances[:components])
     unique = np.maximum(np.diag(covariance) / 2, floor)
     for _ in range(iterations):

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import ModelError
-from ..history import History
 from ..options import Options
+from ..preprocessing.training_set import TrainingSet
 from .projection import Projection, components_by_variance, count_components, density_limits
 
 MAX_SOURCES = 64  # the leading principal directions that are unmixed; the others count as excluded sources
@@ -17,22 +17,22 @@ TOLERANCE = 1e-5
 GRID = 2.0**-8  # in standard deviations: too fine to matter, too coarse for rounding errors to cross
 
 
-def fit_ica(history: History, options: Options) -> Projection:
+def fit_ica(training: TrainingSet, options: Options) -> Projection:
     """Unmix the windows into sources s, and call those that explain the most variance dominant.
 
     `t2` is I², the sum of s² over the dominant sources, and `ie2` is that over the excluded ones. `spe` is
     the squared error of the window as rebuilt from the dominant sources.
     """
-    components = count_components(history, options, min(components_by_variance(history), MAX_SOURCES))
+    components = count_components(training, options, min(components_by_variance(training), MAX_SOURCES))
     if components > MAX_SOURCES:
         raise ModelError(f"components is {options.components}; ica takes at most {MAX_SOURCES}.")
-    variances, _ = history.spectrum
-    sources = min(max(int(np.sum(variances > history.noise_floor)), components), MAX_SOURCES)
-    windows = history.windows(history.spread_rows(MAX_ROWS))
-    unmixing = history.whitener.copy()
+    variances, _ = training.spectrum
+    sources = min(max(int(np.sum(variances > training.noise_floor)), components), MAX_SOURCES)
+    windows = training.windows(training.spread_rows(MAX_ROWS))
+    unmixing = training.whitener.copy()
     rotation, converged = _independent_rotation(windows @ unmixing[:, :sources])
     unmixing[:, :sources] = unmixing[:, :sources] @ rotation
-    mixing = history.gaussian.covariance @ unmixing
+    mixing = training.gaussian.covariance @ unmixing
     order = np.argsort(-np.sum(mixing**2, axis=0), kind="stable")
     dominant, excluded = order[:components], order[components:]
     # The error is s_e A_eᵀ. With A_e = Q R it is as long as s_e Rᵀ, which takes fewer columns.

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..arrays import Floats, pieces
 from ..errors import ModelError
-from ..history import History
-from ..limits import LEAST_LIMIT
+from ..limits.textbook import LEAST_LIMIT
 from ..options import Options
+from ..preprocessing.training_set import TrainingSet
 from .projection import Projection, count_components, residual_limits
 
 FOLDS = 5
@@ -14,30 +14,30 @@ MAX_OWN_COMPONENTS = 30
 MAX_CELLS = 2_000_000  # of the windows that an output is cross-validated on
 
 
-def fit_pls(history: History, options: Options) -> Projection:
+def fit_pls(training: TrainingSet, options: Options) -> Projection:
     """`t2` is that of the scores t = u R of greatest covariance with the outputs; `spe` is |u − t Pᵀ|².
 
     An output is first learnt alone, on the rows that have it, and estimated in the others. So every row
     counts, however rarely and at whatever times the laboratory measures each output.
     """
-    measured = history.outputs[history.rows]
+    measured = training.outputs[training.rows]
     counts = np.maximum(np.sum(~np.isnan(measured), axis=0), 1)
-    alone = [_learn_alone(history, *output) for output in zip(options.outputs, measured.T, strict=True)]
+    alone = [_learn_alone(training, *output) for output in zip(options.outputs, measured.T, strict=True)]
     regression = np.column_stack([coefficients for coefficients, _ in alone])
-    estimates = _times(history, regression[:-1]) + regression[-1]
+    estimates = _times(training, regression[:-1]) + regression[-1]
     outputs = np.where(np.isnan(measured), estimates, measured)
     mean = outputs.mean(axis=0)
     cross = sum(
-        history.windows(history.rows[part]).T @ (outputs[part] - mean)
-        for part in pieces(np.arange(len(history)), history.width)
-    ) / (len(history) - 1)
+        training.windows(training.rows[part]).T @ (outputs[part] - mean)
+        for part in pieces(np.arange(len(training)), training.width)
+    ) / (len(training) - 1)
 
-    variances, directions = history.spectrum
-    most = count_components(history, options, MAX_OWN_COMPONENTS)
+    variances, directions = training.spectrum
+    most = count_components(training, options, MAX_OWN_COMPONENTS)
     rotations, loadings = _latent_variables((directions * np.sqrt(variances)).T, np.asarray(cross), most)
     gains = rotations.T @ cross
     residuals, errors = measured - mean, []
-    for score, gain in zip(_times(history, rotations).T, gains, strict=True):
+    for score, gain in zip(_times(training, rotations).T, gains, strict=True):
         residuals = residuals - np.outer(score, gain)
         errors.append(np.nansum(residuals**2, axis=0) / counts)
         # Enough, once every output is fitted as well as it can be predicted.
@@ -45,15 +45,13 @@ def fit_pls(history: History, options: Options) -> Projection:
             break
     rotations, loadings, gains = rotations[:, : len(errors)], loadings[:, : len(errors)], gains[: len(errors)]
 
-    weights = {"t2": rotations, "spe": np.eye(history.width) - rotations @ loadings.T}
-    if len(errors) == history.width:
+    weights = {"t2": rotations, "spe": np.eye(training.width) - rotations @ loadings.T}
+    if len(errors) == training.width:
         weights["spe"] = weights["spe"][:, :0]
-    explained = 1 - errors[-1] * counts / np.maximum(
-        counts - 1, 1
-    )  # the outputs were scaled to unit variance
+    explained = 1 - errors[-1] * counts / np.maximum(counts - 1, 1)  # the outputs have unit variance
     return Projection(
         weights,
-        residual_limits(history, weights),
+        residual_limits(training, weights),
         regression=np.vstack([rotations @ gains, mean]),
         details={
             "output_r2": dict(zip(options.outputs, explained.tolist(), strict=True)),
@@ -81,16 +79,16 @@ def _latent_variables(root: Floats, cross: Floats, most: int) -> tuple[Floats, F
     return rotations, loadings
 
 
-def _learn_alone(history: History, name: str, output: Floats) -> tuple[Floats, float]:
+def _learn_alone(training: TrainingSet, name: str, output: Floats) -> tuple[Floats, float]:
     """The regression, (d + 1,), that predicts held-out blocks best, and its mean squared error there."""
     present = np.flatnonzero(~np.isnan(output))
-    if len(present) < FOLDS and not history.held_out:
+    if len(present) < FOLDS and not training.held_out:
         raise ModelError(f"The output {name!r} has values in only {len(present)} usable rows; train on more.")
     if len(present) < FOLDS:
-        return np.zeros(history.width + 1), 1.0
-    present = present[:: 1 + len(present) * history.width // MAX_CELLS]
-    windows, values = history.windows(history.rows[present]), output[present]
-    most = min(MAX_OWN_COMPONENTS, history.width, len(present) // 2)
+        return np.zeros(training.width + 1), 1.0
+    present = present[:: 1 + len(present) * training.width // MAX_CELLS]
+    windows, values = training.windows(training.rows[present]), output[present]
+    most = min(MAX_OWN_COMPONENTS, training.width, len(present) // 2)
     errors = np.zeros(most)
     for fold in np.array_split(np.arange(len(present)), FOLDS):
         path = _regressions(np.delete(windows, fold, axis=0), np.delete(values, fold), most)
@@ -113,5 +111,5 @@ def _regressions(windows: Floats, values: Floats, most: int) -> Floats:
     return np.vstack([path, values.mean() - centre @ path])
 
 
-def _times(history: History, matrix: Floats) -> Floats:
-    return np.concatenate([history.windows(rows) @ matrix for rows in pieces(history.rows, history.width)])
+def _times(training: TrainingSet, matrix: Floats) -> Floats:
+    return np.concatenate([training.windows(rows) @ matrix for rows in pieces(training.rows, training.width)])

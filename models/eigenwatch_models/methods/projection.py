@@ -1,22 +1,17 @@
 """What a method returns, and the choices that methods share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
-from ..curved import ANCHORS, CurvedDetector
-from ..detector import Detector
-from ..features import Features, typical_windows
-from ..history import MIN_VARIANCE, History
-from ..limits import box_limit, density_limit, hotelling_limit
+from ..limits.textbook import Limits, box_limit, density_limit, hotelling_limit
 from ..options import Options
+from ..preprocessing.training_set import MIN_VARIANCE, TrainingSet
+from .features import Features
 
 VARIANCE_TO_EXPLAIN = 0.9
-
-Limits = Callable[[float], list[float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +46,16 @@ class Projection:
     def components(self) -> int:
         return int(self.weights["t2"].shape[1])
 
-    def detector(self, history: History, options: Options) -> Detector:
-        """`history` includes the `extra_lags`."""
-        shared = (self.weights, history.gaussian, options.alpha, options.smoothing)
-        if self.features is None:
-            return Detector(*shared)
-        return CurvedDetector(*shared, self.features, typical_windows(history, ANCHORS))
 
-
-def most_components(history: History) -> int:
-    """The most that a method picks by itself: it leaves `spe` a direction and every fit enough rows."""
-    return max(1, min(history.width - 1, len(history) // 2))
-
-
-def count_components(history: History, options: Options, suggested: int) -> int:
+def count_components(training: TrainingSet, options: Options, suggested: int) -> int:
     """As many as were asked for, or else suggested, as far as the data goes."""
-    return min(options.components or int(np.clip(suggested, 1, most_components(history))), history.rank)
+    most = max(1, min(training.width - 1, len(training) // 2))  # leaves `spe` a direction, and each fit rows
+    return min(options.components or int(np.clip(suggested, 1, most)), training.rank)
 
 
-def components_by_variance(history: History) -> int:
+def components_by_variance(training: TrainingSet) -> int:
     """The fewest principal components that explain `VARIANCE_TO_EXPLAIN` of the variance."""
-    variances, _ = history.spectrum
+    variances, _ = training.spectrum
     return int(np.searchsorted(variances.cumsum(), VARIANCE_TO_EXPLAIN * variances.sum())) + 1
 
 
@@ -82,18 +66,18 @@ def inverse_root(covariance: Floats) -> Floats:
     return root
 
 
-def white_limits(history: History, weights: dict[str, Floats]) -> Limits:
+def white_limits(training: TrainingSet, weights: dict[str, Floats]) -> Limits:
     """For statistics that are each a sum of squares of white scores."""
-    return lambda alpha: [hotelling_limit(each.shape[1], len(history), alpha) for each in weights.values()]
+    return lambda alpha: [hotelling_limit(each.shape[1], len(training), alpha) for each in weights.values()]
 
 
-def residual_limits(history: History, weights: dict[str, Floats]) -> Limits:
+def residual_limits(training: TrainingSet, weights: dict[str, Floats]) -> Limits:
     """For a `t2` of white scores, and a `spe` whose terms may have any covariance."""
 
     def limits(alpha: float) -> list[float]:
-        variances = np.linalg.eigvalsh(weights["spe"].T @ history.covariance @ weights["spe"])
+        variances = np.linalg.eigvalsh(weights["spe"].T @ training.covariance @ weights["spe"])
         return [
-            hotelling_limit(weights["t2"].shape[1], len(history), alpha),
+            hotelling_limit(weights["t2"].shape[1], len(training), alpha),
             box_limit(np.maximum(variances, 0.0), alpha),
         ]
 

@@ -13,7 +13,7 @@ from eigenwatch.domain.scored import AFTER_GAP
 from eigenwatch.monitoring.history import explanations
 from eigenwatch.monitoring.training import models
 from eigenwatch.monitoring.training.learning import Training
-from eigenwatch.monitoring.training.preparation import Selection
+from eigenwatch.monitoring.training.preparation import RowFilter
 from eigenwatch.monitoring.training.preview import Preview
 from eigenwatch.tables import format_times
 from eigenwatch_models import Options
@@ -65,7 +65,7 @@ async def preview_table(
     if query.source == "history" and not query.monitor:
         raise InvalidError("`source=history` reads a monitor's stored samples; name it with `monitor`.")
     source = await read_source(request, query.monitor or "", query)
-    heritage = await asyncio.to_thread(models.heritage, service.store, query.monitor or "")
-    selection = Selection(query.period, omit=query.outside)
-    preview = Preview(Training(source, Options(), (), selection, heritage), query.points)
+    inherited = await asyncio.to_thread(models.inherited_options, service.store, query.monitor or "")
+    row_filter = RowFilter(query.period, omit=query.outside)
+    preview = Preview(Training(source, Options(), (), row_filter, inherited), query.points)
     return array_reply(await asyncio.wrap_future(service.trainer.run(preview, dict)))

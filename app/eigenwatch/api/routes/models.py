@@ -36,14 +36,14 @@ async def train_model(
 ) -> Any:
     """Learn normal operation from a table or from stored samples, creating the monitor if it is new."""
     source = await read_source(request, name, query)
-    heritage = await asyncio.to_thread(models.heritage, service.store, name)
+    inherited = await asyncio.to_thread(models.inherited_options, service.store, name)
     if query.source == "history":
-        inherited = {"exclude": heritage.exclude, "alpha": heritage.alpha}
+        defaults = {"exclude": inherited.exclude, "alpha": inherited.alpha}
         query = query.model_copy(
-            update={key: inherited[key] for key in inherited.keys() - request.query_params.keys()}
+            update={key: defaults[key] for key in defaults.keys() - request.query_params.keys()}
         )
     exclude = tuple(filter(None, query.exclude))
-    training = Training(source, query.options, exclude, query.selection, heritage, query.recorded)
+    training = Training(source, query.options, exclude, query.row_filter, inherited, query.recorded)
     keep = partial(models.add_model, service.store, name, activate=query.activate, actor=actor)
     return await run_training(service, name, prefer, training, keep)
 

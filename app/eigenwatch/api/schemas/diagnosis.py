@@ -6,8 +6,8 @@ from eigenwatch.api.schemas.common import Reply, Text, Timestamp, VersionNumber
 from eigenwatch.api.schemas.models import Versioned
 from eigenwatch.api.schemas.tables import TableQuery
 from eigenwatch_models.classifiers import CLASSIFIER_METHODS
-from eigenwatch_models.selection import CRITERIA
-from eigenwatch_models.selection.search import MAX_COUNT
+from eigenwatch_models.diagnosis.criteria import CRITERIA
+from eigenwatch_models.selection import MAX_COUNT
 
 _LABEL = "The column that names each row's class."
 Excluded = Annotated[list[Text], Field(description="Tags to leave out; repeat the key.")]

@@ -9,7 +9,7 @@ from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, R
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.domain import clock
 from eigenwatch.domain.policy import RunCondition, SettlingTime
-from eigenwatch.monitoring.training.preparation import Selection
+from eigenwatch.monitoring.training.preparation import RowFilter
 from eigenwatch.monitoring.watch.profile import TagReport
 from eigenwatch_models import METHODS, Options
 
@@ -50,9 +50,9 @@ class TrainingQuery(SourceQuery, Activation):
     settling_time: SettlingTime | None = None
 
     @property
-    def selection(self) -> Selection:
+    def row_filter(self) -> RowFilter:
         omit = (*self.omit, *self.outside)
-        return Selection(self.period, tuple(self.include), omit, self.run_condition, self.settling_time)
+        return RowFilter(self.period, tuple(self.include), omit, self.run_condition, self.settling_time)
 
     @property
     def recorded(self) -> dict[str, Any]:

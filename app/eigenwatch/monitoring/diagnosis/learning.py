@@ -6,11 +6,11 @@ from typing import Any
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, listed, union
 from eigenwatch.monitoring.diagnosis.examples import Examples, LabelledAlarms, LabelledUpload
-from eigenwatch.monitoring.training.learning import Progress
 from eigenwatch.monitoring.watch.faults import Origin
 from eigenwatch.monitoring.watch.profile import Profile
 from eigenwatch.storage.versions import Trained
 from eigenwatch.tables import Dialect
+from eigenwatch_models.arrays import Progress
 from eigenwatch_models.classifiers import Classifier, fit_classifier
 from eigenwatch_models.selection import select_tags
 
@@ -54,16 +54,16 @@ class ClassifierTraining:
                 f"The monitor's model was trained without {listed(foreign)}. Unless the feed sends these "
                 "tags, exclude them: the classifier would have to estimate them."
             )
-        steps = examples.step, self.profile.step
+        theirs, ours = examples.step, self.profile.step
         if (
-            classifier.card["uses_past"]
-            and steps[0]
-            and steps[1]
-            and not 1 / OTHER_PACE < steps[0] / steps[1] < OTHER_PACE
+            classifier.discriminant.has_memory
+            and theirs
+            and ours
+            and not 1 / OTHER_PACE < theirs / ours < OTHER_PACE
         ):
             warnings.append(
-                f"The labelled rows are {steps[0] / clock.SECOND:g} s apart and the monitor's "
-                f"{steps[1] / clock.SECOND:g} s. Export them at that pace, or use method=kernel_fda."
+                f"The labelled rows are {theirs / clock.SECOND:g} s apart and the monitor's "
+                f"{ours / clock.SECOND:g} s. Export them at that pace, or use method=kernel_fda."
             )
         return warnings
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from eigenwatch.domain.streaks import latch
 from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.monitoring.watch.faults import KnownFaults
-from eigenwatch_models.classifiers.memory import fading_sums
+from eigenwatch_models.preprocessing.moving_average import fading_sums
 
 Diagnosis = dict[str, Any]
 

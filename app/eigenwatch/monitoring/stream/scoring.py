@@ -49,7 +49,7 @@ def score_live(
 
     readings, values = in_service(watch, given)
     trusted, findings, checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
-    scores = watch.model.score(trusted, state.memory, restarts)
+    scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None)
     explain = partial(watch.model.explain, trusted, state.memory, restarts)
     detections = [Detection("", scores.statistics, scores.scorable, scores.exceeded, explain)]
 

@@ -52,7 +52,7 @@ def check(
     faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.stood[columns])
     findings, after = _follow(watch, before, columns, faults, times, values)
     trusted = values.copy()
-    if watch.model.card["limit_kind"] != "theory":  # the textbook model takes all rows as given
+    if not watch.model.takes_rows_as_given:
         trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
     return trusted, findings, replace(after, last=values[-1].copy(), stood=stood, cleaning=cleaning)
 

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.table import Floats
 from eigenwatch.monitoring.stream.delays import Delays
 from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence
 from eigenwatch.monitoring.stream.opinion import Opinion
@@ -16,6 +15,7 @@ from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
 from eigenwatch.monitoring.watch.grid import Held
 from eigenwatch.monitoring.watch.running import Shutdown
+from eigenwatch_models import State
 
 Trouble = Literal["stopped", "late", "refused", "partial", "unscorable"]
 
@@ -62,7 +62,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     step: int = 0  # and its distance from the one before
     unbroken: int = clock.END  # rows since the last gap
     off_pace: float = 0.0  # the share of recent steps that were far from the period
-    memory: Floats | None = None  # the model's lags and smoothers
+    memory: State | None = None  # the detector's; `unpack_state` gives it its type
     episodes: dict[str, Episode] = {}  # by subject
     sensors: Sensors | None = None
     moved: Names = ()  # tags that were constant in training, and have been reported to move

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError
-from eigenwatch.monitoring.training.learning import Progress
 from eigenwatch_models import ModelError
+from eigenwatch_models.arrays import Progress
 
 T = TypeVar("T")
 Task = Callable[[Progress], T]  # must pickle

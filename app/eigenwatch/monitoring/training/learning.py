@@ -1,6 +1,5 @@
 """Makes the model that a monitor stores: from rows of normal operation, or from an exported file."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,38 +13,37 @@ from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.monitoring.training.preparation import Prepared, Selection, prepare
+from eigenwatch.monitoring.training.preparation import RowFilter, TrainingRows, prepare
 from eigenwatch.monitoring.watch.profile import Profile, TagReport, report_tag
 from eigenwatch.storage.versions import Trained
 from eigenwatch.tables import Dialect, Parsed, ReadOptions
 from eigenwatch_models import Model, Options, fit
-
-Progress = Callable[[float, str], None]
+from eigenwatch_models.arrays import Progress
 
 _EXCLUDED = "excluded"
 
 
 @dataclass(frozen=True)
-class Heritage:
+class InheritedOptions:
     """What a monitor's next model takes over from the active one, unless told otherwise."""
 
     dialect: Dialect = field(default_factory=Dialect)
     tags: tuple[str, ...] = ()  # for their spelling
-    selection: Selection = field(default_factory=Selection)
+    row_filter: RowFilter = field(default_factory=RowFilter)
     operators_condition: bool = False  # if so, it picks the rows but stays with the policy
     # Only for retraining on stored samples, which also have the tags that were left out:
     exclude: tuple[str, ...] = ()
     alpha: float = Options.alpha
 
     @classmethod
-    def of(cls, monitor: Monitor) -> "Heritage":
+    def of(cls, monitor: Monitor) -> "InheritedOptions":
         watch = monitor.watch
         profile, policy = watch.profile, watch.policy
         period = profile.period if profile.grid else None
         return cls(
             profile.dialect,
             profile.tags,
-            Selection(period, (), (), policy.run_condition, policy.settling_time),
+            RowFilter(period, (), (), policy.run_condition, policy.settling_time),
             policy.run_condition == monitor.own_rule.get("run_condition"),
             tuple(tag for tag, report in profile.reports.items() if report.dropped == _EXCLUDED),
             watch.model.card["alpha"],
@@ -59,15 +57,15 @@ class Training:
     source: Upload | Stored
     options: Options
     exclude: tuple[str, ...]
-    selection: Selection
-    heritage: Heritage
+    row_filter: RowFilter
+    inherited: InheritedOptions
     asked: dict[str, Any] = field(default_factory=dict)  # the request's options, for the card
 
     def __call__(self, progress: Progress) -> Trained:
         progress(0.0, "Reading the table")
         parsed, prepared = self.read()
         rows = prepared.rows
-        used = without_excluded(rows.tags, self.exclude, {*parsed.ignored, *self.heritage.exclude})
+        used = without_excluded(rows.tags, self.exclude, {*parsed.ignored, *self.inherited.exclude})
         model = fit(
             select_columns(rows.values, rows.tags, used),
             used,
@@ -76,45 +74,44 @@ class Training:
             progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
             name_row=prepared.name_row,
         )
-        card: dict[str, Any] = model.card | {
-            "dropped_tags": dict.fromkeys(self.exclude, _EXCLUDED)
-            | parsed.ignored
-            | model.card["dropped_tags"],
-            "options": self.repeatable_options(parsed, prepared),
-            "warnings": [*parsed.warnings, *prepared.notes, *model.card["warnings"]],
-            "set_aside": [_with_times(period, prepared) for period in model.card.get("set_aside", [])],
-        }
+        card = model.card.copy()
+        card["dropped_tags"] = dict.fromkeys(self.exclude, _EXCLUDED) | parsed.ignored | card["dropped_tags"]
+        card["options"] = self.repeatable_options(parsed, prepared)
+        card["warnings"] = [*parsed.warnings, *prepared.notes, *card["warnings"]]
+        card["set_aside"] = [_with_times(period, prepared) for period in card["set_aside"]]
         profile = self.profile(parsed, prepared, card["dropped_tags"], card["set_aside"])
         plotted = {"training_scores": _sample_scores(model, prepared)}
         return package(replace(model, card=card), profile.model_copy(update=plotted))
 
-    def read(self) -> tuple[Parsed, Prepared]:
-        named = (*self.heritage.tags, *self.exclude, *self.options.outputs)
-        stored: dict[str, Any] = {"counted": self.selection.covers} if isinstance(self.source, Stored) else {}
+    def read(self) -> tuple[Parsed, TrainingRows]:
+        named = (*self.inherited.tags, *self.exclude, *self.options.outputs)
+        stored: dict[str, Any] = (
+            {"counted": self.row_filter.covers} if isinstance(self.source, Stored) else {}
+        )
         parsed = self.source.read(
-            self.heritage.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True, **stored
+            self.inherited.dialect, known_tags=tuple(dict.fromkeys(named)), blank_is_absent=True, **stored
         )
         del self.source  # the body is about as large as its matrix, and fitting needs the room
         pyarrow.default_memory_pool().release_unused()
-        given = {name: value for name, value in vars(self.selection).items() if value is not None}
+        given = {name: value for name, value in vars(self.row_filter).items() if value is not None}
         if parsed.table.times is None:
             given.setdefault("period", None)
-        return parsed, prepare(parsed.table, replace(self.heritage.selection, **given))
+        return parsed, prepare(parsed.table, replace(self.inherited.row_filter, **given))
 
-    def repeatable_options(self, parsed: Parsed, prepared: Prepared) -> dict[str, Any]:
+    def repeatable_options(self, parsed: Parsed, prepared: TrainingRows) -> dict[str, Any]:
         """The query that gives this model again on any monitor: what was asked, and what was taken over."""
         reading = parsed.dialect.model_dump(mode="json", include=set(ReadOptions.model_fields))
-        rows = {name: getattr(prepared.selection, name) for name in ("period", *sorted(RUN_FIELDS))}
+        rows = {name: getattr(prepared.row_filter, name) for name in ("period", *sorted(RUN_FIELDS))}
         return {key: value for key, value in (self.asked | reading | rows).items() if value not in (None, [])}
 
     def profile(
-        self, parsed: Parsed, prepared: Prepared, dropped: dict[str, str], set_aside: list[dict[str, Any]]
+        self, parsed: Parsed, prepared: TrainingRows, dropped: dict[str, str], set_aside: list[dict[str, Any]]
     ) -> Profile:
         rows, normal = prepared.rows, np.ones(len(prepared.rows), np.bool_)
         for period in set_aside:
             normal[period["start"] : period["stop"]] = False
-        owned = self.selection.run_condition or not self.heritage.operators_condition
-        rule = prepared.selection if owned else Selection()
+        owned = self.row_filter.run_condition or not self.inherited.operators_condition
+        rule = prepared.row_filter if owned else RowFilter()
         return Profile(
             period=prepared.step and prepared.step / clock.SECOND,
             trained_from=int(rows.times[0]) if prepared.timed else None,
@@ -147,7 +144,7 @@ class Import:
         return package(model, profile.model_copy(update={"reports": profile.reports | reports}))
 
 
-def _sample_scores(model: Model, prepared: Prepared) -> list[list[float]]:
+def _sample_scores(model: Model, prepared: TrainingRows) -> list[list[float]]:
     """Of up to 500 rows, from ten stretches spread over the training period, on up to 4 components."""
     picked = np.concatenate([part[:300] for part in np.array_split(np.arange(len(prepared.rows)), 10)])
     rows, breaks = prepared.rows.take(picked), prepared.after_gap[picked] | (np.diff(picked, prepend=0) > 1)
@@ -157,7 +154,7 @@ def _sample_scores(model: Model, prepared: Prepared) -> list[list[float]]:
     return plotted
 
 
-def _with_times(period: dict[str, Any], prepared: Prepared) -> dict[str, Any]:
+def _with_times(period: dict[str, Any], prepared: TrainingRows) -> dict[str, Any]:
     if not prepared.timed:
         return period
     first, last = prepared.rows.times[[period["start"], period["stop"] - 1]]
@@ -167,7 +164,7 @@ def _with_times(period: dict[str, Any], prepared: Prepared) -> dict[str, Any]:
 def package(model: Model, profile: Profile) -> Trained:
     """The model as it is stored, with the card that the service shows."""
     facts = profile.model_dump(mode="json")
-    card: dict[str, Any] = model.card | {
+    card: dict[str, Any] = dict(model.card) | {
         "period": profile.period,
         "aligned": profile.grid is not None,
         "trained_from": None if profile.trained_from is None else clock.rfc3339(profile.trained_from),

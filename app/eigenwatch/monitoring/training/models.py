@@ -8,7 +8,7 @@ from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.control import activate_model, start
 from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.training.learning import Heritage
+from eigenwatch.monitoring.training.learning import InheritedOptions
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.versions import Trained, Version, Versions
@@ -34,12 +34,12 @@ def add_model(store: Store, name: str, trained: Trained, *, activate: bool, acto
     return card_of(name, added, active=is_new or activate)
 
 
-def heritage(store: Store, name: str) -> Heritage:
+def inherited_options(store: Store, name: str) -> InheritedOptions:
     with store.read() as db:
         try:
-            return Heritage.of(store.monitor(db, name))
+            return InheritedOptions.of(store.monitor(db, name))
         except NotFoundError:
-            return Heritage()
+            return InheritedOptions()
 
 
 def structure(store: Store, name: str, version: int) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from eigenwatch.monitoring.watch.running import RunRule
 
 
 @dataclass(frozen=True)
-class Selection:
+class RowFilter:
     """Which rows to learn from."""
 
     period: float | None = None  # seconds; align on a grid of this step
@@ -32,14 +32,14 @@ class Selection:
         return _within(times, self.include or (Span(),)) & ~_within(times, self.omit)
 
 
-class Prepared(NamedTuple):
+class TrainingRows(NamedTuple):
     rows: Rows  # ascending; without times in the table, a second apart from 0
     timed: bool
     after_gap: Flags
     step: int | None
     grid: Grid | None
     notes: list[str]
-    selection: Selection
+    row_filter: RowFilter
 
     def name_row(self, row: int) -> str:
         """Its time, or else its number in the table as that was given."""
@@ -47,27 +47,29 @@ class Prepared(NamedTuple):
         return clock.rfc3339(at) if self.timed else str(at // clock.SECOND + 1)
 
 
-def prepare(table: Table, selection: Selection) -> Prepared:
+def prepare(table: Table, row_filter: RowFilter) -> TrainingRows:
     if table.times is None:
-        if selection.period or selection.include or selection.omit:
+        if row_filter.period or row_filter.include or row_filter.omit:
             raise InvalidError("The table has no times, so `period` and time ranges cannot apply to it.")
         rows, grid = Rows(np.arange(len(table)) * clock.SECOND, table.tags, table.values), None
     else:
-        rows, grid = _in_order(Rows(table.times, table.tags, table.values, table.delivered), selection.period)
+        rows, grid = _in_order(
+            Rows(table.times, table.tags, table.values, table.delivered), row_filter.period
+        )
     step = grid.step if grid else usual_step(rows.times)
     after_gap = follows_gap(np.diff(rows.times, prepend=rows.times[0]), step)
 
-    kept, notes = _selected(rows, selection, step)
+    kept, notes = _selected(rows, row_filter, step)
     if not kept.all():
         after_gap |= np.append(False, ~kept[:-1])
         rows, after_gap = rows.take(kept), after_gap[kept]
-    if grid and not selection.period:
+    if grid and not row_filter.period:
         notes.append(
             f"The tags are logged at different moments, so they are aligned on a grid of "
             f"{grid.step / clock.SECOND:g} s. The `period` option sets another."
         )
     timed = table.times is not None
-    return Prepared(rows, timed, after_gap, step if timed else None, grid, notes, selection)
+    return TrainingRows(rows, timed, after_gap, step if timed else None, grid, notes, row_filter)
 
 
 def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
@@ -82,10 +84,10 @@ def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
     return (grid.hold(grid.snap(rows), clock.BEGINNING, Held())[0] if grid else rows), grid
 
 
-def _selected(rows: Rows, selection: Selection, step: int | None) -> tuple[Flags, list[str]]:
-    kept = selection.covers(rows.times)
+def _selected(rows: Rows, row_filter: RowFilter, step: int | None) -> tuple[Flags, list[str]]:
+    kept = row_filter.covers(rows.times)
     notes = []
-    if rule := RunRule.of(selection.run_condition, selection.settling_time, step):
+    if rule := RunRule.of(row_filter.run_condition, row_filter.settling_time, step):
         if rule.running.tag not in rows.tags:
             raise InvalidError(
                 f"`run_condition` names {rule.running.tag}, but the table's tags are {listed(rows.tags)}."

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenwatch.monitoring.training.learning import Progress, Training
+from eigenwatch.monitoring.training.learning import Training
 from eigenwatch.tables import format_times
+from eigenwatch_models.arrays import Progress
 
 MOST_POINTS = 1_000_000  # over all tags
 

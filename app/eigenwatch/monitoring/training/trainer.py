@@ -16,11 +16,11 @@ from typing import Any, TypeVar
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import EigenwatchError, NotFoundError, UnavailableError
 from eigenwatch.monitoring.training.isolation import Task, run_apart
-from eigenwatch.monitoring.training.learning import Progress
 from eigenwatch.monitoring.training.models import Card
 from eigenwatch.storage import jobs
 from eigenwatch.storage.database import Database
 from eigenwatch.storage.jobs import Job
+from eigenwatch_models.arrays import Progress
 
 log = logging.getLogger(__name__)
 

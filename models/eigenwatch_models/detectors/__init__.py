@@ -1,0 +1,1 @@
+"""What scores a stream. `protocol` says what every detector does."""

@@ -1,0 +1,1 @@
+"""The statistics of blame: contributions, the parts of a classifier, and criteria for selecting tags."""

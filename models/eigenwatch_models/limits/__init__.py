@@ -1,0 +1,1 @@
+"""Control limits, from the textbook or calibrated on held-out rows."""

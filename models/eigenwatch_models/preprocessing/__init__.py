@@ -1,0 +1,1 @@
+"""From readings to scaled, complete windows: for detectors, classifiers and live rows alike."""

@@ -1,0 +1,1 @@
+"""Finds the training rows that are not normal operation: shutdowns and upsets."""
