@@ -25,7 +25,7 @@ NOTHING = Rows(np.empty(0, np.int64), (), np.empty((0, 0)))
 FORGETTING = 0.9  # of the time by which a collector has trailed, with each batch that trails less
 
 
-class Past(Protocol):
+class Historian(Protocol):
     """A monitor's stored rows, in the order in which they were stored, under these tags. Times ascend."""
 
     def at(self, times: Times, tags: Names) -> Scored:
@@ -55,7 +55,7 @@ def advance(
     *,
     timed: bool = True,
     final: bool = False,
-    past: Past | None = None,
+    past: Historian | None = None,
 ) -> Outcome:
     """Score a batch.
 
