@@ -25,9 +25,9 @@ from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import revoke_unvouched
 from eigenwatch.monitoring.training.isolation import when_orphaned
 from eigenwatch.settings import load_settings
+from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database, has_wal_reset_bug
-from eigenwatch.storage.migrate import migrate
-from eigenwatch.storage.writer import SPANS_PROCESSES
+from eigenwatch.storage.drivers.writer import SPANS_PROCESSES
 from eigenwatch.tuning import tune_process
 
 MIGRATION_SECONDS = 3600  # for one step of a migration, or to wait for another replica's

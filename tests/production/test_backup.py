@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.crashes import Collector, stored
 from eigenwatch.domain.errors import EigenwatchError
-from eigenwatch.storage.backup import back_up
+from eigenwatch.storage.admin.backup import back_up
 from eigenwatch.storage.database import Database
 from tests.harness import Server, eventually, table
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from eigenwatch.demo.plant import Reactor
+from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database
-from eigenwatch.storage.migrate import migrate
 from tests.harness import Server, empty_database, eventually, ok, table, timeline
 from tests.production.helpers import upsets
 

@@ -14,8 +14,8 @@ from pydantic import SecretStr
 from eigenwatch.api.access import Access
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
+from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database
-from eigenwatch.storage.migrate import migrate
 from tests.harness import Server, ok, refusal, table, timeline
 
 ADMIN = "the-admin-secret"

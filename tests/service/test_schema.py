@@ -5,8 +5,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from eigenwatch.domain.errors import ConflictError
+from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database
-from eigenwatch.storage.migrate import migrate
 from eigenwatch.storage.schema import metadata
 
 

@@ -15,7 +15,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")])
     It finds the database as the service does, by EIGENWATCH_DATABASE_URL.
     """
     from eigenwatch.settings import load_settings
-    from eigenwatch.storage.backup import back_up
+    from eigenwatch.storage.admin.backup import back_up
     from eigenwatch.storage.database import Database
 
     back_up(Database(load_settings().database_url.get_secret_value()), file)

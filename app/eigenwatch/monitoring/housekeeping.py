@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import EigenwatchError, UnavailableError
-from eigenwatch.monitoring import unstored
 from eigenwatch.monitoring.alarms import actions
 from eigenwatch.monitoring.history import upkeep
+from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.storage import monitors

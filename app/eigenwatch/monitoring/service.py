@@ -8,11 +8,11 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.alarms.events import EventFeed
 from eigenwatch.monitoring.housekeeping import Housekeeping
+from eigenwatch.monitoring.ingest.unstored import Intake
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
 from eigenwatch.monitoring.training.trainer import Trainer
-from eigenwatch.monitoring.unstored import Intake
 from eigenwatch.settings import Settings
 from eigenwatch.storage.database import Database
 

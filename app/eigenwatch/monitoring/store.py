@@ -23,9 +23,9 @@ from eigenwatch.storage import alarms, chunks, events, monitors
 from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
+from eigenwatch.storage.drivers.compiled import Parameters
 from eigenwatch.storage.events import Event
 from eigenwatch.storage.packing import pack
-from eigenwatch.storage.prepared import Parameters
 
 log = logging.getLogger(__name__)
 

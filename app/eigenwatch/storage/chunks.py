@@ -13,8 +13,8 @@ from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.scored import Scored, concatenate
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.storage.database import Connection
+from eigenwatch.storage.drivers.compiled import Compiled, placeholders
 from eigenwatch.storage.packing import pack, unpack
-from eigenwatch.storage.prepared import Prepared, placeholders
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks
 
@@ -26,7 +26,7 @@ ROWS_PER_PEAK = 64
 Part = Literal["peaks", "scores", "values"]  # how much to read: each is more than the one before
 Packed = dict[str, Any]  # a chunk, ready to insert
 
-_INSERT = Prepared(chunks.insert().values(placeholders(*chunks.c.keys()[1:])).inline())
+_INSERT = Compiled(chunks.insert().values(placeholders(*chunks.c.keys()[1:])).inline())
 _AMONG = chunks.c.id.in_(sa.bindparam("ids", expanding=True))
 _READ = {
     part: sa.select(*columns).where(_AMONG).order_by(chunks.c.id)

@@ -15,9 +15,10 @@ from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
 from eigenwatch.domain.errors import InvalidError, UnavailableError
-from eigenwatch.storage import postgres, schema
-from eigenwatch.storage.room import Pages, Room, tend_reserve
-from eigenwatch.storage.writer import WriterLock
+from eigenwatch.storage import schema
+from eigenwatch.storage.drivers import postgres
+from eigenwatch.storage.drivers.room import Pages, Room, tend_reserve
+from eigenwatch.storage.drivers.writer import WriterLock
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from eigenwatch.domain import clock
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
-from eigenwatch.storage.prepared import Parameters, Prepared, placeholders
+from eigenwatch.storage.drivers.compiled import Compiled, Parameters, placeholders
 from eigenwatch.storage.schema import models, monitors
 
 DELETED_AT_ONCE = 50  # chunks; each may put a page in SQLite's log, which must fit on a full disk
@@ -44,7 +44,7 @@ class MonitorRow:
 _ROWS = sa.select(*(column for column in monitors.c if column.name != "stream"), models.c.headline).outerjoin(
     models, (models.c.monitor_id == monitors.c.id) & (models.c.version == monitors.c.active_version)
 )
-_SAVE_STREAM = Prepared(
+_SAVE_STREAM = Compiled(
     monitors.update()
     .where(monitors.c.id == sa.bindparam("monitor_id"))
     .values(placeholders("revision", "feed_due", "feed_timeout", "tally", "stream"))
@@ -71,11 +71,11 @@ def lock(db: Connection, names: Collection[str]) -> dict[str, Revision]:
 
 
 @cache
-def _locking(count: int) -> Prepared:
+def _locking(count: int) -> Compiled:
     """Always in the order of the ids, so that two transactions cannot wait for each other."""
     named = monitors.c.name.in_([sa.bindparam(f"name_{at}") for at in range(count)])
     query = sa.select(monitors.c.name, monitors.c.id, monitors.c.revision).where(named)
-    return Prepared(query.order_by(monitors.c.id).with_for_update())
+    return Compiled(query.order_by(monitors.c.id).with_for_update())
 
 
 def find(db: Connection, name: str) -> MonitorRow | None:

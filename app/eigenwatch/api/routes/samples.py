@@ -20,7 +20,7 @@ from eigenwatch.api.schemas.samples import BacktestQuery, Scores, scores_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY, TableQuery, query_parameters
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.ingest.backtest import backtest
-from eigenwatch.monitoring.ingest.batches import MAX_KEY_LENGTH, Batch
+from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, Batch
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.sources.upload import NO_OPTIONS
 

@@ -15,7 +15,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.scored import EXCEEDED, IN_ALARM, Scored
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Floats
-from eigenwatch.monitoring.ingest.batches import Receipt
+from eigenwatch.monitoring.ingest.delivery import Receipt
 from eigenwatch.tables.times.utc import JSON_OPTIONS, as_datetimes
 
 MAX_HISTORY_ROWS = 1_000_000

@@ -13,7 +13,7 @@ from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.scored import Scored
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
-from eigenwatch.monitoring.history import reading
+from eigenwatch.monitoring.history import retrieval
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.watch.gaps import follows_gap
 from eigenwatch.monitoring.watch.profile import usual_step
@@ -116,7 +116,7 @@ class LabelledAlarms:
 def _rows_of(db: Connection, alarm: Alarm) -> Scored:
     """From its first exceeding row to its last; the calm rows of the off-delay are no part of the fault."""
     span = Span(alarm.started_at) if alarm.cleared_at is None else Span(alarm.started_at, alarm.cleared_at)
-    rows, _ = reading.page(db, alarm.monitor_id, span, ROWS_PER_ALARM, "values")
+    rows, _ = retrieval.page(db, alarm.monitor_id, span, ROWS_PER_ALARM, "values")
     raising = (rows.times == alarm.raised_at) & rows.has(scored.IN_ALARM)
     rows = rows.of_run(int(rows.run_numbers[raising].max()) if raising.any() else None)
     rows = rows.take((np.diff(rows.times, prepend=-1) != 0) & ~rows.has(scored.SUPPRESSED))

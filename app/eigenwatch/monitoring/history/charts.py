@@ -8,8 +8,8 @@ from eigenwatch.domain.columns import select_columns
 from eigenwatch.domain.rows import Rows, stack
 from eigenwatch.domain.scored import Scored
 from eigenwatch.domain.span import Span
-from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import StoredRows
+from eigenwatch.monitoring.history import retrieval
+from eigenwatch.monitoring.history.retrieval import StoredRows
 from eigenwatch.monitoring.monitor import find_row
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import versions
@@ -30,9 +30,9 @@ def scores(
     with store.read() as db:
         row = find_row(db, name)
         if points is None:
-            rows, resume = reading.page(db, row.id, span, limit, "scores")
+            rows, resume = retrieval.page(db, row.id, span, limit, "scores")
         else:
-            rows, resume = reading.thinned(db, row.id, span, points, run), None
+            rows, resume = retrieval.thinned(db, row.id, span, points, run), None
         limits = {version: headline["limits"] for version, headline in versions.models.headlines(db, row.id)}
     return ScoreChart(rows.of_run(run), resume, row.active_version or 0, limits)
 
@@ -51,9 +51,9 @@ def samples(
         monitor = store.monitor(db, name)
         most = max(1, MOST_VALUES // max(len(monitor.watch.profile.tags), len(tags)))
         if points is None:
-            found, resume = reading.page(db, monitor.id, span, min(limit, most), "values", tags)
+            found, resume = retrieval.page(db, monitor.id, span, min(limit, most), "values", tags)
         else:
-            peaks = reading.thinned(db, monitor.id, span, min(points, most), run)
+            peaks = retrieval.thinned(db, monitor.id, span, min(points, most), run)
             found, resume = StoredRows(lambda: db, monitor.id).at(peaks.times, tags).between(*span), None
     found = found.of_run(run)
     rows = Rows(found.times, found.tags, found.values)

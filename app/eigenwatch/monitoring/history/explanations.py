@@ -17,8 +17,8 @@ from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, LATE, NO_ROWS, SUPPRESSED, Scored, concatenate
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices
-from eigenwatch.monitoring.history import reading
-from eigenwatch.monitoring.history.reading import MOST_VALUES, StoredRows
+from eigenwatch.monitoring.history import retrieval
+from eigenwatch.monitoring.history.retrieval import MOST_VALUES, StoredRows
 from eigenwatch.monitoring.monitor import with_version
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream.evidence import contributions, weigh
@@ -94,7 +94,7 @@ def _explain(
     with store.read() as db:
         monitor = store.monitor(db, name)
         points = min(points, MOST_VALUES // len(monitor.watch.profile.tags))
-        picked = reading.thinned(db, monitor.id, span, points, run)
+        picked = retrieval.thinned(db, monitor.id, span, points, run)
         versions = [version] if version else np.unique(picked.versions).tolist() or [monitor.watch.version]
         watches = {number: with_version(db, monitor, number).watch for number in versions}
         tags = union([watch.model.tags for watch in watches.values()])

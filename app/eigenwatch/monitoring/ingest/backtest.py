@@ -7,7 +7,7 @@ from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.backfill import backfill
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
-from eigenwatch.monitoring.ingest.batches import Receipt, arrival_stamps, read_samples, warn_of
+from eigenwatch.monitoring.ingest.delivery import Receipt, arrival_stamps, read_samples, warn_of
 from eigenwatch.monitoring.monitor import Monitor, with_version
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import ClockError, EigenwatchError, UnavailableError
-from eigenwatch.monitoring.ingest.batches import Batch, Plan, Receipt, plan, read_batch
+from eigenwatch.monitoring.ingest.delivery import Batch, Plan, Receipt, plan, read_batch
 from eigenwatch.monitoring.ingest.gathering import Gathering
 from eigenwatch.monitoring.ingest.planners import Planners
 from eigenwatch.monitoring.store import Store, Transaction

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NoReturn
 
 from eigenwatch.domain.errors import ClockError, UnavailableError
-from eigenwatch.monitoring.ingest.batches import Batch, Plan, plan, read_batch
+from eigenwatch.monitoring.ingest.delivery import Batch, Plan, plan, read_batch
 from eigenwatch.monitoring.store import Store
 from eigenwatch.tables import format_of, is_compressed
 

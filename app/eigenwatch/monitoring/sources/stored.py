@@ -11,7 +11,7 @@ from eigenwatch.domain.rows import overlay
 from eigenwatch.domain.scored import IN_ALARM
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Table, Times
-from eigenwatch.monitoring.history import reading
+from eigenwatch.monitoring.history import retrieval
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Database
 from eigenwatch.tables import Dialect, Parsed
@@ -39,7 +39,7 @@ class Stored:
         with closing(Database(self.database_url)) as database, database.read() as db:
             count = int(chunks.extents(db, self.monitor_id, *self.span).rows.sum())
             check_shape(count, len(known_tags))
-            found, _resume = reading.page(db, self.monitor_id, self.span, count + 1, "values")
+            found, _resume = retrieval.page(db, self.monitor_id, self.span, count + 1, "values")
         if not len(found):
             raise InvalidError("The monitor has no stored samples in that time. Check `from` and `to`.")
         found = found.of_run(None)

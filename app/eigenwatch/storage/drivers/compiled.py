@@ -6,19 +6,17 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from eigenwatch.storage.database import Connection
-
 Parameters = Mapping[str, int | str | bytes | None]  # what both drivers take as it is
 
 
-class Prepared:
+class Compiled:
     """Compiled once for each kind of database."""
 
     def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update) -> None:
         self._statement = statement
         self._compiled: dict[str, tuple[str, list[str] | None]] = {}
 
-    def execute(self, db: Connection, rows: Sequence[Parameters]) -> sa.CursorResult[*tuple[Any, ...]]:
+    def execute(self, db: sa.Connection, rows: Sequence[Parameters]) -> sa.CursorResult[*tuple[Any, ...]]:
         if db.dialect.name not in self._compiled:
             compiled = self._statement.compile(dialect=db.dialect)
             assert isinstance(compiled, SQLCompiler)

@@ -13,7 +13,7 @@ from eigenwatch.domain.columns import listed
 from eigenwatch.domain.errors import ClockError, ConflictError, InvalidError
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.table import Table, Times
-from eigenwatch.monitoring.history.reading import StoredRows
+from eigenwatch.monitoring.history.retrieval import StoredRows
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.lifecycle import Finding
-from eigenwatch.monitoring.ingest.batches import Batch, Receipt
 from eigenwatch.monitoring.ingest.committer import Done, Ingest
+from eigenwatch.monitoring.ingest.delivery import Batch, Receipt
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.storage import alarms
 from eigenwatch.storage.alarms import AlarmFilter
