@@ -1,5 +1,6 @@
 """Runs the service: checks the settings, migrates the database, starts the workers."""
 
+import gc
 import logging
 import os
 import signal
@@ -14,6 +15,7 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
 
 from eigenwatch import connectors, logs
 from eigenwatch.api.access import is_loopback
@@ -28,7 +30,6 @@ from eigenwatch.settings import load_settings
 from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database, has_wal_reset_bug
 from eigenwatch.storage.drivers.writer import SPANS_PROCESSES
-from eigenwatch.tuning import tune_process
 
 MIGRATION_SECONDS = 3600  # for one step of a migration, or to wait for another replica's
 SECONDS_TO_ANSWER = 5  # of the time to drain, in which training that has not ended is refused
@@ -76,7 +77,9 @@ def serve(host: str, port: int, workers: int) -> None:
 
 
 def worker() -> FastAPI:
-    tune_process()
+    threadpool_limits(1, "blas")  # on matrices this small, waking threads costs more than they save
+    gc.freeze()  # the modules are here to stay, and to look them over would pause every request
+    gc.set_threshold(20_000)
     service = Service(load_settings())
     connectors.start(service)
     _before_shutdown(service.events.release_pollers)

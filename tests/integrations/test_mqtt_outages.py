@@ -87,7 +87,7 @@ def test_what_the_database_or_the_broker_cannot_take_for_now_is_kept_for_later(t
         rights.write_text("topic readwrite #\nuser eigenwatch\ntopic read eigenwatch/+/samples\n")
         broker = stack.enter_context(Mosquitto(tmp_path, acl_file=rights))
         settings = {"mqtt_url": broker.url, "mqtt_username": "eigenwatch", "mqtt_lease_seconds": 3}
-        server = connected(stack.enter_context(Server(f"{url}%20-clock_timeout%3D300", tmp_path, **settings)))
+        server = connected(stack.enter_context(Server(url, tmp_path, database_timeout=2, **settings)))
         stream = Stream(stack.enter_context(Collector(broker)), server)
 
         with psycopg.connect(url) as blocker:

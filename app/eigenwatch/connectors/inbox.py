@@ -12,19 +12,19 @@ from paho.mqtt.client import MQTTMessage
 from eigenwatch.connectors.poison import Trials, Watchdog
 from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
-from eigenwatch.monitoring.ingest.delivery import Batch, Receipt
+from eigenwatch.monitoring.ingest.entry import Delivery, Result
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.sources.upload import Upload
 
 log = logging.getLogger(__name__)
 
 WINDOW = 500  # messages in flight: enough to fill commits, and few enough to leave room for HTTP
-MAX_MESSAGE_BYTES = 2**21  # every monitor waits while a message is read
+MAX_MESSAGE_BYTES = 2**21  # a window of them must fit in memory
 ACCEPTED, REFUSED, DEFERRED = (MQTT_MESSAGES.labels(name) for name in ("accepted", "refused", "deferred"))
 
 
 @dataclass
-class _Delivery:
+class _InFlight:
     message: MQTTMessage
     settled: bool = False
     deferred: bool = False
@@ -44,7 +44,7 @@ class Inbox:
         self._acknowledge = acknowledge
         self._trials = trials
         self._watchdog = Watchdog()
-        self._in_flight: deque[_Delivery] = deque()
+        self._in_flight: deque[_InFlight] = deque()
         self._changed = threading.Condition()
 
     @property
@@ -53,17 +53,17 @@ class Inbox:
 
     def take(self, message: MQTTMessage) -> None:
         """Blocks while the window is full, which also holds back messages that need no acknowledgement."""
-        delivery = self._admit(message, 1 if message.dup else WINDOW)
-        done = partial(self._settle, delivery)
+        entry = self._admit(message, 1 if message.dup else WINDOW)
+        done = partial(self._settle, entry)
         try:
-            batch = self._batch(message)
+            delivery = self._delivery(message)
             self._trials.refuse_if_fatal(message)
             if message.dup:
                 with self._trials.of(message):
-                    self._ingest.submit(batch, done)
+                    self._ingest.submit(delivery, done)
                     self._wait_for_all()
             else:
-                self._ingest.submit(batch, done)
+                self._ingest.submit(delivery, done)
         except EigenwatchError as error:
             done(error)
 
@@ -75,19 +75,19 @@ class Inbox:
         self.halted.set()
         self._wait_for_all()
 
-    def _admit(self, message: MQTTMessage, window: int) -> _Delivery:
+    def _admit(self, message: MQTTMessage, window: int) -> _InFlight:
         with self._changed:
             self._changed.wait_for(lambda: len(self._in_flight) < window)
             if not self._in_flight:
                 self._watchdog.wind()
-            self._in_flight.append(delivery := _Delivery(message))
-        return delivery
+            self._in_flight.append(entry := _InFlight(message))
+        return entry
 
     def _wait_for_all(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._in_flight)
 
-    def _batch(self, message: MQTTMessage) -> Batch:
+    def _delivery(self, message: MQTTMessage) -> Delivery:
         if self.halted.is_set():
             raise UnavailableError("The connection is closing.")
         monitor = message.topic.removeprefix(f"{self._prefix}/").removesuffix("/samples")
@@ -103,17 +103,17 @@ class Inbox:
         properties = {name.lower(): text for name, text in getattr(message.properties, "UserProperty", ())}
         key = properties.get("idempotency-key") or None
         upload = Upload(bytes(message.payload), "application/json")
-        return Batch(monitor, upload, key, may_repeat=message.qos > 0, withdrawn=self.halted)
+        return Delivery(monitor, upload, key, may_repeat=message.qos > 0, withdrawn=self.halted)
 
-    def _settle(self, delivery: _Delivery, result: Receipt | Exception) -> None:
+    def _settle(self, entry: _InFlight, result: Result) -> None:
         with self._changed:
             if isinstance(result, UnavailableError):
-                self._defer(delivery, result)
+                self._defer(entry, result)
             elif isinstance(result, Exception):
-                _refuse(delivery.message, result)
+                _refuse(entry.message, result)
             else:
                 ACCEPTED.inc()
-            delivery.settled = True
+            entry.settled = True
             while self._in_flight and self._in_flight[0].settled:
                 if not (first := self._in_flight.popleft()).deferred:
                     self._acknowledge(first.message.mid, first.message.qos)
@@ -123,11 +123,11 @@ class Inbox:
                 self._watchdog.stop()
             self._changed.notify_all()
 
-    def _defer(self, delivery: _Delivery, cause: UnavailableError) -> None:
+    def _defer(self, entry: _InFlight, cause: UnavailableError) -> None:
         if not self.halted.is_set():
             log.warning("MQTT messages are left with the broker for now: %s", cause)
         self.halted.set()
-        delivery.deferred = True
+        entry.deferred = True
         DEFERRED.inc()
 
 

@@ -78,7 +78,9 @@ class Housekeeping:
         for name in overdue:
             if self._stop.is_set():  # all of a site's feeds may stop at once
                 return
-            with self._store.transaction(name) as transaction:
+            with self._store.transaction() as transaction:
+                if transaction.lock([name], wait=False):  # one that is busy must not delay the others' alarms
+                    continue
                 monitor, now = transaction.monitor(name), clock.now()
                 watched = monitor.state.feed
                 if watched.due is not None and monitors.is_overdue(watched.due, watched.timeout, now):

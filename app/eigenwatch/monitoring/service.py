@@ -8,7 +8,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.alarms.events import EventFeed
 from eigenwatch.monitoring.housekeeping import Housekeeping
-from eigenwatch.monitoring.ingest.unstored import Intake
+from eigenwatch.monitoring.ingest.committer import Ingest
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
@@ -23,7 +23,7 @@ class Service:
         self.database = Database(settings.database_url.get_secret_value(), settings.database_timeout)
         self.store = Store(self.database)
         self.tokens = Tokens(self.store, settings.admin_token)
-        self.ingest = Intake(self.store, round(settings.future_tolerance * clock.SECOND))
+        self.ingest = Ingest(self.store, round(settings.future_tolerance * clock.SECOND))
         self.trainer = Trainer(self.database, most_bytes=settings.max_body_bytes)
         self.events = EventFeed(self.store)
         self.on_stop: list[Callable[[], None]] = []  # called while all the parts still run

@@ -23,7 +23,6 @@ from eigenwatch.storage import alarms, chunks, events, monitors
 from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
-from eigenwatch.storage.drivers.compiled import Parameters
 from eigenwatch.storage.events import Event
 from eigenwatch.storage.packing import pack
 
@@ -109,9 +108,12 @@ class Transaction:
         self._changed: set[str] = set()
         self._chunks: list[Packed] = []
 
-    def lock(self, names: Collection[str]) -> None:
+    def lock(self, names: Collection[str], wait: bool = True) -> set[str]:
+        """Without `wait`, leave out the monitors that another transaction holds, and return their names."""
         if names:
-            self._locked |= monitors.lock(self.db, names)
+            self._locked |= monitors.lock(self.db, names, wait)
+        missed = {*names} - self._locked.keys()
+        return monitors.existing(self.db, missed) if missed and not wait else set()
 
     def monitor_id(self, name: str) -> int:
         if name not in self._locked:
@@ -198,7 +200,7 @@ class Transaction:
         events.append(self.db, self.events)
 
 
-def _stream_columns(monitor: Monitor) -> Parameters:
+def _stream_columns(monitor: Monitor) -> dict[str, Any]:
     return {
         "monitor_id": monitor.id,
         "revision": monitor.revision,

@@ -13,7 +13,6 @@ from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.scored import Scored, concatenate
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.storage.database import Connection
-from eigenwatch.storage.drivers.compiled import Compiled, placeholders
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks
@@ -26,7 +25,7 @@ ROWS_PER_PEAK = 64
 Part = Literal["peaks", "scores", "values"]  # how much to read: each is more than the one before
 Packed = dict[str, Any]  # a chunk, ready to insert
 
-_INSERT = Compiled(chunks.insert().values(placeholders(*chunks.c.keys()[1:])).inline())
+_INSERT = chunks.insert().inline()
 _AMONG = chunks.c.id.in_(sa.bindparam("ids", expanding=True))
 _READ = {
     part: sa.select(*columns).where(_AMONG).order_by(chunks.c.id)
@@ -110,7 +109,7 @@ def _pack(monitor_id: int, rows: Scored, full: bool) -> Packed:
 
 def insert(db: Connection, packed: list[Packed]) -> None:
     if packed:
-        _INSERT.execute(db, packed)
+        db.execute(_INSERT, packed)
 
 
 def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:

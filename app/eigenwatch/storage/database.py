@@ -54,7 +54,7 @@ def has_wal_reset_bug(version: tuple[int, ...] = sqlite3.sqlite_version_info) ->
 class Database:
     def __init__(self, url: str, patience: float = PATIENCE) -> None:
         self.engine = _create_engine(url, patience)
-        self._patience = patience
+        self.patience = patience
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self.unstored: dict[str, Outage] = {}  # by monitor; what this process has yet to get into the record
         self._path = Path(self.engine.url.database or "").resolve()
@@ -140,7 +140,7 @@ class Database:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         try:
-            with self._writer.held(self._patience):
+            with self._writer.held(self.patience):
                 yield
         except OSError as error:
             log.warning("database unavailable: %r", error)

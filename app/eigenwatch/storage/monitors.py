@@ -3,8 +3,6 @@
 import random
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
-from itertools import cycle
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -12,7 +10,6 @@ import sqlalchemy as sa
 from eigenwatch.domain import clock
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
-from eigenwatch.storage.drivers.compiled import Compiled, Parameters, placeholders
 from eigenwatch.storage.schema import models, monitors
 
 DELETED_AT_ONCE = 50  # chunks; each may put a page in SQLite's log, which must fit on a full disk
@@ -44,11 +41,12 @@ class MonitorRow:
 _ROWS = sa.select(*(column for column in monitors.c if column.name != "stream"), models.c.headline).outerjoin(
     models, (models.c.monitor_id == monitors.c.id) & (models.c.version == monitors.c.active_version)
 )
-_SAVE_STREAM = Compiled(
-    monitors.update()
-    .where(monitors.c.id == sa.bindparam("monitor_id"))
-    .values(placeholders("revision", "feed_due", "feed_timeout", "tally", "stream"))
+_SAVE_STREAM = monitors.update().where(monitors.c.id == sa.bindparam("monitor_id"))
+_NAMED = sa.select(monitors.c.name, monitors.c.id, monitors.c.revision).where(
+    monitors.c.name.in_(sa.bindparam("names", expanding=True))
 )
+# Always in the order of the ids, so that two transactions cannot wait for each other.
+_LOCK = {wait: _NAMED.order_by(monitors.c.id).with_for_update(skip_locked=not wait) for wait in (True, False)}
 
 
 def new_revision() -> int:
@@ -62,20 +60,14 @@ def create(db: Connection, name: str, policy: dict[str, Any]) -> bool:
     return insert_if_new(db, monitors, row)
 
 
-def lock(db: Connection, names: Collection[str]) -> dict[str, Revision]:
-    """Hold those of the monitors that exist until the transaction ends."""
-    places = 1 << (len(names) - 1).bit_length()  # so that a few statements serve any number of names
-    parameters = {f"name_{at}": name for at, name in zip(range(places), cycle(names))}
-    found = _locking(places).execute(db, [parameters])
+def lock(db: Connection, names: Collection[str], wait: bool = True) -> dict[str, Revision]:
+    """Hold the monitors that exist until the transaction ends; without `wait`, only the free ones."""
+    found = db.execute(_LOCK[wait], {"names": list(names)})
     return {name: Revision(id, revision) for name, id, revision in found.all()}
 
 
-@cache
-def _locking(count: int) -> Compiled:
-    """Always in the order of the ids, so that two transactions cannot wait for each other."""
-    named = monitors.c.name.in_([sa.bindparam(f"name_{at}") for at in range(count)])
-    query = sa.select(monitors.c.name, monitors.c.id, monitors.c.revision).where(named)
-    return Compiled(query.order_by(monitors.c.id).with_for_update())
+def existing(db: Connection, names: Collection[str]) -> set[str]:
+    return set(db.scalars(_NAMED, {"names": list(names)}))
 
 
 def find(db: Connection, name: str) -> MonitorRow | None:
@@ -109,10 +101,10 @@ def update(db: Connection, monitor_id: int, settings: dict[str, Any]) -> None:
     db.execute(monitors.update().where(monitors.c.id == monitor_id).values(settings))
 
 
-def save_streams(db: Connection, streams: list[Parameters]) -> None:
+def save_streams(db: Connection, streams: list[dict[str, Any]]) -> None:
     """Each has a `monitor_id`, a new `revision`, and the columns that a batch changes."""
     if streams:
-        _SAVE_STREAM.execute(db, streams)
+        db.execute(_SAVE_STREAM, streams)
 
 
 def delete(db: Connection, monitor_id: int) -> None:

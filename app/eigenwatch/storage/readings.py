@@ -1,4 +1,4 @@
-"""A chunk's values as bytes, in as little room as loses nothing: the disk sets the pace of ingest.
+"""A chunk's values as bytes, in as little room as loses nothing.
 
 Instruments report a few decimal digits, or single precision, which fit 16 or 32 bits. Each value is restored
 and compared as it is packed, and one that does not come back exactly is kept whole beside the others.

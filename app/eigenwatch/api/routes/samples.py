@@ -20,7 +20,7 @@ from eigenwatch.api.schemas.samples import BacktestQuery, Scores, scores_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY, TableQuery, query_parameters
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.ingest.backtest import backtest
-from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, Batch
+from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, Delivery
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.sources.upload import NO_OPTIONS
 
@@ -46,7 +46,7 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
     options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
     key = request.headers.get("idempotency-key") or None
     service = await service_of(request)
-    receipt = await service.ingest.take(Batch(name, await read_upload(request, options), key))
+    receipt = await service.ingest.take(Delivery(name, await read_upload(request, options), key))
     if len(receipt.outcome.answer) > LONG_REPLY:
         return await asyncio.to_thread(scores_reply, receipt)
     return scores_reply(receipt)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.monitoring.store import Store
-from eigenwatch.storage import chunks, idempotency, jobs, monitors
+from eigenwatch.storage import chunks, deliveries, jobs, monitors
 
 KEPT_FOR_RETRIES = 7 * clock.DAY  # idempotency keys and jobs
 _AT_ONCE = 2 * chunks.MERGE_AT  # chunks in one transaction, so that scoring never waits for long
@@ -40,7 +40,7 @@ def expire(store: Store, stop: threading.Event) -> None:
         while not stop.is_set() and expire_some(store, name):
             pass
     with store.database.write() as db:
-        idempotency.delete_before(db, clock.now() - KEPT_FOR_RETRIES)
+        deliveries.delete_keys_before(db, clock.now() - KEPT_FOR_RETRIES)
         jobs.delete_before(db, clock.now() - KEPT_FOR_RETRIES)
 
 

@@ -1,1 +1,1 @@
-"""From the bytes of a batch to its commit."""
+"""From a delivery to its commit."""

@@ -1,135 +1,167 @@
-"""Takes batches in. One thread commits all that are waiting together, and only then are they answered.
+"""Takes deliveries in, commits those that wait together (group commit), and only then answers them.
 
-So that scoring can go on while that thread waits for the disk, a larger batch is planned beforehand, on the
-monitor as last seen. Under the monitor's lock, the plan is made again if the monitor has changed.
+Each monitor has a lane: its deliveries, in their order. One thread at a time has the lane. The committer
+reads, scores and writes, and lends the lane to a pool where that would be costly. A lane that is in a pool,
+or whose monitor is locked, holds up no other.
 """
 
 import asyncio
 import queue
 import threading
-from collections.abc import Callable
-from typing import NamedTuple
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import cache
 
-from msgspec.structs import replace
-
-from eigenwatch.domain import clock
-from eigenwatch.domain.errors import ClockError, EigenwatchError, UnavailableError
-from eigenwatch.monitoring.ingest.delivery import Batch, Plan, Receipt, plan, read_batch
-from eigenwatch.monitoring.ingest.gathering import Gathering
-from eigenwatch.monitoring.ingest.planners import Planners
+from eigenwatch.domain.errors import UnavailableError
+from eigenwatch.monitoring.ingest import unstored
+from eigenwatch.monitoring.ingest.delivery import Delivery, Done, Receipt, Result, Ticket
 from eigenwatch.monitoring.store import Store, Transaction
-from eigenwatch.monitoring.stream import feed
-from eigenwatch.storage import idempotency
+from eigenwatch.storage.database import CannotStoreError
 
-MOST_WAITING = 2000  # batches; past this, a quick refusal serves a client better than a longer queue
-MOST_PER_COMMIT = 200
+MOST_WAITING = 2000  # deliveries; past this, a quick refusal serves a client better than a longer queue
+MOST_LANES = 200  # in one commit
+LONGEST_TURN = 0.05  # seconds of one lane's work in one commit
+RETRY_LOCKED = 0.01  # seconds
+DRAFTS_APART = 2  # once so many have gone stale, a costly delivery is scored under its monitor's lock
 
-Done = Callable[[Receipt | Exception], object]
+_TOO_MANY = "Too many batches are waiting. Send this one again, or send larger ones."
+_LOCKED = "The monitor is locked. Send the batch again."
 
-
-class _Waiting(NamedTuple):
-    batch: Batch
-    done: Done
-    plan: Plan | None = None
+Lanes = dict[str, list[Ticket]]  # by monitor
 
 
 class Ingest:
     def __init__(self, store: Store, future_tolerance: int) -> None:
         self._store = store
         self._tolerance = future_tolerance
-        self._queue: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
-        self._gathering: Gathering[_Waiting] = Gathering(self._queue.put)
-        self._admitted: set[Done] = set()
-        self._planners = Planners(store, future_tolerance)
+        self._lanes: Lanes = {}
+        self._waiting = 0
+        self._changed = threading.Condition()  # guards the two above
+        self._ready: queue.SimpleQueue[str] = queue.SimpleQueue()  # lanes for the committer
+        # Two, so that an ordinary delivery never waits behind somebody's bulk load.
+        self._for_bulk, self._for_slow = ThreadPoolExecutor(2, "bulk"), ThreadPoolExecutor(4, "slow")
         self._committer = threading.Thread(target=self._run, name="committer", daemon=True)
         self._committer.start()
 
-    def submit(self, batch: Batch, done: Done) -> None:
-        """For a thread that sends batches without waiting; they keep their order.
+    def submit(self, delivery: Delivery, done: Done) -> None:
+        """`done` is called on any thread: with the receipt once that is committed, or with the failure."""
+        pass_on = self._set_apart if delivery.is_slow_to_read else self._ready.put
+        with self._changed:
+            if self._waiting >= MOST_WAITING:
+                raise UnavailableError(_TOO_MANY)
+            self._waiting += 1
+            lane = self._lanes.setdefault(delivery.monitor, [])
+            lane.append(Ticket(delivery, done, self._tolerance))
+            if len(lane) == 1:
+                pass_on(delivery.monitor)
 
-        Each batch needs a `done` of its own. It is called on another thread: with the receipt once that is
-        committed, or with the failure.
-        """
-        self._queue.put([self._admit(batch, done)])
-
-    async def take(self, batch: Batch) -> Receipt:
+    async def take(self, delivery: Delivery) -> Receipt:
         loop = asyncio.get_running_loop()
-        answered: asyncio.Future[Receipt | Exception] = loop.create_future()
+        answered: asyncio.Future[Result] = loop.create_future()
 
-        def settle(result: Receipt | Exception) -> None:
-            self._gathering.done()
+        def settle(result: Result) -> None:
             if not answered.cancelled():
                 answered.set_result(result)
 
-        waiting = self._admit(batch, lambda result: loop.call_soon_threadsafe(settle, result))
-        try:
-            planned = await self._planners.plan_ahead(batch)
-        except BaseException:
-            self._admitted.discard(waiting.done)
-            raise
-        self._gathering.add(_Waiting(batch, waiting.done, planned))
+        self.submit(delivery, lambda result: loop.call_soon_threadsafe(settle, result))
         if isinstance(result := await answered, Exception):
             raise result
         return result
 
     def close(self) -> None:
-        """Finish what the committer has been handed. Call it once no request waits for an answer."""
-        self._planners.close()
-        self._queue.put(None)
+        """Returns once all that was submitted is answered."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._lanes)
+        self._ready.put("")
         self._committer.join()
-
-    def _admit(self, batch: Batch, done: Done) -> _Waiting:
-        if len(self._admitted) >= MOST_WAITING:
-            raise UnavailableError("Too many batches are waiting. Send this one again, or send larger ones.")
-        self._admitted.add(done)
-        return _Waiting(batch, done)
+        self._for_bulk.shutdown()
+        self._for_slow.shutdown()
 
     def _run(self) -> None:
-        while (group := self._queue.get()) is not None:
-            while len(group) < MOST_PER_COMMIT and not self._queue.empty():
-                if (more := self._queue.get()) is None:
-                    self._queue.put(None)
-                    break
-                group += more
-            self._commit(group)
-            group = more = None  # a large batch must not stay in memory until the next comes
-
-    def _commit(self, group: list[_Waiting]) -> None:
-        results: list[Receipt | Exception]
-        try:
-            with self._store.transaction(*{waiting.batch.monitor for waiting in group}) as transaction:
-                results = [self._apply(transaction, waiting) for waiting in group]
-        except Exception as error:
-            if len(group) > 1 and not isinstance(error, UnavailableError):
-                for waiting in group:  # one by one, so that only the batch at fault fails
-                    self._commit([waiting])
+        left: list[str] = []
+        while True:
+            with suppress(queue.Empty):
+                left.append(self._ready.get(timeout=RETRY_LOCKED if left else None))
+            if not self._lanes:  # only `close` wakes it without work
                 return
-            results = [error] * len(group)
-        for waiting, result in zip(group, results, strict=True):
-            self._answer(waiting, result)
+            lanes = {name: self._lanes[name][:] for name in left}
+            self._add_ready(lanes)
+            left = self._commit(lanes, grows=True)
+            del lanes  # a large delivery must not stay in memory until the next comes
 
-    def _apply(self, transaction: Transaction, waiting: _Waiting) -> Receipt | Exception:
-        batch, _, planned = waiting
-        if batch.withdrawn and batch.withdrawn.is_set():
-            return UnavailableError("The batch was withdrawn. Send it again.")
+    def _add_ready(self, lanes: Lanes) -> None:
+        for _ in range(min(self._ready.qsize(), MOST_LANES)):
+            name = self._ready.get()
+            lanes[name] = self._lanes[name][:]
+
+    def _set_apart(self, name: str) -> None:
+        pool = self._for_bulk if self._lanes[name][0].delivery.is_bulk else self._for_slow
+        pool.submit(self._draft_apart, name)
+
+    def _draft_apart(self, name: str) -> None:
+        """On the monitor as last seen, without its lock. The commit finds out whether that still holds."""
+        ticket = self._lanes[name][0]
+        ticket.times_apart += 1
+        if ticket.times_apart <= DRAFTS_APART:
+            try:
+                self._store.database.require_room()
+                with ExitStack() as stack:
+                    connect = cache(lambda: stack.enter_context(self._store.read()))
+                    known = None if ticket.delivery.is_bulk else self._store.last_seen(name)
+                    ticket.draft_on(known or self._store.monitor(connect(), name), connect, quick=False)
+            except Exception as error:
+                return self._answer(name, [error])
+        elif not self._commit({name: [ticket]}, quick=False):
+            return None
+        self._ready.put(name)
+
+    def _commit(self, lanes: Lanes, *, quick: bool = True, grows: bool = False) -> list[str]:
+        """Give each lane a turn in one transaction, and pass it on; but return those that are locked."""
         try:
-            monitor = transaction.monitor(batch.monitor)
-            if planned is None or planned.revision != monitor.revision:
-                samples = read_batch(monitor, batch)
-                planned = plan(transaction.with_chunks, monitor, batch, samples, self._tolerance)
-        except ClockError as refusal:
-            after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
-            if after != monitor.state.feed:
-                transaction.report(replace(monitor, state=replace(monitor.state, feed=after)), findings)
-            return refusal
-        except EigenwatchError as refusal:
-            return refusal  # nothing of this batch has been written
-        if planned.stamped:
-            idempotency.insert(transaction.db, monitor.id, planned.stamped)
-        outcome = feed.after_batch(monitor.watch, monitor.state, planned.outcome, clock.now())
-        alarms = transaction.apply(monitor, outcome, planned.entry)
-        return Receipt(monitor.name, monitor.watch, outcome, alarms, planned.warnings)
+            self._store.database.require_room()
+            with self._store.transaction() as transaction:
+                if grows:  # by what came while another worker had SQLite's lock
+                    self._add_ready(lanes)
+                busy = transaction.lock(lanes, wait=False)
+                turns = {name: _turn(transaction, lanes[name], quick) for name in lanes if name not in busy}
+        except Exception as error:
+            if not isinstance(error, UnavailableError) and sum(map(len, lanes.values())) > 1:
+                # One by one, so that only the delivery at fault fails.
+                return [name for name in lanes if self._commit({name: lanes[name][:1]}, quick=quick)]
+            turns = {name: [error] * len(lane) for name, lane in lanes.items()}
+        for name, lane in lanes.items():
+            if name not in turns and time.monotonic() > lane[0].came_at + self._store.database.patience:
+                turns[name] = [CannotStoreError(_LOCKED)] * len(lane)
+            if turns.get(name):
+                self._answer(name, turns[name])
+            elif name in turns:
+                self._set_apart(name)
+        return [name for name in lanes if name not in turns]
 
-    def _answer(self, waiting: _Waiting, result: Receipt | Exception) -> None:
-        self._admitted.discard(waiting.done)
-        waiting.done(result)
+    def _answer(self, name: str, results: Sequence[Result]) -> None:
+        """The lane's first deliveries. Their senders hear of a failure before the next can be stored."""
+        lane = self._lanes[name]
+        for ticket, result in zip(lane, results, strict=False):
+            unstored.note(self._store, name, result)
+            ticket.done(result)
+        with self._changed:
+            del lane[: len(results)]
+            self._waiting -= len(results)
+            if lane:
+                self._ready.put(name)
+            else:
+                del self._lanes[name]
+                self._changed.notify_all()
+
+
+def _turn(transaction: Transaction, lane: list[Ticket], quick: bool) -> list[Result]:
+    """Write the lane's deliveries until one is too costly, or the time is up."""
+    results: list[Result] = []
+    until = time.monotonic() + LONGEST_TURN
+    for ticket in lane:
+        if (results and time.monotonic() > until) or (result := ticket.write(transaction, quick)) is None:
+            break
+        results.append(result)
+    return results

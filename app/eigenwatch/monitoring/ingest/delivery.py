@@ -1,49 +1,71 @@
-"""One batch, from its bytes to what must be stored and answered. Reads the database, never writes."""
+"""One delivery's way: read, score, write."""
 
 import hashlib
 import threading
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.columns import listed
-from eigenwatch.domain.errors import ClockError, ConflictError, InvalidError
+from eigenwatch.domain.errors import (
+    ClockError,
+    ConflictError,
+    EigenwatchError,
+    InvalidError,
+    UnavailableError,
+)
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.table import Table, Times
 from eigenwatch.monitoring.history.retrieval import StoredRows
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.monitoring.store import Entry
+from eigenwatch.monitoring.store import Entry, Transaction
+from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import Outcome, advance
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.monitoring.watch.watch import Watch
-from eigenwatch.storage import idempotency
+from eigenwatch.storage import deliveries
 from eigenwatch.storage.database import Connection
+from eigenwatch.storage.deliveries import SourceCheckpoint, Stamped
+from eigenwatch.tables import Parsed
 
 MAX_KEY_LENGTH = 255
+FEW_CELLS = 2**9  # any model scores so many without holding up a thread
+BULK_CELLS = 2**17
 
 Samples = tuple[Table, list[str]]  # with what the caller should know about how they were read
 
 
-class Batch(NamedTuple):
+class Delivery(NamedTuple):
     monitor: str
-    upload: Upload
+    content: Upload | Table
     idempotency_key: str | None = None
     may_repeat: bool = False  # its transport may deliver it twice, without the sender knowing
-    withdrawn: threading.Event | None = None  # if set before the batch's turn, it fails as unavailable
+    withdrawn: threading.Event | None = None  # if set before the delivery's turn, it fails as unavailable
+    checkpoint: SourceCheckpoint | None = None  # commits with the samples, or not at all
+
+    @property
+    def is_bulk(self) -> bool:
+        content = self.content
+        return (content.values.size if isinstance(content, Table) else content.cells) > BULK_CELLS
+
+    @property
+    def is_slow_to_read(self) -> bool:
+        return self.is_bulk or (isinstance(self.content, Upload) and self.content.is_read_apart)
 
 
-class Plan(NamedTuple):
-    """What a batch does to a monitor, valid as long as the monitor stays at this revision."""
+class Draft(NamedTuple):
+    """What a delivery does to a monitor, as long as the monitor stays at its revision."""
 
-    revision: int
     outcome: Outcome
     entry: Entry
-    stamped: idempotency.Stamped | None
+    stamped: Stamped | None
     warnings: list[str]
 
 
@@ -55,42 +77,95 @@ class Receipt(NamedTuple):
     warnings: list[str]
 
 
-def read_batch(monitor: Monitor, batch: Batch) -> Samples:
-    if len(batch.idempotency_key or "") > MAX_KEY_LENGTH:
-        raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
-    return read_samples(monitor.watch, batch.upload, monitor.state.latest)
+Result = Receipt | Exception
+Done = Callable[[Result], object]
+Connect = Callable[[], Connection]
 
 
-def plan(
-    connect: Callable[[], Connection], monitor: Monitor, batch: Batch, samples: Samples, tolerance: int
-) -> Plan:
-    """`samples` are from `read_batch`. `tolerance` is how far ahead of the clock one may be."""
-    watch, state = monitor.watch, monitor.state
-    table, warnings = samples
-    times, stamped = table.times, None
-    if times is None and batch.may_repeat and batch.idempotency_key is None:
-        raise InvalidError(
-            "The rows have no timestamps, so a second delivery could not be told from new samples. "
-            "Add timestamps or an Idempotency-Key."
-        )
-    if times is None:
-        times, stamped = _stamp(connect, monitor, table, batch.idempotency_key)
-    else:
-        _refuse_future(times, tolerance)
+class Ticket:
+    """A delivery under way. It keeps the work done so far, so that another thread can go on from there."""
 
-    rows = Rows(times, table.tags, table.values, table.delivered)
-    slot = watch.profile.grid.step if watch.profile.grid else 1
-    may_be_stored = times[times.argmin()] < monitor.tally.stored_until + slot
-    past = StoredRows(connect, monitor.id) if may_be_stored else None
-    outcome = advance(watch, state, rows, timed=table.times is not None, past=past)
-    return Plan(monitor.revision, outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
+    def __init__(self, delivery: Delivery, done: Done, tolerance: int) -> None:
+        """`tolerance` is how far ahead of the clock a sample may be."""
+        self.delivery, self.done, self._tolerance = delivery, done, tolerance
+        self.came_at, self.times_apart = time.monotonic(), 0
+        self._revision: int | None = None
+        self._samples: Samples | None = None
+        self._draft: Draft | EigenwatchError | None = None
+
+    def draft_on(self, monitor: Monitor, connect: Connect, quick: bool) -> Draft | EigenwatchError | None:
+        """Read and score, without writing. With `quick`, None rather than a step that would take long."""
+        if monitor.revision != self._revision:
+            self._revision, self._samples, self._draft = monitor.revision, None, None
+        try:
+            if not (self._draft or self._samples):
+                if quick and self.delivery.is_slow_to_read:
+                    return None
+                self._samples = read_samples(monitor.watch, self.delivery.content, monitor.state.latest)
+            if not self._draft and self._samples:
+                values = self._samples[0].values
+                if quick and values.size > FEW_CELLS and monitor.watch.model.is_slow_on(values):
+                    return None
+                self._draft = self._score(monitor, connect, *self._samples)
+        except EigenwatchError as refusal:  # it counts only if the monitor proves unchanged
+            self._draft = refusal
+        return self._draft
+
+    def write(self, transaction: Transaction, quick: bool) -> Result | None:
+        """Under the monitor's lock. None, with nothing written, where `draft_on` gives none."""
+        if self.delivery.withdrawn and self.delivery.withdrawn.is_set():
+            return UnavailableError("The batch was withdrawn. Send it again.")
+        try:
+            if len(self.delivery.idempotency_key or "") > MAX_KEY_LENGTH:
+                raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
+            monitor = transaction.monitor(self.delivery.monitor)
+        except EigenwatchError as refusal:
+            return refusal
+        draft = self.draft_on(monitor, transaction.with_chunks, quick)
+        if isinstance(draft, ClockError):
+            after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
+            if after != monitor.state.feed:
+                transaction.report(replace(monitor, state=replace(monitor.state, feed=after)), findings)
+        if not isinstance(draft, Draft):
+            return draft
+        if draft.stamped:
+            deliveries.insert_key(transaction.db, monitor.id, draft.stamped)
+        if self.delivery.checkpoint:
+            deliveries.save_checkpoint(transaction.db, monitor.id, self.delivery.checkpoint)
+        outcome = feed.after_batch(monitor.watch, monitor.state, draft.outcome, clock.now())
+        alarms = transaction.apply(monitor, outcome, draft.entry)
+        return Receipt(monitor.name, monitor.watch, outcome, alarms, draft.warnings)
+
+    def _score(self, monitor: Monitor, connect: Connect, table: Table, warnings: list[str]) -> Draft:
+        watch, times, key, stamped = monitor.watch, table.times, self.delivery.idempotency_key, None
+        if times is not None:
+            _refuse_future(times, self._tolerance)
+        elif self.delivery.may_repeat and key is None:
+            raise InvalidError(
+                "The rows have no timestamps, so a second delivery could not be told from new samples. "
+                "Add timestamps or an Idempotency-Key."
+            )
+        else:
+            times, stamped = _stamp(connect, monitor, table, key)
+
+        rows = Rows(times, table.tags, table.values, table.delivered)
+        slot = watch.profile.grid.step if watch.profile.grid else 1
+        may_be_stored = times[times.argmin()] < monitor.tally.stored_until + slot
+        past = StoredRows(connect, monitor.id) if may_be_stored else None
+        outcome = advance(watch, monitor.state, rows, timed=table.times is not None, past=past)
+        return Draft(outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
 
 
-def read_samples(watch: Watch, source: Upload | Stored, after: int | None = None) -> Samples:
+def read_samples(watch: Watch, source: Upload | Stored | Table, after: int | None = None) -> Samples:
     profile = watch.profile
-    parsed = source.read(
-        profile.dialect, known_tags=profile.tags, after=after, blank_is_absent=bool(profile.grid)
-    )
+    if isinstance(source, Table):
+        parsed = Parsed(source, profile.dialect)
+    else:
+        parsed = source.read(
+            profile.dialect, known_tags=profile.tags, after=after, blank_is_absent=bool(profile.grid)
+        )
+    if not len(parsed.table):
+        raise InvalidError("The table has no rows.")
     table, warnings = parsed.table, list(parsed.warnings)
     if parsed.status_counts:
         counts = [f"{sum(texts.values())} of {tag}" for tag, texts in parsed.status_counts.items()]
@@ -127,15 +202,13 @@ def arrival_stamps(count: int, after: int = clock.BEGINNING) -> Times:
     return max(clock.now() - count, after) + 1 + np.arange(count, dtype=np.int64)
 
 
-def _stamp(
-    connect: Callable[[], Connection], monitor: Monitor, table: Table, key: str | None
-) -> tuple[Times, idempotency.Stamped | None]:
+def _stamp(connect: Connect, monitor: Monitor, table: Table, key: str | None) -> tuple[Times, Stamped | None]:
     times = arrival_stamps(len(table), max(monitor.tally.stored_until, monitor.state.latest or 0))
     if key is None:
         return times, None
     digest = hashlib.sha256(repr(table.tags).encode() + table.values.tobytes()).digest()
-    if (earlier := idempotency.find(connect(), monitor.id, key)) is None:
-        return times, idempotency.Stamped(key, digest, int(times[0]))
+    if (earlier := deliveries.find_key(connect(), monitor.id, key)) is None:
+        return times, Stamped(key, digest, int(times[0]))
     if earlier.digest != digest:
         raise ConflictError("This Idempotency-Key was used for other samples. Give each batch its own key.")
     return times - times[0] + earlier.first_at, None

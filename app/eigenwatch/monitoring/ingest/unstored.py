@@ -1,15 +1,12 @@
 """A monitor whose batches cannot be stored is unwatched, and gets a feed alarm as soon as one fits."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.lifecycle import Finding
-from eigenwatch.monitoring.ingest.committer import Done, Ingest
-from eigenwatch.monitoring.ingest.delivery import Batch, Receipt
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.storage import alarms
 from eigenwatch.storage.alarms import AlarmFilter
@@ -19,43 +16,15 @@ _MESSAGE = "Samples arrive, but cannot be stored. Check the database, and the ro
 _AT_ONCE = 100  # monitors in one transaction
 
 
-class Intake(Ingest):
-    """Turns batches away from a full disk, and notes whose could not be stored."""
-
-    def __init__(self, store: Store, future_tolerance: int) -> None:
-        super().__init__(store, future_tolerance)
-        self._database = store.database
-
-    def submit(self, batch: Batch, done: Done) -> None:
-        def note(result: Receipt | Exception) -> object:
-            self._note(batch.monitor, result)
-            return done(result)
-
-        with self._noting(batch.monitor):
-            super().submit(batch, note)
-
-    async def take(self, batch: Batch) -> Receipt:
-        with self._noting(batch.monitor):
-            receipt = await super().take(batch)
-        self._note(batch.monitor, receipt)
-        return receipt
-
-    @contextmanager
-    def _noting(self, name: str) -> Iterator[None]:
-        try:
-            self._database.require_room()
-            yield
-        except CannotStoreError as error:
-            self._note(name, error)
-            raise
-
-    def _note(self, name: str, result: Receipt | Exception) -> None:
-        outage = self._database.unstored.get(name)
-        if isinstance(result, CannotStoreError):
-            now = clock.now()
-            self._database.unstored[name] = Outage(outage.first if outage else now, now)
-        elif outage and isinstance(result, Receipt):
-            self._database.unstored[name] = outage._replace(is_over=True)
+def note(store: Store, name: str, result: object) -> None:
+    """Call it with what became of each delivery."""
+    unstored = store.database.unstored
+    outage = unstored.get(name)
+    if isinstance(result, CannotStoreError):
+        now = clock.now()
+        unstored[name] = Outage(outage.first if outage else now, now)
+    elif outage and not isinstance(result, Exception):
+        unstored[name] = outage._replace(is_over=True)
 
 
 def raise_alarms(store: Store) -> None:
@@ -63,11 +32,12 @@ def raise_alarms(store: Store) -> None:
     waiting = list(unstored.copy().items())
     for start in range(0, len(waiting), _AT_ONCE):
         some = dict(waiting[start : start + _AT_ONCE])
-        with store.transaction(*some) as transaction:
-            for name, outage in some.items():
+        with store.transaction() as transaction:
+            free = some.keys() - transaction.lock(some, wait=False)
+            for name in free:
                 with suppress(NotFoundError):
-                    _raise_alarm(transaction, name, outage)
-        for name in some:
+                    _raise_alarm(transaction, name, some[name])
+        for name in free:
             del unstored[name]
 
 

@@ -2,15 +2,28 @@
 
 from typing import NamedTuple
 
-from eigenwatch.tables import Dialect, Parsed, ReadOptions, read_table
+from eigenwatch.tables import Dialect, Parsed, ReadOptions, format_of, is_compressed, read_table
 
 NO_OPTIONS = ReadOptions()
+_LONG_CSV = 2**11  # cells
 
 
 class Upload(NamedTuple):
     body: bytes
     content_type: str | None
     options: ReadOptions = NO_OPTIONS
+
+    @property
+    def cells(self) -> int:
+        """About how many it holds, unless it is compressed."""
+        return len(self.body) // 8
+
+    @property
+    def is_read_apart(self) -> bool:
+        """Whether it may be far larger than it looks, or is parsed for long without the interpreter."""
+        return is_compressed(self.body) or (
+            self.cells > _LONG_CSV and format_of(self.body, self.content_type) == "csv"
+        )
 
     def read(
         self,

@@ -8,8 +8,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class WriterLock:
     def __init__(self, database: Path) -> None:
         self._paths = f"{database}-queue", f"{database}-lock"
         self._threads = threading.Lock()
+        self._waiter = ThreadPoolExecutor(1, "flock")  # which has no timeout of its own
         self._files: list[FileIO] = []
 
     @contextmanager
@@ -36,49 +37,25 @@ class WriterLock:
         deadline = time.monotonic() + patience
         if not self._threads.acquire(timeout=patience):
             raise TimeoutError("another writer holds the database")
-        if SPANS_PROCESSES:
-            self._take(deadline)
+        taken: Future[None] | None = None
         try:
+            if SPANS_PROCESSES:
+                self._files = self._files or [FileIO(path, opener=_open_or_create) for path in self._paths]
+                try:
+                    self._lock(fcntl.LOCK_NB)
+                except BlockingIOError:
+                    taken = self._waiter.submit(self._lock)
+                    taken.result(deadline - time.monotonic())
             yield
         finally:
-            self._release()
+            if taken:  # if the caller has given up, the lock is let go as soon as it comes
+                taken.add_done_callback(lambda _: self._release())
+            else:
+                self._release()
 
     def close(self) -> None:
         while self._files:
             self._files.pop().close()
-
-    def _take(self, deadline: float) -> None:
-        """If this fails, the threads' lock is let go."""
-        with ExitStack() as undo:
-            undo.callback(self._threads.release)
-            self._files = self._files or [FileIO(path, opener=_open_or_create) for path in self._paths]
-            try:
-                self._lock(fcntl.LOCK_NB)
-            except BlockingIOError:
-                undo.pop_all()
-                self._wait(deadline)
-            undo.pop_all()
-
-    def _wait(self, deadline: float) -> None:
-        """flock has no timeout, so a thread waits for it, and lets go if the caller has given up."""
-        taken: Future[None] = Future()
-
-        def take() -> None:
-            try:
-                self._lock()
-                taken.set_result(None)
-            except OSError as error:
-                taken.set_exception(error)
-
-        try:
-            threading.Thread(target=take, daemon=True).start()
-        except RuntimeError as error:
-            taken.set_exception(error)
-        try:
-            taken.result(deadline - time.monotonic())
-        except BaseException:
-            taken.add_done_callback(lambda _: self._release())
-            raise
 
     def _lock(self, flags: int = 0) -> None:
         queue, lock = self._files

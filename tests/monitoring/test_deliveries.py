@@ -1,0 +1,153 @@
+"""One way in: bytes or a table, in order for each monitor, and no monitor in another's way."""
+
+import queue
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+
+import numpy as np
+import orjson
+import psycopg
+import sqlalchemy as sa
+
+from eigenwatch.demo.plant import TAGS
+from eigenwatch.domain.errors import ClockError, NotFoundError
+from eigenwatch.domain.table import Table
+from eigenwatch.monitoring.ingest.committer import Ingest
+from eigenwatch.monitoring.ingest.delivery import Delivery, Receipt
+from eigenwatch.monitoring.sources.upload import Upload
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage import deliveries, monitors
+from eigenwatch.storage.database import CannotStoreError, Database
+from eigenwatch.storage.deliveries import SourceCheckpoint
+from tests.harness import START, table, timeline
+
+ROWS = timeline("....xxxxxx....")
+
+
+class Sender:
+    """A connector's view: a second worker on the server's database."""
+
+    def __init__(self, database):
+        self.database, self.ingest = database, Ingest(Store(database), 0)
+
+    def start(self, unit, content, **fields):
+        answer = queue.SimpleQueue()
+        self.ingest.submit(Delivery(unit.name, content, **fields), answer.put)
+        return answer
+
+    def send(self, unit, content, **fields):
+        return self.start(unit, content, **fields).get(timeout=20)
+
+    def position(self, unit, source):
+        with self.database.read() as db:
+            return deliveries.position(db, monitors.find(db, unit.name).id, source)
+
+
+@contextmanager
+def sender_to(server, patience=30):
+    with closing(Database(server.database_url, patience)) as database:
+        sender = Sender(database)
+        with closing(sender.ingest):
+            yield sender
+
+
+def as_table(values, start=0):
+    seconds = int(START.timestamp()) + start + np.arange(len(values))
+    return Table(tuple(TAGS), values, seconds * 10**6)
+
+
+def test_a_table_is_stored_and_judged_like_the_bytes_that_it_would_be_read_from(server):
+    posted, delivered = server.trained(), server.trained()
+    posted.send(table(ROWS))
+    with sender_to(server) as sender:
+        receipt = sender.send(delivered, as_table(ROWS))
+    assert len(receipt.alarms) == 1
+    assert delivered.get("samples")["rows"] == ROWS.tolist()
+    assert delivered.get("scores")["statistics"] == posted.get("scores")["statistics"]
+
+
+def test_a_checkpoint_commits_with_its_samples_or_not_at_all(service):
+    unit = service.trained()
+
+    def send(position, start):
+        return sender.send(unit, as_table(ROWS[:2], start), checkpoint=SourceCheckpoint("log", position))
+
+    def cut_off(_db, _cursor, statement, *_):
+        if statement.startswith("INSERT INTO chunks"):
+            raise OSError("cut off")
+
+    with sender_to(service) as sender:
+        assert sender.position(unit, "log") is None
+        send("2", 0), send("4", 2)
+        assert isinstance(send("refused", 10**10), ClockError)
+        sa.event.listen(sender.database.engine, "before_cursor_execute", cut_off)
+        assert isinstance(send("rolled back", 4), OSError)
+        assert (sender.position(unit, "log"), sender.position(unit, "other")) == ("4", None)
+    assert unit.get()["samples"] == 4
+
+
+def test_what_waits_shares_commits_keeps_its_order_and_fails_alone(server):
+    units, commits = [server.trained(), server.trained()], []
+    with sender_to(server) as sender, closing(sqlite3.connect(sender.database.engine.url.database)) as other:
+        sa.event.listen(sender.database.engine, "commit", commits.append)
+        other.execute("BEGIN IMMEDIATE")
+        answers = [sender.start(unit, as_table(ROWS[[n % 4]], n)) for n in range(40) for unit in units]
+        lost = sender.start(server.unit(), as_table(ROWS))
+        other.rollback()
+    assert isinstance(lost.get(), NotFoundError)
+    assert [len(answer.get().outcome.live) for answer in answers] == [1] * 80  # none is late
+    assert len(commits) < 60
+
+
+def test_a_locked_monitor_holds_up_no_other_and_loses_nothing(start_shared):
+    server = start_shared("postgresql")
+    locked, free = server.trained(), server.trained()
+    with sender_to(server) as patient, sender_to(server, patience=1) as hasty:
+        with psycopg.connect(server.database_url) as blocker:
+            blocker.execute("SELECT id FROM monitors WHERE name = %s FOR UPDATE", [locked.name])
+            waiting = [patient.start(locked, as_table(ROWS[[n]], n)) for n in range(3)]
+            assert isinstance(patient.send(free, as_table(ROWS)), Receipt)
+            assert isinstance(hasty.send(locked, as_table(ROWS, 100)), CannotStoreError)
+            assert all(answer.empty() for answer in waiting)
+        assert [len(answer.get(timeout=20).outcome.live) for answer in waiting] == [1, 1, 1]
+    assert locked.get()["samples"] == 3
+
+
+class Stalling(Upload):
+    """A body whose reading takes as long as the test likes."""
+
+    def read(self, *arguments, **options):
+        self.begun.release()
+        assert self.go_on.acquire(timeout=30)
+        return super().read(*arguments, **options)
+
+
+def stalling(start):
+    upload = Stalling(orjson.dumps(table(ROWS, start)).ljust(2**21), "application/json")
+    upload.begun, upload.go_on = threading.Semaphore(0), threading.Semaphore(0)
+    return upload
+
+
+def test_a_slow_monitor_holds_up_no_other_and_is_not_overtaken(service):
+    slow, other, upload = service.trained(), service.trained(), stalling(0)
+    with sender_to(service) as sender:
+        first, second = sender.start(slow, upload), sender.start(slow, as_table(ROWS, len(ROWS)))
+        assert upload.begun.acquire(timeout=20)
+        assert isinstance(sender.send(other, as_table(ROWS)), Receipt)
+        assert second.empty()
+        upload.go_on.release()
+    assert [len(answer.get().outcome.live) for answer in (first, second)] == [len(ROWS)] * 2
+
+
+def test_a_bulk_load_ends_though_another_worker_keeps_changing_its_monitor(server):
+    unit, upload = server.trained(), stalling(100)
+    with sender_to(server) as sender:
+        answer = sender.start(unit, upload)
+        for second in range(2):
+            assert upload.begun.acquire(timeout=20)
+            unit.send(table(ROWS[:1], second))
+            upload.go_on.release()
+        upload.go_on.release()
+    assert len(answer.get().outcome.live) == len(ROWS)
+    assert unit.get()["samples"] == len(ROWS) + 2
