@@ -74,6 +74,14 @@ idempotency_keys = sa.Table(
     sa.Column("first_at", Time, nullable=False),  # the stamp that the batch's first row got
 )
 
+source_checkpoints = sa.Table(
+    "source_checkpoints",
+    metadata,
+    _monitor_id(primary_key=True),
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("position", sa.Text, nullable=False),
+)
+
 # SQLite uses a partial index only where a query spells its condition alike, so both take it from here.
 SHELVED = sa.text("shelved_until IS NOT NULL")
 LABELLED = sa.text("label IS NOT NULL")
