@@ -75,14 +75,14 @@ def test_a_checkpoint_commits_with_its_samples_or_not_at_all(service):
 
     def cut_off(_db, _cursor, statement, *_):
         if statement.startswith("INSERT INTO chunks"):
-            raise OSError("cut off")
+            raise RuntimeError("cut off")
 
     with sender_to(service) as sender:
         assert sender.position(unit, "log") is None
         send("2", 0), send("4", 2)
         assert isinstance(send("refused", 10**10), ClockError)
         sa.event.listen(sender.database.engine, "before_cursor_execute", cut_off)
-        assert isinstance(send("rolled back", 4), OSError)
+        assert isinstance(send("rolled back", 4), RuntimeError)
         assert (sender.position(unit, "log"), sender.position(unit, "other")) == ("4", None)
     assert unit.get()["samples"] == 4
 

@@ -1,6 +1,7 @@
 """The one path for samples: (watch, state, batch) → scores, findings and the next state.
 
-It works on whole arrays, touches no database, and gives the same result however an ordered stream is cut.
+It works on whole arrays, and gives the same result however an ordered stream is cut. It writes nothing, and
+reads stored rows only through `Past`.
 """
 
 from typing import NamedTuple, Protocol
