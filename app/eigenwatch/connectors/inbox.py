@@ -12,7 +12,7 @@ from paho.mqtt.client import MQTTMessage
 from eigenwatch.connectors.poison import Trials, Watchdog
 from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
-from eigenwatch.monitoring.ingest.entry import Delivery, Result
+from eigenwatch.monitoring.ingest.delivery import Delivery, Result
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.sources.upload import Upload
 

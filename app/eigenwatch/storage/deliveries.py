@@ -1,6 +1,6 @@
 """What lets a sender try again or resume, without a sample lost or stored twice."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -45,4 +45,5 @@ def save_checkpoint(db: Connection, monitor_id: int, checkpoint: SourceCheckpoin
 
 def position(db: Connection, monitor_id: int, source: str) -> str | None:
     """Where the source resumes: at the checkpoint of its last delivery that was stored."""
-    return db.scalar(sa.select(checkpoints.c.position).filter_by(monitor_id=monitor_id, source=source))
+    query = sa.select(checkpoints.c.position).filter_by(monitor_id=monitor_id, source=source)
+    return cast(str | None, db.scalar(query))
