@@ -1,7 +1,6 @@
 """Complete, ordered rows → scores, verdicts and findings."""
 
 from functools import partial
-from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -103,9 +102,9 @@ def in_service(watch: Watch, given: Floats) -> tuple[Floats, Floats]:
 def _with_withheld(scored: Scored, tags: Names, given: Floats, seen: Floats) -> Scored:
     """Record which readings the model did not see, so that a row can be explained as it was scored."""
     withheld = np.isnan(seen) & ~np.isnan(given[:, : len(tags)])
-    if not (some := withheld.any(axis=0)).any():
+    if not len(some := np.flatnonzero(withheld.any(axis=0))):
         return scored
-    return replace(scored, withheld_tags=tuple(compress(tags, some)), withheld=withheld[:, some])
+    return replace(scored, withheld_tags=tuple(tags[j] for j in some), withheld=withheld[:, some])
 
 
 def _fresh(seen: Detection, rows: Rows) -> Detection:

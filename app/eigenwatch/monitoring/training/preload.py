@@ -2,7 +2,10 @@
 
 import pyarrow.compute
 import pyarrow.csv
-import scipy.stats
+import scipy.linalg
+import scipy.ndimage
+import scipy.optimize
+import scipy.special
 
 import eigenwatch.monitoring.training.isolation
 
