@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eigenwatch.domain.policy import Policy
-from eigenwatch.monitoring.stream.delays import Delays, Verdicts, apply_delays
+from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
 from eigenwatch_models import Options, fit
 from tests.models.plants import with_holes
 
@@ -64,7 +64,7 @@ def auto(read):
 def alarm_starts(exceeded):
     """The rows at which the service's default policy raises an alarm."""
     scored, never = np.ones_like(exceeded), np.zeros_like(exceeded)
-    in_alarm, _, _ = apply_delays(Verdicts(scored, exceeded, ~exceeded, never, never), Policy(), Delays())
+    in_alarm, _, _ = apply_delays(Marks(scored, exceeded, ~exceeded, never, never), Policy(), Delays())
     return np.flatnonzero(in_alarm & np.diff(in_alarm, prepend=False))
 
 
