@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import logging.config
 import os
 import signal
 import socket
@@ -28,8 +29,7 @@ from eigenwatch.monitoring.tokens import revoke_unvouched
 from eigenwatch.monitoring.training.isolation import when_orphaned
 from eigenwatch.settings import load_settings
 from eigenwatch.storage.admin.migrate import migrate
-from eigenwatch.storage.database import Database, has_wal_reset_bug
-from eigenwatch.storage.drivers.writer import SPANS_PROCESSES
+from eigenwatch.storage.database import Database
 
 MIGRATION_SECONDS = 3600  # for one step of a migration, or to wait for another replica's
 SECONDS_TO_ANSWER = 5  # of the time to drain, in which training that has not ended is refused
@@ -46,12 +46,14 @@ def serve(host: str, port: int, workers: int) -> None:
     _check_address(host, port)
     logging.getLogger("eigenwatch").addHandler(logging.NullHandler())  # a failed start is told once
     with closing(Database(settings.database_url.get_secret_value(), MIGRATION_SECONDS)) as database:
-        if database.is_sqlite and workers > 1 and has_wal_reset_bug() and not SPANS_PROCESSES:
-            raise InvalidError(
-                "On this system, several workers need SQLite 3.51.3 or later. Use one, or PostgreSQL."
-            )
         migrate(database)
         revoke_unvouched(Store(database))
+    if database.is_sqlite and workers > 1:
+        workers = 1
+        logging.config.dictConfig(logs.configuration(settings.log_level))
+        logging.getLogger(__name__).info(
+            "one worker serves: on SQLite, which has one writer, more are slower"
+        )
     _allow_many_connections()
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # for training runs, whose threads would fight the workers

@@ -16,7 +16,7 @@ def site(broker, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     settings = {"admin_token": "a-long-secret-for-the-tests-only", "log_level": "debug"}
     with (
-        empty_database("sqlite", folder) as url,
+        empty_database("postgresql", folder) as url,
         Server(url, folder, workers=2, **settings, **broker.secure_settings) as server,
     ):
         yield connected(server)

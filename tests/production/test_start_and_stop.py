@@ -53,8 +53,8 @@ def test_a_busy_port_is_named_before_a_database_is_made(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_sigterm_answers_every_open_request_and_leaves_nothing_behind(tmp_path):
-    server = Server(f"sqlite:///{tmp_path}/plant.db", tmp_path, workers=2, drain_seconds=7)
+def test_sigterm_answers_every_open_request_and_leaves_nothing_behind(database_url, tmp_path):
+    server = Server(database_url, tmp_path, workers=2, drain_seconds=7)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         server.env["TMPDIR"] = scratch
         with server:
@@ -97,8 +97,8 @@ def test_a_request_that_outlasts_the_drain_gets_503(tmp_path):
 
 
 @pytest.mark.slow
-def test_workers_and_training_runs_do_not_outlive_a_killed_service(tmp_path):
-    server = Server(f"sqlite:///{tmp_path}/plant.db", tmp_path, workers=2)
+def test_workers_and_training_runs_do_not_outlive_a_killed_service(database_url, tmp_path):
+    server = Server(database_url, tmp_path, workers=2)
     with tempfile.TemporaryDirectory() as scratch:
         server.env["TMPDIR"] = scratch
         with server:

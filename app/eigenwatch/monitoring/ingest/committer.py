@@ -110,7 +110,7 @@ class Ingest:
                 with ExitStack() as stack:
                     connect = cache(lambda: stack.enter_context(self._store.read()))
                     known = None if ticket.delivery.is_bulk else self._store.last_seen(name)
-                    ticket.draft_on(known or self._store.monitor(connect(), name), connect, quick=False)
+                    ticket.draft_on(known or self._store.monitor(connect(), name), connect, "slow")
             except Exception as error:
                 return self._answer(name, [error])
         elif not self._commit({name: [ticket]}, quick=False):

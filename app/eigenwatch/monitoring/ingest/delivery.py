@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -79,6 +79,7 @@ class Receipt(NamedTuple):
 
 Result = Receipt | Exception
 Done = Callable[[Result], object]
+Steps = Literal["quick", "slow", "all"]
 Connect = Callable[[], Connection]
 
 
@@ -93,18 +94,20 @@ class Ticket:
         self._samples: Samples | None = None
         self._draft: Draft | EigenwatchError | None = None
 
-    def draft_on(self, monitor: Monitor, connect: Connect, quick: bool) -> Draft | EigenwatchError | None:
-        """Read and score, without writing. With `quick`, None rather than a step that would take long."""
+    def draft_on(self, monitor: Monitor, connect: Connect, steps: Steps) -> Draft | EigenwatchError | None:
+        """Read and score, without writing; None if that takes a step that is another thread's."""
         if monitor.revision != self._revision:
             self._revision, self._samples, self._draft = monitor.revision, None, None
         try:
             if not (self._draft or self._samples):
-                if quick and self.delivery.is_slow_to_read:
+                if steps == "quick" and self.delivery.is_slow_to_read:
                     return None
                 self._samples = read_samples(monitor.watch, self.delivery.content, monitor.state.latest)
             if not self._draft and self._samples:
                 values = self._samples[0].values
-                if quick and values.size > FEW_CELLS and monitor.watch.model.is_slow_on(values):
+                is_slow = values.size > FEW_CELLS and monitor.watch.model.is_slow_on(values)
+                # Threads that share the interpreter slow each other, so quick scoring is all on one.
+                if steps == ("quick" if is_slow else "slow") and not self.delivery.is_bulk:
                     return None
                 self._draft = self._score(monitor, connect, *self._samples)
         except EigenwatchError as refusal:  # it counts only if the monitor proves unchanged
@@ -121,7 +124,7 @@ class Ticket:
             monitor = transaction.monitor(self.delivery.monitor)
         except EigenwatchError as refusal:
             return refusal
-        draft = self.draft_on(monitor, transaction.with_chunks, quick)
+        draft = self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all")
         if isinstance(draft, ClockError):
             after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
             if after != monitor.state.feed:

@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
-SPANS_PROCESSES = sys.platform != "win32"
-
 if sys.platform != "win32":
     import fcntl
 
@@ -39,7 +37,7 @@ class WriterLock:
             raise TimeoutError("another writer holds the database")
         taken: Future[None] | None = None
         try:
-            if SPANS_PROCESSES:
+            if sys.platform != "win32":
                 self._files = self._files or [FileIO(path, opener=_open_or_create) for path in self._paths]
                 try:
                     self._lock(fcntl.LOCK_NB)
