@@ -5,11 +5,23 @@ scores = model.score(new_values)
 blame = model.explain(new_values, rows=np.flatnonzero(scores.exceeded))
 """
 
-from .detectors.protocol import Scores, State
+from .detectors.drift import Drift
+from .detectors.scores import Reference
 from .diagnosis.contributions import Explanation
 from .errors import ModelError
 from .methods import METHODS
-from .model import Model, fit
+from .model import Model, Scores, State, fit
 from .options import Options
 
-__all__ = ["METHODS", "Explanation", "Model", "ModelError", "Options", "Scores", "State", "fit"]
+__all__ = [
+    "METHODS",
+    "Drift",
+    "Explanation",
+    "Model",
+    "ModelError",
+    "Options",
+    "Reference",
+    "Scores",
+    "State",
+    "fit",
+]

@@ -29,6 +29,12 @@ def pieces(rows: Indices, cells_per_row: int) -> list[Indices]:
     return [rows[piece] for piece in slices(len(rows), cells_per_row)]
 
 
+def stretches(flags: Flags) -> list[tuple[int, int]]:
+    """The half-open ranges in which `flags` is true."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 def as_values(values: ArrayLike, tags: Sequence[str]) -> Floats:
     """(n, len(tags)). The columns of a data frame are matched by name, and those of an array by position."""
     if type(values) is not np.ndarray and (names := _column_names(values)):

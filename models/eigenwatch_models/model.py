@@ -1,25 +1,35 @@
 """A trained model: its tags and card, and the detector that scores them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats, Progress, as_breaks, as_rows, as_times, as_values, tags_of
+from .detectors import saving
+from .detectors.acceptance import accept_drift, accept_level, refit
+from .detectors.baseline import BaselineDetector, BaselineState
 from .detectors.card import Card
-from .detectors.protocol import Detector, Scores, State
-from .detectors.training import fit_unimodal
+from .detectors.layers import Layers, fit_layers
+from .detectors.scores import LayeredScores, Reference
 from .detectors.unimodal import UnimodalDetector
 from .diagnosis.contributions import Explanation
 from .errors import ModelError
 from .methods import METHODS
 from .methods.request import checked_options
 from .options import Options
-from .persistence import MODEL_FILE, Archive, pack, unpack
-from .preprocessing.live_cleaning import Withheld
+from .persistence import MODEL_FILE, pack, unpack
+from .preprocessing.live_cleaning import LiveCleaner, Withheld
+
+State = BaselineState
+Scores = LayeredScores
+
+USUAL_PERIOD = 60.0  # seconds between rows, where nobody says
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +37,18 @@ class Model:
     """Made by `fit` or `load`. It never changes, so threads and streams can share one.
 
     Attributes:
-        tags: the columns that `score` takes, in order.
         metadata: any JSON that the caller wants saved with the model; set it with `dataclasses.replace`.
     """
 
-    tags: tuple[str, ...]
     card: Card = field(repr=False)
-    detector: Detector[Any] = field(repr=False)
+    cleaner: LiveCleaner = field(repr=False)
+    detector: BaselineDetector = field(repr=False)
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def tags(self) -> tuple[str, ...]:
+        """The columns that `score` takes, in order."""
+        return tuple(self.card["tags"])
 
     @property
     def limits(self) -> dict[str, float]:
@@ -49,7 +63,7 @@ class Model:
     @property
     def lags(self) -> int:
         """How many earlier samples a score depends on: the card's `lags`, and one more for a step."""
-        return self.detector.lags
+        return max(mode.detector.lags for mode in self.detector.inner.modes)
 
     @property
     def takes_rows_as_given(self) -> bool:
@@ -58,14 +72,14 @@ class Model:
 
     def is_slow_on(self, values: Floats) -> bool:
         """Whether such a batch, (n, any), may take tens of milliseconds to score and explain."""
-        return self.detector.is_slow_on(values)
+        return len(self.detector.inner.modes) > 2 or self._first.is_slow_on(values)
 
     def withhold(self, values: ArrayLike, state: Floats | None = None) -> Withheld:
         """The error codes and dropouts in the next batch of a stream, to be set to NaN before `score`.
 
         `state` is from the batch before; None starts afresh.
         """
-        found = self.detector.withhold(as_values(values, self.tags), state)
+        found = self.cleaner.withhold(as_values(values, self.tags), state)
         if self.takes_rows_as_given:
             found.cells[:] = False
         return found
@@ -76,6 +90,7 @@ class Model:
         state: State | None = None,
         breaks: ArrayLike | None = None,
         times: ArrayLike | None = None,
+        idle: ArrayLike | None = None,
     ) -> Scores[State]:
         """Score the next batch of a stream. How the stream is cut into batches makes no difference.
 
@@ -84,9 +99,11 @@ class Model:
             state: from the scores of the batch before; None starts afresh.
             breaks: (n,), true where a row follows a gap, so that lags and smoothers start afresh.
             times: (n,), as `datetime64` or in microseconds since 1970.
+            idle: (n,), true where the unit is known not to run, so that no level learns from the row.
         """
         count = len(matrix := as_values(values, self.tags))
-        return self.detector.score(matrix, state, as_breaks(breaks, count), as_times(times, count))
+        breaks, idle = as_breaks(breaks, count), as_breaks(idle, count)
+        return self.detector.score(matrix, state, breaks, as_times(times, count), idle)
 
     def explain(
         self,
@@ -94,41 +111,83 @@ class Model:
         state: State | None = None,
         breaks: ArrayLike | None = None,
         rows: ArrayLike | None = None,
+        reference: Reference | None = None,
     ) -> Explanation:
-        """Share out the blame for the `rows` (all by default) of a batch that is given as to `score`."""
+        """Share out the blame for the `rows` (all by default) of a batch that is given as to `score`.
+
+        With the `reference` of its scores, or of a stacked level's, the batch is not scored again.
+        """
         count = len(matrix := as_values(values, self.tags))
-        return self.detector.explain(matrix, state, as_breaks(breaks, count), as_rows(rows, count))
+        return self.detector.explain(matrix, state, as_breaks(breaks, count), as_rows(rows, count), reference)
 
     def project(
         self, values: ArrayLike, state: State | None = None, breaks: ArrayLike | None = None
     ) -> Floats:
         """The coordinates, (n, components), of a batch that is given as to `score`; NaN where unscorable.
 
-        The squared length of a row is its `t2` before smoothing.
+        They are those of mode 0, for each row's departure from its own mode and the baseline. In mode 0, the
+        squared length of a row is its `t2` before smoothing.
         """
-        matrix = as_values(values, self.tags)
-        return self.detector.project(matrix, state, as_breaks(breaks, len(matrix)))
+        matrix, modes = as_values(values, self.tags), self.detector.inner.modes
+        _, numbers, offsets, _ = self.score(matrix, state, breaks).reference
+        shifts = np.array([mode.centre - modes[0].centre for mode in modes])[numbers]
+        own = state and state.levels[0].inner.each
+        departures = matrix - shifts - (0.0 if offsets is None else offsets)
+        return self._first.project(departures, own[0] if own else None, as_breaks(breaks, len(matrix)))
 
     def structure(self) -> dict[str, Any]:
-        """What the components mean, as plain JSON.
+        """What the components of mode 0 mean, as plain JSON.
 
         It has `tags`, `components` (their names), `loadings` (a row per tag of its correlations with the
         components), `variance_explained` (per component), and what is particular to the method.
         """
-        return self.detector.structure()
+        return self._first.structure()
+
+    def accept(
+        self,
+        state: State,
+        recent: ArrayLike | None = None,
+        breaks: ArrayLike | None = None,
+        period: float | None = None,
+    ) -> Self:
+        """A model for which the state that the stream is in is normal too.
+
+        Args:
+            recent: the stream's latest rows, with NaN for those in alarm. Where the baseline moves, the new
+                mode learns from them how the tags now vary. Without them, it takes that from the old one.
+        """
+        rows = np.empty((0, len(self.tags))) if recent is None else as_values(recent, self.tags)
+        fit_near = partial(
+            refit, self.detector, self.card, rows, as_breaks(breaks, len(rows)), period or USUAL_PERIOD
+        )
+        detector, card = accept_level(self.detector, self.card, state, fit_near)
+        return replace(self, card=card, detector=detector)
+
+    def accept_drift(self, state: State) -> Self:
+        """A model for which the place that the baseline has drifted to is normal too."""
+        detector, card = accept_drift(self.detector, self.card, state)
+        return replace(self, card=card, detector=detector)
+
+    def start(self, offset: Floats | None = None) -> State:
+        """A fresh state, with the baseline at a row of some `reference.offsets` if one is given."""
+        return self.detector.start(offset)
+
+    def resume(self, earlier: "Model", state: State | None) -> State | None:
+        """A fresh state with the baseline where it was, if the two models differ only by acceptances."""
+        is_kin = self.tags == earlier.tags and np.array_equal(
+            self._first.scaler.mean, earlier._first.scaler.mean
+        )
+        if state is None or not is_kin or not self.detector.half_life:
+            return None
+        return self.start(state.levels[0].end)._replace(drift=state.drift)
 
     def to_bytes(self) -> bytes:
-        """The outermost detector has no prefix, and so shares the model's card."""
-        return pack(MODEL_FILE, self.detector.contents("") | {"card": self.card, "metadata": self.metadata})
+        layers = Layers(self.card, self.cleaner, self.detector)
+        return pack(MODEL_FILE, saving.contents(layers) | {"metadata": self.metadata})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return unpack(MODEL_FILE, data, cls._read)
-
-    @classmethod
-    def _read(cls, archive: Archive) -> Self:
-        detector = UnimodalDetector.load(archive)
-        return cls(tuple(detector.card["tags"]), detector.card, detector, archive.json("metadata", dict))
+        return unpack(MODEL_FILE, data, lambda file: cls(*saving.load(file), file.json("metadata", dict)))
 
     def save(self, path: str | PathLike[str]) -> None:
         Path(path).write_bytes(self.to_bytes())
@@ -137,6 +196,10 @@ class Model:
     def load(cls, path: str | PathLike[str]) -> Self:
         return cls.from_bytes(Path(path).read_bytes())
 
+    @property
+    def _first(self) -> UnimodalDetector:
+        return self.detector.inner.modes[0].detector
+
 
 def fit(
     values: ArrayLike,
@@ -144,6 +207,7 @@ def fit(
     options: Options | None = None,
     *,
     breaks: ArrayLike | None = None,
+    period: float | None = None,
     progress: Progress | None = None,
     name_row: Callable[[int], str] = lambda row: str(row + 1),
 ) -> Model:
@@ -153,6 +217,7 @@ def fit(
         values: (n, m) or a data frame, in time order; NaN is missing.
         tags: the m column names. Of a data frame, those to use; by default all but its times.
         breaks: (n,), true where a row follows a gap in time.
+        period: the seconds between rows, by which false alarms are budgeted; by default a minute.
         progress: called now and then with the fraction done and the name of the stage.
         name_row: what warnings call a row, such as its time; by default its number from 1.
     """
@@ -161,5 +226,5 @@ def fit(
     tags = tags_of(values) if tags is None else list(tags)
     options = checked_options(tags, options or Options())
     matrix, report = as_values(values, tags), progress or (lambda fraction, stage: None)
-    detector = fit_unimodal(matrix, tags, options, as_breaks(breaks, len(matrix)), report, name_row)
-    return Model(tuple(detector.card["tags"]), detector.card, detector)
+    breaks = as_breaks(breaks, len(matrix))
+    return Model(*fit_layers(matrix, tags, options, breaks, period or USUAL_PERIOD, report, name_row))

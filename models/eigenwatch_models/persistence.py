@@ -15,7 +15,6 @@ from .options import MAX_WIDTH
 
 T = TypeVar("T")
 
-FORMAT = 1
 MAX_UNPACKED_BYTES = 256 * 2**20  # the widest model takes about 150 MB
 MAX_MANIFEST_BYTES = 16 * 2**20
 # Bounds on what training can produce, within which no score overflows.
@@ -26,10 +25,11 @@ class FileKind(NamedTuple):
     noun: str
     manifest: str  # the member that holds the JSON: as text, or in a `.npy` as an array of bytes
     remedy: str
+    format: int  # the one that is written; every earlier one is read too
 
 
-MODEL_FILE = FileKind("model", "model.json", "export it again")
-CLASSIFIER_FILE = FileKind("classifier", "manifest.npy", "train it again")
+MODEL_FILE = FileKind("model", "model.json", "export it again", 2)
+CLASSIFIER_FILE = FileKind("classifier", "manifest.npy", "train it again", 1)
 
 
 class Archive(NamedTuple):
@@ -69,7 +69,9 @@ class Archive(NamedTuple):
 def pack(kind: FileKind, contents: dict[str, Any]) -> bytes:
     """Each of the `contents` is an array or plain JSON. The same contents always give the same bytes."""
     arrays = {name: value for name, value in contents.items() if isinstance(value, np.ndarray)}
-    manifest = {"format": FORMAT} | {name: value for name, value in contents.items() if name not in arrays}
+    manifest = {"format": kind.format} | {
+        name: value for name, value in contents.items() if name not in arrays
+    }
     try:
         text = json.dumps(manifest, allow_nan=False).encode()
     except (TypeError, ValueError) as error:
@@ -92,16 +94,16 @@ def unpack(kind: FileKind, data: bytes, build: Callable[[Archive], T]) -> T:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as file:
             manifest = _read_manifest(file, kind.manifest)
-            if manifest["format"] <= FORMAT:
-                require(manifest["format"] == FORMAT, "unknown format")
+            if manifest["format"] <= kind.format:
+                require(manifest["format"] in range(1, kind.format + 1), "unknown format")
                 return build(Archive(file, manifest))
     except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own ways on damaged bytes
         raise ModelError(
             f"This is not a sound Eigenwatch {kind.noun} file ({error}); {kind.remedy}."
         ) from error
     raise ModelError(
-        f"The {kind.noun} file has format {manifest['format']}, newer than the {FORMAT} that this version "
-        "reads; upgrade Eigenwatch."
+        f"The {kind.noun} file has format {manifest['format']}, newer than the {kind.format} that this "
+        "version reads; upgrade Eigenwatch."
     )
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from eigenwatch_models.segmentation.shutdowns import find_shutdowns
 
 from eigenwatch_models import METHODS, Options, fit
 from eigenwatch_models.preprocessing.cleaning import without_error_codes
-from eigenwatch_models.segmentation.shutdowns import find_shutdowns
 from tests.models.plants import names, simulate
 
 ROWS = 2000

@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 from eigenwatch.domain.table import Flags
 
 
-def streaks(counted: Flags, restarts: Flags, carried: int | NDArray[np.int64]) -> NDArray[np.int64]:
-    """Down each column, the number of `counted` rows since the last restart, that row included."""
+def streaks(
+    counted: Flags | NDArray[np.int64], restarts: Flags, carried: int | NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """Down each column, the sum of `counted` since the last restart, that row included."""
     total = np.cumsum(counted, axis=0, dtype=np.int64)
     return total - np.maximum.accumulate(np.where(restarts, total - counted, -carried))
 

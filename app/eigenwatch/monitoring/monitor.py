@@ -20,7 +20,8 @@ from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.packing import pack, unpack
-from eigenwatch_models import Model
+from eigenwatch_models import Model, State
+from eigenwatch_models.detectors.modes import ModesState
 from eigenwatch_models.detectors.unimodal import UnimodalState
 
 # Safe in a URL path, an MQTT topic and a file name.
@@ -136,14 +137,16 @@ def with_version(db: Connection, monitor: Monitor, version: int | None) -> Monit
 
 
 def unpack_state(stream: bytes, model: Model) -> StreamState:
-    """Only the detector knows the type of its own state, so that is decoded in a second step."""
+    """The detector's state has had two forms, so it is decoded in a second step."""
     state = unpack(stream, StreamState)
     if state.memory is None:
         return state
     if isinstance(state.memory[0], str):  # a dtype: version 0.1.0 kept the lags and levels in one array
         past, level = np.split(unpack(pack(state.memory), np.ndarray), [model.lags * len(model.tags)])
-        return structs.replace(state, memory=UnimodalState(past.reshape(model.lags, len(model.tags)), level))
-    return structs.replace(state, memory=unpack(pack(state.memory), model.detector.state_type))
+        own, fresh = UnimodalState(past.reshape(model.lags, len(model.tags)), level), model.start()
+        baseline = fresh.levels[0]._replace(inner=ModesState((own,)))
+        return structs.replace(state, memory=fresh._replace(levels=(baseline,)))
+    return structs.replace(state, memory=unpack(pack(state.memory), State))
 
 
 def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:

@@ -9,6 +9,14 @@ from ..persistence import Archive, require
 MAX_STATISTICS = 8
 
 
+class ModeCard(TypedDict):
+    mode: int
+    role: str  # running, stopped, transition or accepted
+    name: str
+    tags: dict[str, float]  # those that set it apart, and what they read in it
+    rows: int
+
+
 class Card(TypedDict):
     """The method's `Projection.details` stand beside these."""
 
@@ -19,7 +27,10 @@ class Card(TypedDict):
     expansion: str
     alpha: float
     limits: dict[str, float]
+    alarm_limits: NotRequired[dict[str, float]]
     limit_kind: str
+    modes: NotRequired[list[ModeCard]]
+    baseline_half_life: NotRequired[float | None]
     lags: int
     smoothing: float | None
     rows: int
@@ -44,6 +55,9 @@ def read_card(archive: Archive) -> Card:
     require(0 < len(tags) * (lags + 1) <= MAX_WIDTH, "bad number of tags")
     require(list(limits)[:2] == ["t2", "spe"] and len(limits) <= MAX_STATISTICS, "bad statistics")
     require(all(isinstance(limit, float) and limit > 0 for limit in limits.values()), "bad limits")
+    alarm_limits = card.get("alarm_limits", limits)
+    require(list(alarm_limits) == list(limits), "bad alarm limits")
+    require(all(alarm_limits[name] >= limit for name, limit in limits.items()), "bad alarm limits")
     require(card["method"] in METHODS, "unknown method")
     resting = card.get("rest_at_zero", [])
     require(isinstance(resting, list) and all(tag in tags for tag in resting), "bad rest_at_zero")

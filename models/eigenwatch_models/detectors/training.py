@@ -1,45 +1,45 @@
-"""From a table of normal operation to a detector: screen, complete, fit, set limits, write the card."""
+"""From the rows of one mode to its detector: plan, fit the method, set the limits, write the card."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Progress
+from ..arrays import Floats, Progress
 from ..errors import ModelError
 from ..limits.calibration import Calibration, calibrate
 from ..methods import METHODS, Projection
-from ..methods.features import check_expansion, typical_windows
+from ..methods.features import typical_windows
 from ..methods.planning import TrainingPlan
-from ..options import MAX_WIDTH, Options
-from ..preprocessing.cleaning import without_error_codes, without_overflow
-from ..preprocessing.completion import complete
-from ..preprocessing.scaling import Scaler, enough_present
-from ..preprocessing.screening import Screened, require_rows, screen
+from ..options import Options
+from ..preprocessing.scaling import Scaler
+from ..preprocessing.screening import Screened
 from ..preprocessing.training_set import AMPLE_ROWS_PER_COLUMN, MIN_VARIANCE, TrainingSet
-from ..preprocessing.windows import run_ages
-from ..segmentation.shutdowns import find_shutdowns
-from ..segmentation.upsets import doubts
+from ..segmentation.upsets import Upsets, find_upsets
 from .card import Card
 from .held_out import score_held_out
 from .statistics import statistics_of
+from .table import TrainingTable
 from .unimodal import UnimodalDetector
+
+REMEDY = "If the unit was not running normally, leave that time out with `run_condition` or `omit`."
+
+
+class Unimodal(NamedTuple):
+    detector: UnimodalDetector
+    upsets: Upsets
 
 
 def fit_unimodal(
-    values: Floats,
-    tags: Sequence[str],
-    options: Options,
-    breaks: Flags | None,
-    report: Progress,
-    name_row: Callable[[int], str],
-) -> UnimodalDetector:
-    """The arguments are those of `fit`, checked."""
-    report(0.0, "Checking the data")
-    screened, outputs = _screen(values, tags, options)
-    training = _training_set(screened, outputs, breaks, options)
-    plan = METHODS[options.method].plan(training, screened.scaled, options)
+    table: TrainingTable, options: Options, period: float, report: Progress, upsets: Upsets | None = None
+) -> Unimodal:
+    """`period` is the seconds between rows. The `upsets` are looked for unless they are given."""
+    screened, outputs, training, readings = table
+    if options.limits == "theory":
+        upsets, plan = Upsets.none(len(readings)), TrainingPlan(training, options)
+    else:
+        upsets = upsets or find_upsets(training.with_lags(0))
+        plan = METHODS[options.method].plan(training, readings, upsets, options)
     training, options = plan.training, plan.options
 
     report(0.2, "Fitting the model")
@@ -59,71 +59,29 @@ def fit_unimodal(
             lambda done: report(0.35 + 0.6 * done, "Calibrating the limits"),
         )
         parts = np.array(projection.alpha_shares or [1 / len(projection.weights)] * len(projection.weights))
-        calibration = calibrate(held_out, projection.theory_limits, parts, options)
+        calibration = calibrate(
+            held_out, projection.theory_limits, parts, options, period, _tag_axes(projection)
+        )
 
     regression, loadings = None, _loadings(training, projection)
     if outputs and projection.regression is not None:
-        screened.warnings.extend(outputs.warnings)
         regression = projection.regression * outputs.scaler.scale
         regression[-1] += outputs.scaler.mean
-    card = _card(plan, screened, projection, loadings, calibration, name_row)
+    card = _card(plan, screened, projection, loadings, calibration)
     scaler = Scaler(screened.scaler.restore(training.centre), screened.scaler.scale)
     statistics, smoother = statistics_of(projection, scored, options), calibration.smoother
-    report(1.0, "Done")
-    return UnimodalDetector(card, scaler, statistics, smoother, regression, loadings, projection.details)
+    if smoother and smoother.tag_axes is not None and projection.axes is not None:
+        smoother = replace(smoother, tag_axes=projection.axes.T @ smoother.tag_axes)
+    detector = UnimodalDetector(card, scaler, statistics, smoother, regression, loadings, projection.details)
+    return Unimodal(detector, upsets)
 
 
-def _screen(values: Floats, tags: Sequence[str], options: Options) -> tuple[Screened, Screened | None]:
-    """The tags to score, and the outputs to predict."""
-    predicted = options.outputs if METHODS[options.method].outputs == "predicted" else ()
-    columns = [tags.index(tag) for tag in predicted]
-    inputs = np.delete(values, columns, axis=1) if columns else values
-    require_rows(int(np.sum(~np.isnan(inputs).all(axis=1))), "rows with values")
-    cleaned = without_overflow(inputs) if options.limits == "theory" else without_error_codes(inputs)
-    shutdowns = find_shutdowns(cleaned) if options.method == "auto" else []
-    screened = screen(inputs, cleaned, [tag for tag in tags if tag not in predicted], shutdowns)
-    if not screened.tags:
-        raise ModelError("Every tag is constant or mostly missing; train on a period when the unit runs.")
-    if predicted:
-        outputs = screen(values[:, columns], without_error_codes(values[:, columns]), predicted, sparse=True)
-        for tag, reason in outputs.dropped_tags.items():
-            raise ModelError(
-                f"The output {tag!r} cannot be learnt ({reason}); leave it out, or train on more."
-            )
-        return screened, outputs
-    for tag in options.outputs:
-        if tag in screened.dropped_tags:
-            raise ModelError(
-                f"The output {tag!r} cannot be scored ({screened.dropped_tags[tag]}); "
-                "leave it out, or use pls if it is rarely measured."
-            )
-    if len(options.outputs) == len(screened.tags):
-        raise ModelError("Every tag but the outputs is constant or mostly missing; train on another period.")
-    return screened, None
-
-
-def _training_set(
-    screened: Screened, outputs: Screened | None, breaks: Flags | None, options: Options
-) -> TrainingSet:
-    scaled = screened.scaled
-    count, tags = scaled.shape
-    lags = METHODS[options.method].lags(count, tags) if options.lags is None else options.lags
-    if tags * (lags + 1) > MAX_WIDTH:
-        raise ModelError(
-            f"{tags} tags with {lags} lags make {tags * (lags + 1)} columns, and a model takes at most "
-            f"{MAX_WIDTH}; use fewer lags, or split the tags over several models."
-        )
-    usable = enough_present(scaled)
-    restarts = np.concatenate([[True], ~usable[:-1]])  # a row that is left out is a gap too
-    ages = run_ages(count, restarts if breaks is None else restarts | breaks)
-    rows = np.flatnonzero(usable & (ages >= lags))
-    require_rows(len(rows), f"rows that follow {lags} others without a gap" if lags else "usable rows")
-    samples, unseen = complete(scaled, np.flatnonzero(usable))
-    estimated = np.isnan(scaled.sum(axis=1))
-    training = TrainingSet(samples, ages, rows, lags, unseen, tags=screened.tags, estimated=estimated)
-    if options.expansion == "quadratic":
-        check_expansion(training)  # before the noise floor, which takes seconds at such a width
-    return (replace(training, outputs=outputs.scaled) if outputs else training).with_noise_floor()
+def _tag_axes(projection: Projection) -> Floats | None:
+    """(m, m): in the held-out coordinates, the unit direction of a bias in each tag."""
+    if projection.axes is None:
+        return None
+    directions = projection.weights["t2"][: len(projection.axes)].T
+    return np.asarray(projection.axes @ directions / np.linalg.norm(directions, axis=0).clip(MIN_VARIANCE))
 
 
 def _check_components(plan: TrainingPlan, projection: Projection) -> None:
@@ -161,7 +119,6 @@ def _card(
     projection: Projection,
     loadings: Floats,
     calibration: Calibration,
-    name_row: Callable[[int], str],
 ) -> Card:
     training, options, false_alarm_rate = plan.training, plan.options, calibration.false_alarm_rate
     summary = list(plan.summary)
@@ -171,12 +128,11 @@ def _card(
             f"{false_alarm_rate:.2%} of those rows exceed them."
         )
     warnings = [*screened.warnings, *plan.warnings, *projection.warnings]
-    if options.limits == "calibrated":
-        warnings += doubts(training, plan.kept, screened.shutdowns, false_alarm_rate, options.alpha, name_row)
-    if shut_down := sum(stop - start for start, stop in screened.shutdowns):
-        summary.append(f"Rows set aside as a shutdown or the like, being extremely far out: {shut_down}.")
-    if left_out := int(np.sum(~enough_present(screened.scaled))) - shut_down:
-        warnings.append(f"Rows left out because most of their tags are missing: {left_out}.")
+    if false_alarm_rate and false_alarm_rate > 3 * options.alpha + 5 / len(training):
+        warnings.append(
+            f"{false_alarm_rate:.1%} of the held-out rows exceed the limits, far more than alpha, so part of "
+            f"the training period is unlike the rest. {REMEDY}"
+        )
     if len(training) < (ample := AMPLE_ROWS_PER_COLUMN * training.width):
         warnings.append(f"{len(training)} rows are few for this many tags; {ample} or more would be better.")
     if not projection.weights["spe"].size:
@@ -197,10 +153,10 @@ def _card(
         "rest_at_zero": screened.rest_at_zero,
         "warnings": warnings,
         "summary": summary,
-        "set_aside": [
-            {"start": start, "stop": stop} for start, stop in sorted(plan.set_aside + screened.shutdowns)
-        ],
+        "set_aside": [],
         "held_out_false_alarm_rate": false_alarm_rate,
         "variance_explained": min(float(np.mean(loadings**2, axis=0).sum()), 1.0),
     }
+    if calibration.alarm_limits is not None:
+        card["alarm_limits"] = dict(zip(projection.weights, calibration.alarm_limits.tolist(), strict=True))
     return cast(Card, card | projection.details)

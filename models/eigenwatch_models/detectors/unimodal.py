@@ -13,12 +13,12 @@ from ..limits.smoother import TINY, Smoother
 from ..methods import METHODS
 from ..options import MAX_WIDTH
 from ..persistence import MAX_UNIT, Archive, require
-from ..preprocessing.live_cleaning import LiveCleaner, Withheld
+from ..preprocessing.imputer import Gaussian
 from ..preprocessing.scaling import Scaler, enough_present
 from ..preprocessing.windows import stream_windows
 from .card import Card, read_card
 from .linear import LinearStatistics
-from .protocol import Scores
+from .protocol import Detector, Scores
 from .statistics import arrays_of, read_statistics
 
 WIDE, MANY_MISSING = 750, 30  # cells of a window
@@ -32,7 +32,7 @@ class UnimodalState(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class UnimodalDetector:
+class UnimodalDetector(Detector[UnimodalState]):
     """Made by `fit_unimodal` or `load`.
 
     Attributes:
@@ -49,8 +49,6 @@ class UnimodalDetector:
     loadings: Floats
     details: dict[str, Any]
 
-    state_type = UnimodalState
-
     @cached_property
     def lags(self) -> int:
         return self._width // len(self.scaler.mean) - 1
@@ -64,8 +62,12 @@ class UnimodalDetector:
             np.count_nonzero(np.isnan(values)) * width > MANY_MISSING * values.size
         )
 
-    def withhold(self, values: Floats, state: Floats | None) -> Withheld:
-        return self._cleaner.withhold(values, state)
+    def mean_departure(self, departures: Floats) -> Floats:
+        """(m,) the mean of some rows less the centre, in engineering units, with missing cells estimated."""
+        rows = departures[enough_present(departures)] / self.scaler.scale
+        for _ in self._present.fill(rows):
+            pass
+        return np.asarray(rows.sum(axis=0) / max(len(rows), 1) * self.scaler.scale)
 
     def score(
         self, values: Floats, state: UnimodalState | None, breaks: Flags | None, times: Times | None
@@ -73,7 +75,7 @@ class UnimodalDetector:
         """Lags and smoothing count rows, so the `times` make no difference."""
         past, level = self._checked(state)
         count, regression = len(values), self.regression
-        statistics = np.empty((len(self._limits), count)).T  # work along a short last axis is slow
+        statistics = np.empty((len(self.limits), count)).T  # work along a short last axis is slow
         scorable = np.empty(count, np.bool_)
         predictions = None if regression is None else np.empty((count, regression.shape[1]))
         for rows in slices(count, self._width):
@@ -88,7 +90,7 @@ class UnimodalDetector:
             statistics[rows] = found
             if regression is not None and predictions is not None:
                 predictions[rows] = regression[-1] + windows @ regression[:-1]
-        exceeded = np.logical_or.reduce(statistics > self._limits, axis=1)
+        exceeded = np.logical_or.reduce(statistics > self.limits, axis=1)
         return Scores(statistics, scorable, exceeded, UnimodalState(past, level), predictions)
 
     def _measure(self, samples: Floats, windows: Floats) -> tuple[Floats, Floats | None, Flags]:
@@ -138,6 +140,8 @@ class UnimodalDetector:
         own |= arrays_of(self.statistics)
         if self.smoother:
             own |= {f"smoother_{name}": getattr(self.smoother, name) for name in SMOOTHER_ARRAYS}
+            if self.smoother.tag_axes is not None:
+                own["tag_axes"] = self.smoother.tag_axes
         if self.regression is not None:
             own |= {"output_coefficients": self.regression[:-1], "output_offset": self.regression[-1]}
         return {prefix + name: value for name, value in own.items()}
@@ -156,7 +160,12 @@ class UnimodalDetector:
             shape = (len(card["limits"]),)
             start, ceiling, cap = (archive.array(f"smoother_{name}", shape) for name in SMOOTHER_ARRAYS)
             require(np.all((start >= 0) & (ceiling > 0) & (cap > 0)), "bad smoother")
-            smoother = Smoother(card["smoothing"], start, ceiling, cap)
+            axes = (
+                archive.array("tag_axes", (card["components"], tags))
+                if archive.has_array("tag_axes")
+                else None
+            )
+            smoother = Smoother(card["smoothing"], start, ceiling, cap, axes)
         if METHODS[card["method"]].outputs == "predicted":
             coefficients = archive.array("output_coefficients", (width, outputs), MAX_UNIT)
             regression = np.vstack([coefficients, archive.array("output_offset", (outputs,), MAX_UNIT)])
@@ -185,13 +194,13 @@ class UnimodalDetector:
 
     @cached_property
     def _fresh_state(self) -> UnimodalState:
-        levels = len(self._limits) + self._averaged if self.smoother else 0
+        levels = len(self.limits) + self._averaged if self.smoother else 0
         return UnimodalState(np.full((self.lags, len(self.scaler.mean)), np.nan), np.zeros(levels))
 
     @cached_property
-    def _cleaner(self) -> LiveCleaner:
-        resting = self.card.get("rest_at_zero")
-        return LiveCleaner(self.scaler, None if resting is None else np.isin(self.card["tags"], resting))
+    def _present(self) -> Gaussian:
+        tags = len(self.scaler.mean)
+        return Gaussian(self.statistics.gaussian.covariance[:tags, :tags])
 
     @cached_property
     def _averaged(self) -> int:
@@ -199,8 +208,13 @@ class UnimodalDetector:
         return self.card["components"] if METHODS[self.card["method"]].averages else 0
 
     @cached_property
-    def _limits(self) -> Floats:
+    def limits(self) -> Floats:
         return np.array(list(self.card["limits"].values()))
+
+    @cached_property
+    def alarm_limits(self) -> Floats:
+        """Without any, every row that exceeds counts in full towards an alarm."""
+        return np.array(list(self.card.get("alarm_limits", self.card["limits"]).values()))
 
     @property
     def _width(self) -> int:

@@ -10,22 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import constants
 from ..arrays import Flags, Floats, pieces
 from ..options import Options
-from ..preprocessing.moving_average import variance_ratio
+from ..preprocessing.moving_average import average, variance_ratio
 from ..preprocessing.scaling import MAX_DEVIATION
-from ..preprocessing.training_set import MIN_VARIANCE
-from .smoother import Smoother
+from ..preprocessing.training_set import FOLDS, MIN_VARIANCE
+from .smoother import TINY, Smoother
 from .textbook import Limits
 
-TAIL_ROWS = 30  # a quantile with fewer independent rows beyond it is extrapolated, not counted
-SPIKE_SHARE = 0.25  # of alpha: how many rows are over the smoother's ceiling
-HEADROOM = 0.5  # how far an average may pass its limit, as a share of the way from its start to the limit
-LONGEST_ROW = 1.5  # in limits: how much longer than usual a row of averaged coordinates may be
-PARTS = 5  # of the training set, most of which must have a long tail for it to count
-DEVIATION_PER_MAD = 1.4826
-FEWEST_FOR_SHAPE = 250  # independent rows; fewer cannot tell a normal tail from a long one
-TAIL_BY_CHANCE = 0.2  # in standard deviations: over two standard errors of the mean of the highest rows
+ON_DELAY = 5  # rows in succession that the service takes for an alarm, by default
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +52,17 @@ class Calibration(NamedTuple):
     limits: Floats
     smoother: Smoother | None = None
     false_alarm_rate: float | None = None
+    alarm_limits: Floats | None = None
 
 
-def calibrate(held_out: HeldOut, theory_limits: Limits, parts: Floats, options: Options) -> Calibration:
+def calibrate(
+    held_out: HeldOut,
+    theory_limits: Limits,
+    parts: Floats,
+    options: Options,
+    period: float,
+    tag_axes: Floats | None,
+) -> Calibration:
     """Limits that a share `alpha` of the held-out rows exceed in any statistic; `parts` divide it."""
     statistics, smoother = held_out.statistics, None
     shares = _shares(statistics, parts, options.alpha)
@@ -68,34 +70,66 @@ def calibrate(held_out: HeldOut, theory_limits: Limits, parts: Floats, options: 
     floor = np.maximum(theory, MIN_VARIANCE)
     if options.smoothing:
         smoother, limits = _calibrate_smoothed(held_out, floor, parts, options.smoothing, options.alpha)
+        if tag_axes is not None:
+            spreads = _tag_limits(held_out, smoother, tag_axes, options.alpha)
+            smoother = replace(smoother, tag_axes=tag_axes * np.sqrt(limits[0]) / spreads)
         statistics = held_out.smoothed(smoother)
     else:
-        limits = np.maximum(_root_limits(statistics, statistics, shares, 0.0) ** 3, floor)
-    return Calibration(limits, smoother, float((statistics > limits).any(axis=1).mean()))
+        limits = np.maximum(_root_limits(statistics, shares, 0.0) ** 3, floor)
+    rate = float((statistics > limits).any(axis=1).mean())
+    return Calibration(limits, smoother, rate, np.maximum(_alarm_limits(statistics, period), limits))
+
+
+def _alarm_limits(statistics: Floats, period: float) -> Floats:
+    """What a statistic stays above for a whole on-delay only once in `FALSE_ALARM_TIME`.
+
+    That is far beyond the data. The logarithm's tail is taken to be exponential, at the rate that it has
+    between the 90% and 95% points, which upsets cannot move.
+    """
+    lasting = np.lib.stride_tricks.sliding_window_view(statistics, ON_DELAY, axis=0).min(axis=2)
+    tenth, twentieth = np.quantile(np.log(lasting + TINY), [0.9, 0.95], axis=0)
+    halvings = np.log2(0.1 * constants.FALSE_ALARM_TIME / period)
+    return np.asarray(np.exp(np.minimum(tenth + (twentieth - tenth) * halvings, np.log(MAX_DEVIATION))))
+
+
+def _tag_limits(held_out: HeldOut, smoother: Smoother, tag_axes: Floats, alpha: float) -> Floats:
+    """(m,) for the average along each tag's axis. A tag with a long tail then deafens no other."""
+    assert held_out.coordinates is not None
+    along = smoother.shortened(held_out.statistics[:, 0], held_out.coordinates) @ tag_axes
+    average(
+        along, smoother.half_life, np.zeros(len(tag_axes)), np.zeros(len(along), np.bool_), held_out.breaks
+    )
+    share, normal = constants.SINGLE_TAG_SHARE * alpha, NormalDist()
+    counted = max(share, 1 / _independent(along, smoother.half_life))
+    spreads = np.quantile(np.abs(along), 1 - counted, axis=0) / -normal.inv_cdf(counted / 2)
+    doubt = 1 + constants.TAIL_ROWS / _independent(along, smoother.half_life)
+    return np.asarray(np.maximum(spreads, 1.0) * doubt * -normal.inv_cdf(share / 2 / len(tag_axes)))
 
 
 def _calibrate_smoothed(
     held_out: HeldOut, theory: Floats, parts: Floats, half_life: float, alpha: float
 ) -> tuple[Smoother, Floats]:
     """The smoother, and the limits of what it gives. Its bounds are cube roots."""
-    rows = held_out.statistics
+    rows, longer = held_out.statistics, 1 + constants.HEADROOM
     # Spikes may be of any size, so their tail is taken to follow a power law.
     logs = np.array(
-        [_upper_quantile(each, SPIKE_SHARE * alpha, 0.0) for each in np.log(rows + MIN_VARIANCE).T]
+        [_upper_quantile(each, constants.SPIKE_SHARE * alpha, 0.0) for each in np.log(rows + MIN_VARIANCE).T]
     )
     ceiling = np.maximum(np.exp(np.minimum(logs / 3, np.log(MAX_DEVIATION))), np.cbrt(theory))
     start = np.minimum(np.cbrt(rows), ceiling).mean(axis=0)
     averaged = np.arange(len(theory)) < (held_out.coordinates is not None)
-    longest = np.cbrt(np.median(rows, axis=0) + LONGEST_ROW * theory)
+    longest = np.cbrt(np.median(rows, axis=0) + longer * theory)
     smoother = Smoother(half_life, start, ceiling, np.where(averaged, longest, ceiling))
 
     smoothed = held_out.smoothed(smoother)
-    roots = _root_limits(smoothed, rows, _shares(smoothed, parts, alpha), half_life)
+    roots = _root_limits(smoothed, _shares(smoothed, parts, alpha), half_life)
     # Theory is for single rows, which vary more, or for averaged coordinates, which were whitened as such.
     narrowed = start + (np.cbrt(theory) - start) * np.sqrt(variance_ratio(half_life))
     roots = np.maximum(roots, np.where(averaged, np.cbrt(theory), narrowed))
     cap = np.where(
-        averaged, np.maximum(longest, np.cbrt(LONGEST_ROW) * roots), roots + HEADROOM * np.abs(roots - start)
+        averaged,
+        np.maximum(longest, np.cbrt(longer) * roots),
+        roots + constants.HEADROOM * np.abs(roots - start),
     )
     return replace(smoother, cap=cap), roots**3
 
@@ -111,9 +145,8 @@ def _shares(statistics: Floats, parts: Floats, alpha: float) -> Floats:
     return rates
 
 
-def _root_limits(statistics: Floats, unsmoothed: Floats, shares: Floats, half_life: float) -> Floats:
-    columns = zip(np.cbrt(statistics).T, np.cbrt(unsmoothed).T, shares, strict=True)
-    return np.array([_limit(roots, single, share, half_life) for roots, single, share in columns])
+def _root_limits(statistics: Floats, shares: Floats, half_life: float) -> Floats:
+    return np.array([_limit(*own, half_life) for own in zip(np.cbrt(statistics).T, shares, strict=True)])
 
 
 def _upper_quantile(values: Floats, share: float, half_life: float) -> float:
@@ -126,42 +159,20 @@ def _upper_quantile(values: Floats, share: float, half_life: float) -> float:
     return float(threshold + length * np.log(countable / share))
 
 
-def _limit(roots: Floats, single: Floats, share: float, half_life: float) -> float:
+def _limit(roots: Floats, share: float, half_life: float) -> float:
     """The quantile of a statistic's cube roots, checked against the spread of their bulk.
 
     It is no lower than a normal tail would give, since the tail of a few rows can be short by luck. And an
     average is close to normal, so there a tail that is longer than exponential belongs to upsets,
-    unless most parts of the rows have it. If the tail is normal as far as chance can tell, in the `single`
-    rows too, the normal quantile is taken: it rests on every row, and so varies far less.
+    unless most parts of the rows have it.
     """
-    middle, spread = _bulk(roots)
-    low = middle - spread * NormalDist().inv_cdf(share)
-    if _has_normal_tail(single, 0.0) and _has_normal_tail(roots, half_life):
-        deviate = -NormalDist().inv_cdf(share)
-        error = np.sqrt((1 + deviate**2 / 2) / _independent(roots, half_life))
-        return float(roots.mean() + roots.std() * (deviate + error / 2))  # too low costs more than too high
-    high = np.inf
+    middle = np.median(roots)
+    spread = np.median(np.abs(roots - middle)) / NormalDist().inv_cdf(0.75)
+    low, high = middle - spread * NormalDist().inv_cdf(share), np.inf
     if half_life:
-        parts = [np.quantile(part, 1 - share) for part in np.array_split(roots, PARTS)]
+        parts = [np.quantile(part, 1 - share) for part in np.array_split(roots, FOLDS // 2)]
         high = max(middle - spread * np.log(share), np.median(parts))
     return float(np.clip(_upper_quantile(roots, share, half_life), low, high))
-
-
-def _bulk(roots: Floats) -> tuple[float, float]:
-    """The median, and the standard deviation that goes with the median distance from it."""
-    middle = float(np.median(roots))
-    return middle, float(DEVIATION_PER_MAD * np.median(np.abs(roots - middle)))
-
-
-def _has_normal_tail(roots: Floats, half_life: float) -> bool:
-    """Whether the mean of the highest roots is within chance of that of a normal sample."""
-    independent = _independent(roots, half_life)
-    if independent < FEWEST_FOR_SHAPE:
-        return False
-    share = _countable_share(independent)
-    expected = NormalDist().pdf(NormalDist().inv_cdf(share)) / share
-    highest = np.sort(roots)[-round(share * len(roots)) :].mean()
-    return bool(abs(highest - roots.mean() - expected * roots.std()) < TAIL_BY_CHANCE * roots.std())
 
 
 def _independent(values: Floats, half_life: float) -> float:
@@ -169,4 +180,4 @@ def _independent(values: Floats, half_life: float) -> float:
 
 
 def _countable_share(independent_rows: float) -> float:
-    return min(TAIL_ROWS / independent_rows, 0.25)
+    return min(constants.TAIL_ROWS / independent_rows, 0.25)

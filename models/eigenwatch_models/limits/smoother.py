@@ -19,12 +19,15 @@ class Smoother:
         ceiling: (k,), the most that is remembered of one row. The excess counts in its own row only, so a
             huge fault scores huge at once.
         cap: (k,), the highest that the average goes, so that it falls under the limit soon after a fault.
+        tag_axes: (c, m). `t2` is no less than the square of the averaged coordinates along any of these,
+            each of which shows a bias in one tag.
     """
 
     half_life: float
     start: Floats
     ceiling: Floats
     cap: Floats
+    tag_axes: Floats | None = None
 
     def smooth(
         self, statistics: Floats, level: Floats, breaks: Flags | None, coordinates: Floats | None = None
@@ -41,9 +44,7 @@ class Smoother:
         levels = np.empty((len(statistics), len(level)))
         np.subtract(remembered, self.start, out=levels[:, :count])
         if coordinates is not None:
-            length = np.minimum(statistics[:, 0], longest)
-            stretch = np.sqrt(length / (np.vecdot(coordinates, coordinates) + TINY))
-            np.multiply(coordinates, stretch[:, None], out=levels[:, count:])
+            levels[:, count:] = self.shortened(statistics[:, 0], coordinates)
         average(levels, self.half_life, level, np.isnan(roots[:, 0]), breaks, self.cap - self.start)
         roots -= remembered
         roots += levels[:, :count]
@@ -54,5 +55,14 @@ class Smoother:
             height = statistics[:, 0] / highest
             # The average needs some rows to build up, so a row far over the ceiling speaks for itself.
             alone = longest * (height - 1)
-            smoothed[:, 0] = np.maximum(np.vecdot(shift, shift) * np.maximum(height, 1.0), alone)
+            distance = np.vecdot(shift, shift)
+            if self.tag_axes is not None:
+                np.maximum(distance, np.abs(shift @ self.tag_axes).max(axis=1) ** 2, out=distance)
+            smoothed[:, 0] = np.maximum(distance * np.maximum(height, 1.0), alone)
         return smoothed, levels[-1].copy()
+
+    def shortened(self, t2: Floats, coordinates: Floats) -> Floats:
+        """The coordinates, (n, c), with the squared length `t2`, (n,), but no more than the cap."""
+        length = np.minimum(t2, self.cap[0] ** 3)
+        stretch: Floats = np.sqrt(length / (np.vecdot(coordinates, coordinates) + TINY))
+        return coordinates * stretch[:, None]

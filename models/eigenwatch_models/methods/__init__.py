@@ -7,6 +7,7 @@ from typing import Literal
 from ..arrays import Floats
 from ..options import Options
 from ..preprocessing.training_set import TrainingSet
+from ..segmentation.upsets import Upsets
 from .auto import fit_auto
 from .cca import fit_cca
 from .cva import fit_cva, past_lags
@@ -14,7 +15,7 @@ from .fa import fit_fa
 from .ica import fit_ica
 from .kpca import fit_kpca
 from .pca import fit_pca
-from .planning import TrainingPlan, plan_auto
+from .planning import TrainingPlan, plan_auto, plan_named
 from .pls import fit_pls
 from .projection import Projection
 from .sfa import fit_sfa
@@ -29,7 +30,7 @@ class Method:
         outputs: whether it needs `outputs`, and if so, whether they are scored with the other tags.
         expansions: the values of `expansion` that it takes.
         lags: from the numbers of rows and tags, the lags that it has unless the options say.
-        plan: what it decides for itself, from the training set, the samples with their gaps and the options.
+        plan: what it decides for itself, from the training set, its readings and upsets, and the options.
         averages: whether smoothing averages the coordinates of `t2`; its projection then has `axes`.
     """
 
@@ -38,9 +39,7 @@ class Method:
     outputs: Literal["scored", "predicted"] | None = None
     expansions: tuple[str, ...] = ("linear",)
     lags: Callable[[int, int], int] = lambda rows, tags: 0
-    plan: Callable[[TrainingSet, Floats, Options], TrainingPlan] = lambda training, scaled, options: (
-        TrainingPlan(training, options)
-    )
+    plan: Callable[[TrainingSet, Floats, Upsets, Options], TrainingPlan] = plan_named
     averages: bool = False
 
 

@@ -2,14 +2,12 @@
 
 import numpy as np
 
+from .. import constants
 from ..arrays import Floats
 from ..limits.textbook import moment_limit
 from ..options import Options
 from ..preprocessing.training_set import TrainingSet
 from .projection import Projection, components_by_variance, count_components
-
-# `t2` is slow, so its limit is the less sure; and `spe` sees most faults first.
-ALPHA_SHARES = (0.1, 0.9)
 
 
 def fit_auto(training: TrainingSet, options: Options) -> Projection:
@@ -35,7 +33,7 @@ def fit_auto(training: TrainingSet, options: Options) -> Projection:
         theory_limits=lambda alpha: [moment_limit(components, 2 * components, alpha), 0.0],
         loadings=training.covariance[:, :tags] @ (whitener @ turn)[:, order],
         axes=(present.spectrum[1][:, :components] @ turn)[:, order],
-        alpha_shares=ALPHA_SHARES,
+        alpha_shares=(constants.T2_SHARE, 1 - constants.T2_SHARE),
     )
 
 

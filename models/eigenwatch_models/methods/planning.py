@@ -1,4 +1,4 @@
-"""What `auto` decides before it fits: time order, rows to set aside, lags, smoothing and allowances."""
+"""What is decided before a method fits: the rows to learn from and, for `auto`, lags and smoothing."""
 
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
@@ -6,22 +6,18 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import constants
 from ..arrays import Flags, Floats, Indices, pieces
 from ..options import MIN_ROWS, Options
 from ..preprocessing.moving_average import average, variance_ratio
-from ..preprocessing.training_set import TrainingSet
-from ..segmentation.upsets import Upsets, find_upsets
+from ..preprocessing.training_set import FOLDS, TrainingSet
+from ..segmentation.upsets import Upsets
 from . import allowances
 
-LAGS = 2  # enough for a lag, an oscillation or a PI controller
-ROWS_PER_COLUMN = 3
-MAX_LAGGED_WIDTH = 1_000
-HALF_LIFE = 5.0
-ORDER_BY_CHANCE = 1e-4  # how often independent rows are taken to have a time order
-BLOCKS, FEWEST_BLOCKS = 20, 5
-FULL_EFFORT_WIDTH = 500  # a block costs the cube of the width, so wider models get fewer
-LONGEST_MARGIN = 1 / 6  # of the rows
-JUMPY = 0.05  # noise, as a share of the variance, that is worth a mention
+ROWS_PER_COLUMN = 3  # the fewest at which a lag is worth its columns
+# These bound the effort: a block costs the cube of the width, so wider models get fewer.
+MAX_LAGGED_WIDTH, FULL_EFFORT_WIDTH = 1_000, 500
+FEWEST_BLOCKS, MOST_BLOCKS = FOLDS // 2, 2 * FOLDS
 NAMED_TAGS = 8
 SLOW = (
     "The tags move so slowly that these rows hold fewer independent cases than there are tags, and false "
@@ -31,14 +27,12 @@ SLOW = (
 
 @dataclass(frozen=True, eq=False)
 class TrainingPlan:
-    """How to fit and calibrate. A named method takes the training set and the options as they are.
+    """How to fit and calibrate.
 
     Attributes:
         blocks: how many stretches of time calibration holds out in turn.
         margin: how many rows on each side of a held-out block go with it.
         spikes: rows that are not learnt from, but count when limits are set.
-        set_aside: half-open ranges of rows that count for neither.
-        kept: half-open ranges of rows that are far out, and learnt from all the same.
         summary: the choices, in sentences.
         handicap: a factor for held-out statistics, whose models have fewer rows than the final one.
     """
@@ -48,65 +42,62 @@ class TrainingPlan:
     blocks: int = FEWEST_BLOCKS
     margin: int = 0
     spikes: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-    set_aside: list[tuple[int, int]] = field(default_factory=list)
-    kept: list[tuple[int, int]] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     handicap: float = 1.0
 
 
-def plan_auto(training: TrainingSet, scaled: Floats, options: Options) -> TrainingPlan:
-    """`training` has the lags of the options, if any; `scaled` holds its samples with their gaps."""
+def plan_named(training: TrainingSet, readings: Floats, upsets: Upsets, options: Options) -> TrainingPlan:
+    """The options as they are. `readings` are the samples with their gaps, and without a baseline."""
     everything = training.with_lags(0)
-    correlations = _autocorrelations(everything, scaled)
+    calm = replace(everything, rows=_clear_of(everything, upsets.period | upsets.spike, 0))
+    noise = allowances.reading_noise(calm, readings)
+    rows = _clear_of(everything, upsets.period | upsets.spike, training.lags)
+    if noise.any() or len(rows) < len(training):
+        training = replace(training, rows=rows, noise=noise)
+    spikes = np.setdiff1d(_clear_of(everything, upsets.period, training.lags + 1), rows)
+    return TrainingPlan(training, options, spikes=spikes)
+
+
+def plan_auto(training: TrainingSet, readings: Floats, upsets: Upsets, options: Options) -> TrainingPlan:
+    """`training` has the lags of the options, if any."""
+    everything = training.with_lags(0)
+    correlations = _autocorrelations(everything, np.where(np.isnan(readings), np.nan, training.samples))
     in_time_order = bool(correlations.any())
-    upsets = find_upsets(everything, in_time_order=in_time_order)
-    calm = replace(everything, rows=everything.rows[~(upsets.in_period | upsets.spike)])
+    calm = replace(everything, rows=_clear_of(everything, upsets.period | upsets.spike, 0))
 
     lags = options.lags
     if lags is None:
         lags = _affordable_lags(calm) if in_time_order else 0
     if options.smoothing is None and in_time_order:
-        options = replace(options, smoothing=HALF_LIFE)
+        options = replace(options, smoothing=constants.HALF_LIFE)
 
-    noise = allowances.reading_noise(calm, scaled)
-    drift = unbounded = wander = np.zeros(calm.width)
-    if in_time_order:
-        drift, merely_slow = allowances.drift(calm, noise)
-        unbounded, wander = np.where(merely_slow, 0.0, drift), allowances.wander(calm)
-    level = noise + np.minimum(unbounded + wander, allowances.MAX_ALLOWANCE)
+    jumps = allowances.reading_noise(calm, readings)
+    noise = np.maximum(jumps, calm.noise_floor)
+    wander, unseen = allowances.wander(calm) if in_time_order else np.zeros((2, calm.width))
     # Noise is new in every sample, and an offset is common to the whole window.
-    window = np.kron(np.eye(lags + 1), np.diag(noise)) + np.kron(
-        np.ones((lags + 1, lags + 1)), np.diag(drift)
-    )
+    window = np.kron(np.eye(lags + 1), np.diag(noise)) + np.kron(np.ones((lags + 1,) * 2), np.diag(unseen))
     learnt = replace(
         calm,
         lags=lags,
-        rows=_clear_of(everything, upsets.in_period | upsets.spike, lags),
+        rows=_clear_of(everything, upsets.period | upsets.spike, lags),
         allowance=window,
-        averages=replace(_averages(calm, options.smoothing), allowance=np.diag(level)),
+        averages=replace(_averages(calm, options.smoothing), allowance=np.diag(noise + wander + unseen)),
     )
 
     memory = float(np.clip(np.median(correlations), 0.0, 0.999_999))
-    blocks = int(np.clip(BLOCKS * (FULL_EFFORT_WIDTH / learnt.width) ** 3, FEWEST_BLOCKS, BLOCKS))
-    margin = int(min(memory / (1 - memory), LONGEST_MARGIN * len(learnt)))
-    rows = everything.rows.tolist()
+    blocks = int(np.clip(MOST_BLOCKS * (FULL_EFFORT_WIDTH / learnt.width) ** 3, FEWEST_BLOCKS, MOST_BLOCKS))
+    margin = int(min(memory / (1 - memory), len(learnt) / (FEWEST_BLOCKS + 1)))
+    variances = np.diag(calm.covariance)
     return TrainingPlan(
         learnt,
         options,
         blocks=blocks,
         margin=margin,
-        spikes=np.setdiff1d(_clear_of(everything, upsets.in_period, lags), learnt.rows),
-        set_aside=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.periods],
-        kept=[(rows[start], rows[stop - 1] + 1) for start, stop in upsets.kept],
+        spikes=np.setdiff1d(_clear_of(everything, upsets.period, lags), learnt.rows),
         summary=[
             *_describe_dynamics(in_time_order, lags, options.smoothing),
-            *_describe_upsets(upsets),
-            *_describe_tags(
-                np.array(training.tags),
-                noise > JUMPY * np.diag(calm.covariance) + calm.noise_floor,
-                unbounded > np.diag(calm.covariance),
-            ),
+            *_describe_tags(np.array(training.tags), jumps > variances / 20, unseen > variances),
         ],
         warnings=[SLOW] if len(learnt) * (1 - memory) < calm.width * memory else [],
         handicap=_handicap(learnt, blocks, margin),
@@ -123,12 +114,12 @@ def _autocorrelations(training: TrainingSet, scaled: Floats) -> Floats:
         squares += np.nansum(now**2 + before**2, axis=0) / 2
         pairs += np.sum(~np.isnan(product), axis=0)
     correlations: Floats = products / np.maximum(squares, training.noise_floor)
-    chance = -NormalDist().inv_cdf(ORDER_BY_CHANCE / (2 * training.width))
+    chance = -NormalDist().inv_cdf(1e-4 / (2 * training.width))  # for one table in 10,000
     return correlations if np.any(np.abs(correlations) * np.sqrt(pairs) > chance) else 0 * correlations
 
 
 def _affordable_lags(training: TrainingSet) -> int:
-    for lags in range(LAGS, 0, -1):
+    for lags in range(constants.LAGS, 0, -1):
         longer = training.with_lags(lags)
         if longer.width <= MAX_LAGGED_WIDTH and len(longer) >= max(ROWS_PER_COLUMN * longer.width, MIN_ROWS):
             return lags
@@ -137,10 +128,8 @@ def _affordable_lags(training: TrainingSet) -> int:
 
 def _clear_of(training: TrainingSet, unwanted: Flags, lags: int) -> Indices:
     """The rows whose windows hold none of the `unwanted` rows; all of them if that leaves too few."""
-    touched = np.zeros(len(training.samples))
-    touched[training.rows[unwanted]] = 1
     rows = training.with_lags(lags).rows
-    clear = rows[np.convolve(touched, np.ones(lags + 1))[rows] == 0]
+    clear = rows[np.convolve(unwanted, np.ones(lags + 1))[rows] == 0]
     return clear if len(clear) >= max(MIN_ROWS, len(rows) // 2) else rows
 
 
@@ -179,23 +168,11 @@ def _describe_dynamics(in_time_order: bool, lags: int, half_life: float | None) 
     ]
 
 
-def _describe_upsets(upsets: Upsets) -> list[str]:
-    sentences = []
-    if upsets.periods:
-        sentences.append(
-            f"Periods set aside as upsets, being unlike all the rest: {len(upsets.periods)}, "
-            f"with {upsets.in_period.sum()} rows. Their like will raise an alarm."
-        )
-    if spikes := upsets.spike.sum():
-        sentences.append(f"Rows with spikes, which are not learnt from but count for the limits: {spikes}.")
-    return sentences
-
-
-def _describe_tags(tags: NDArray[np.str_], jumping: Flags, drifting: Flags) -> list[str]:
+def _describe_tags(tags: NDArray[np.str_], jumping: Flags, slow: Flags) -> list[str]:
     sentences = []
     for chosen, meaning in (
         (jumping, "move in jumps, so their fine relations to the others are not trusted"),
-        (drifting, "drift, so they are judged mostly by their changes, and only a large offset counts"),
+        (slow, "move too slowly for so short a record, so only a large offset in them counts"),
     ):
         if named := sorted(tags[chosen].tolist()):
             more = f" and {len(named) - NAMED_TAGS} more" if len(named) > NAMED_TAGS else ""

@@ -1,7 +1,7 @@
 """Decides which tags and cells of a training table can be learnt from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..errors import ModelError
 from ..options import MIN_ROWS
 from .cleaning import ROUNDING
 from .scaling import LEAST_PRESENT, Scaler
+from .training_set import MIN_VARIANCE
 
 MIN_SPARSE_READINGS = 10
 RARE_ZERO = 0.01  # of the rows; a more common zero is within the tag's 1–99% span
@@ -22,7 +23,6 @@ class Screened:
     scaled: Floats  # (n, len(tags)), NaN where missing
     dropped_tags: dict[str, str]
     warnings: list[str]
-    shutdowns: list[tuple[int, int]]  # half-open ranges of rows, which are blank in `scaled`
     rest_at_zero: list[str]  # the tags for which a zero is no dropout
 
 
@@ -30,7 +30,6 @@ def screen(
     values: Floats,
     cleaned: Floats,
     tags: Sequence[str],
-    shutdowns: Sequence[tuple[int, int]] = (),
     sparse: bool = False,
 ) -> Screened:
     """Drop empty and constant tags, and autoscale the rest. With `sparse`, a tag needs only a few values.
@@ -45,10 +44,8 @@ def screen(
         f"{tags[at]}: {blanked[at]} of its values are far outside its range and count as missing."
         for at in np.flatnonzero(blanked).tolist()
     ]
-    for start, stop in shutdowns:
-        used[start:stop], missing[start:stop] = False, True
 
-    rests = np.mean((cleaned == 0) & ~missing, axis=0) > RARE_ZERO
+    rests = np.mean(cleaned == 0, axis=0) > RARE_ZERO
     counts, mean, scale = _centre(cleaned, missing)
     rows = len(values) if sparse else int(used.sum())
     least = MIN_SPARSE_READINGS if sparse else LEAST_PRESENT * rows
@@ -59,7 +56,23 @@ def screen(
     dropped_tags = {tag: reason for tag, reason in zip(tags, reasons, strict=True) if reason}
     scaler = Scaler(mean[kept], scale[kept])
     names, resting = tuple(tags[at] for at in kept), [tags[at] for at in kept if rests[at]]
-    return Screened(names, scaler, scaled, dropped_tags, warnings, list(shutdowns), resting)
+    return Screened(names, scaler, scaled, dropped_tags, warnings, resting)
+
+
+def rescaled(screened: Screened, scaled: Floats) -> Screened:
+    """Other rows of the same tags, such as one mode's, autoscaled by themselves. It overwrites `scaled`.
+
+    Every tag stays. One that stands still here, as a set-point does, gets noise of 1% of its whole spread;
+    one without readings is taken to be anywhere in it.
+    """
+    counts, mean, scale = _centre(scaled, np.isnan(scaled))
+    random = np.random.default_rng(0)
+    for at in np.flatnonzero(scale <= np.sqrt(ROUNDING)).tolist():
+        scale[at] = np.sqrt(MIN_VARIANCE) if counts[at] else 1.0
+        scaled[:, at] = random.normal(0, scale[at], len(scaled))
+    scaled /= scale
+    scaler = Scaler(screened.scaler.restore(mean), screened.scaler.scale * scale)
+    return replace(screened, scaler=scaler, scaled=scaled)
 
 
 def _centre(values: Floats, missing: Flags) -> tuple[Indices, Floats, Floats]:

@@ -15,6 +15,7 @@ from .windows import windows_at
 MIN_VARIANCE = 1e-4
 RANK_TOLERANCE = 1e-12  # of the largest variance
 AMPLE_ROWS_PER_COLUMN = 5
+FOLDS = 10  # stretches of time that are held out in turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class TrainingSet:
         ages: for each sample, how many usable samples precede it without a break.
         rows: the samples to learn from; each has at least `lags` before it.
         unseen: (m, m), the covariance that estimates lack in comparison with readings.
+        noise: (m,), variance that each reading may have beyond what these show.
         noise_floor: the least variance that any direction is believed to have.
         tags: the m names.
         outputs: (all rows, q), the scaled outputs that are to be predicted; NaN where missing.
@@ -40,6 +42,7 @@ class TrainingSet:
     rows: Indices
     lags: int
     unseen: Floats
+    noise: Floats | None = None
     noise_floor: float = MIN_VARIANCE
     tags: tuple[str, ...] = ()
     outputs: Floats = field(default_factory=lambda: np.empty((0, 0)))
@@ -161,7 +164,8 @@ class TrainingSet:
 
     @property
     def _unseen_in_windows(self) -> Floats:
-        return np.asarray(np.kron(np.eye(self.lags + 1), self.unseen), dtype=np.float64)
+        unseen = self.unseen if self.noise is None else self.unseen + np.diag(self.noise)
+        return np.asarray(np.kron(np.eye(self.lags + 1), unseen), dtype=np.float64)
 
     @cached_property
     def _sums(self) -> Floats:

@@ -1,1 +1,1 @@
-"""Finds the training rows that are not normal operation: shutdowns and upsets."""
+"""Which training rows belong to which mode, and which are upsets."""

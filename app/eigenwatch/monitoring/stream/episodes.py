@@ -25,7 +25,7 @@ def track(
     if before is None and not strays.endswith(b"\1") and b"\1" * watch.policy.on_delay not in strays:
         return np.zeros(len(seen.exceeded), np.bool_), [], None
     calm = np.all(seen.statistics <= watch.clearing_levels, axis=1)
-    marks = Marks(seen.scorable, seen.exceeded, calm, stretch.interrupted, stretch.suppressed)
+    marks = Marks(seen.scorable, seen.exceeded, calm, stretch.interrupted, stretch.suppressed, seen.severity)
     in_alarm, streak, delays = apply_delays(marks, watch.policy, before.delays if before else Delays())
     parts = list(_parts(before, stretch.times, seen.exceeded & ~stretch.suppressed, in_alarm, streak))
 

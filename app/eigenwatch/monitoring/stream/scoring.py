@@ -17,6 +17,8 @@ from eigenwatch.monitoring.stream.state import Episode, StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace
 from eigenwatch.monitoring.watch.watch import Watch
 
+SUBJECTS = ("", "2", "3")  # of the process alarms: the first, and those of further faults under it
+
 
 def score_live(
     watch: Watch, state: StreamState, rows: Rows, timed: bool
@@ -48,9 +50,16 @@ def score_live(
 
     readings, values = in_service(watch, given)
     trusted, findings, checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
-    scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None)
-    explain = partial(watch.model.explain, trusted, state.memory, restarts)
-    detections = [Detection("", scores.statistics, scores.scorable, scores.exceeded, explain)]
+    idle = suppressed if watch.run_rule or watch.out_of_service else None
+    scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None, idle)
+    detections = []
+    for depth, subject in enumerate(SUBJECTS):
+        if depth <= len(scores.stacked) or subject in state.episodes:
+            own = scores.at_depth(depth)
+            explain = partial(watch.model.explain, trusted, state.memory, restarts, reference=own.reference)
+            detections.append(
+                Detection(subject, own.statistics, own.scorable, own.exceeded, own.severity, explain)
+            )
 
     stretch = Stretch(rows.times, readings, trusted, restarts, interrupted, suppressed)
     verdicts = scores.exceeded * EXCEEDED | after_gap * AFTER_GAP | suppressed * SUPPRESSED
@@ -113,7 +122,9 @@ def _fresh(seen: Detection, rows: Rows) -> Detection:
         return seen
     fresh = np.any(rows.delivered, axis=1)
     statistics = np.where(fresh[:, None], seen.statistics, np.nan)
-    return Detection(seen.subject, statistics, seen.scorable & fresh, seen.exceeded & fresh, seen.explain)
+    return seen._replace(
+        statistics=statistics, scorable=seen.scorable & fresh, exceeded=seen.exceeded & fresh
+    )
 
 
 def _moved(watch: Watch, reported: Names, given: Floats, suppressed: Flags) -> Names:

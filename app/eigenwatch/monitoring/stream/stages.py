@@ -36,6 +36,7 @@ class Detection(NamedTuple):
     statistics: Floats  # (n, k)
     scorable: Flags
     exceeded: Flags
+    severity: Floats
     explain: Callable[[Indices], Explanation]
 
 

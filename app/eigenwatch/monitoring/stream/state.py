@@ -1,6 +1,6 @@
 """All that a stream's next batch needs to know of the ones before. It is stored with every commit."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,6 @@ from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
 from eigenwatch.monitoring.watch.grid import Held
 from eigenwatch.monitoring.watch.running import Shutdown
-from eigenwatch_models import State
 
 Trouble = Literal["stopped", "late", "refused", "partial", "unscorable"]
 
@@ -62,7 +61,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     step: int = 0  # and its distance from the one before
     unbroken: int = clock.END  # rows since the last gap
     off_pace: float = 0.0  # the share of recent steps that were far from the period
-    memory: State | None = None  # the detector's; `unpack_state` gives it its type
+    memory: Any = None  # the model's `State`, once `unpack_state` has decoded it
     episodes: dict[str, Episode] = {}  # by subject
     sensors: Sensors | None = None
     moved: Names = ()  # tags that were constant in training, and have been reported to move

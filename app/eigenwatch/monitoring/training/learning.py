@@ -71,6 +71,7 @@ class Training:
             used,
             self.options,
             breaks=prepared.after_gap,
+            period=prepared.step and prepared.step / clock.SECOND,
             progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
             name_row=prepared.name_row,
         )
@@ -146,9 +147,14 @@ class Import:
 
 def _sample_scores(model: Model, prepared: TrainingRows) -> list[list[float]]:
     """Of up to 500 rows, from ten stretches spread over the training period, on up to 4 components."""
-    picked = np.concatenate([part[:300] for part in np.array_split(np.arange(len(prepared.rows)), 10)])
-    rows, breaks = prepared.rows.take(picked), prepared.after_gap[picked] | (np.diff(picked, prepend=0) > 1)
-    scores = model.project(select_columns(rows.values, rows.tags, model.tags), None, breaks)
+    parts = [part[:300] for part in np.array_split(np.arange(len(prepared.rows)), 10)]
+    values, tags = prepared.rows.values, prepared.rows.tags
+    scores = np.concatenate(
+        [
+            model.project(select_columns(values[at], tags, model.tags), None, prepared.after_gap[at])
+            for at in parts
+        ]
+    )
     sample = scores[:: -(-len(scores) // 500), :4]
     plotted: list[list[float]] = sample[np.isfinite(sample).all(axis=1)].round(3).tolist()
     return plotted

@@ -1,0 +1,98 @@
+"""Whether the baseline has left the range that training showed, and in which tags."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .. import constants
+from ..arrays import Flags, Floats
+
+EVERY = 60  # rows between looks
+GAIN = 0.25  # of the averages, at each look
+MOST_DRIFTING = 5  # tags at a time
+
+
+class Drift(NamedTuple):
+    """One tag, in its units."""
+
+    column: int
+    value: float  # where its baseline is
+    moved: float  # from where training, and the tags that have not drifted, put it
+    per_row: float  # how fast that has lately changed
+
+
+class DriftState(NamedTuple):
+    averages: Floats  # (2, m): of the baseline's offset, and of that average
+    drifting: Flags  # (m,)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedRange:
+    """How the training rows lay around their modes' centres: at `centre`, with this scaled covariance."""
+
+    centre: Floats
+    scale: Floats
+    covariance: Floats
+
+    def holds(self, offsets: Floats) -> Flags:
+        """(n,) whether each of the offsets, (n, m), could be a training row's."""
+        scaled = np.nan_to_num((offsets - self.centre) / self.scale)
+        precision = self._precision
+        deviations = np.maximum(
+            np.abs(scaled @ precision) / np.sqrt(np.diag(precision)), np.abs(scaled) / self._spread
+        )
+        return np.asarray(deviations.max(axis=1) <= constants.AWAY)
+
+    def start(self, offset: Floats) -> DriftState:
+        return DriftState(np.array([offset, offset]), np.zeros(len(offset), np.bool_))
+
+    def look(self, state: DriftState, offset: Floats, centre: Floats) -> tuple[DriftState, list[Drift]]:
+        """The drifting tags, with one more at most; `centre` is that of the present mode."""
+        recent = state.averages[0] + GAIN * (offset - state.averages[0])
+        averages = np.array([recent, state.averages[1] + GAIN * (recent - state.averages[1])])
+        scaled = (averages - self.centre) / self.scale
+        moved, deviations = self._deviations(scaled, state.drifting)
+        drifting = state.drifting & (deviations > constants.DRIFT_CLEARED)
+        worst = int(np.where(state.drifting, 0.0, deviations).argmax())
+        if deviations[worst] > constants.DRIFT_RAISED and drifting.sum() < MOST_DRIFTING:
+            drifting[worst] = True
+        moved *= self.scale
+        per_row = (moved[0] - moved[1]) * GAIN / (1 - GAIN) / EVERY
+        return DriftState(averages, drifting), [
+            Drift(j, float(centre[j] + recent[j]), float(moved[0, j]), float(per_row[j]))
+            for j in np.flatnonzero(drifting).tolist()
+        ]
+
+    def reaching(self, offset: Floats) -> Self:
+        """Widened so that it takes in `offset`, the old centre and all between, at 1.5 deviations or less."""
+        way = (offset - self.centre) / self.scale
+        covariance = self.covariance + np.outer(way, way) / 9
+        return replace(self, centre=(self.centre + offset) / 2, covariance=covariance)
+
+    def _deviations(self, scaled: Floats, drifting: Flags) -> tuple[Floats, Floats]:
+        """How far each tag is off in the two averages, (2, m), and in standard deviations in the first.
+
+        That is from the centre or, if that says more, from its estimate by the tags that are not drifting.
+        """
+        sound, covariance = ~drifting, self.covariance
+        precision = np.linalg.inv(covariance[sound][:, sound]) if drifting.any() else self._precision
+        errors, variances = np.empty_like(scaled), np.empty(len(sound))
+        errors[:, sound], variances[sound] = scaled[:, sound] @ precision, 1 / np.diag(precision)
+        errors[:, sound] *= variances[sound]
+        slopes = precision @ covariance[sound][:, drifting]
+        errors[:, drifting] = scaled[:, drifting] - scaled[:, sound] @ slopes
+        variances[drifting] = np.diag(covariance)[drifting] - np.sum(
+            covariance[sound][:, drifting] * slopes, 0
+        )
+        related, alone = np.abs(errors[0]) / np.sqrt(variances), np.abs(scaled[0]) / self._spread
+        return np.where(related > alone, errors, scaled), np.maximum(related, alone)
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.covariance), dtype=np.float64)
+
+    @cached_property
+    def _spread(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))

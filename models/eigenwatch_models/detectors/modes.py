@@ -1,0 +1,145 @@
+"""A detector for each way of running. A row is abnormal if all of them say so."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .. import constants
+from ..arrays import Flags, Floats, Indices, Times
+from ..diagnosis.contributions import Explanation
+from ..errors import ModelError
+from .protocol import Detector, Scores
+from .unimodal import UnimodalDetector, UnimodalState
+
+Role = Literal["running", "stopped", "transition", "accepted"]
+
+
+class Mode(NamedTuple):
+    role: Role
+    detector: UnimodalDetector
+    shift: Floats  # (m,), of the mode from its detector's own centre
+    slack: Floats  # (k,), its limits over its detector's
+    longest: int = 0  # rows that a transition may last
+
+    @classmethod
+    def of(cls, detector: UnimodalDetector, role: Role = "running") -> "Mode":
+        return cls(role, detector, np.zeros(len(detector.scaler.mean)), np.ones(len(detector.limits)))
+
+    @property
+    def centre(self) -> Floats:
+        return self.detector.scaler.mean + self.shift
+
+
+class ModesState(NamedTuple):
+    each: tuple[UnimodalState, ...] = ()  # empty at a fresh start
+    mode: int = 0  # of the last row
+    astray: int = 0  # rows since one last fitted a mode other than a transition
+
+
+@dataclass(frozen=True, eq=False)
+class ModeScores(Scores[ModesState]):
+    modes: Indices  # (n,)
+
+
+@dataclass(frozen=True, eq=False)
+class ModesDetector(Detector[ModesState]):
+    """Each row's statistics are its mode's, scaled so that the first mode's limits stand for all."""
+
+    modes: tuple[Mode, ...]
+
+    @cached_property
+    def limits(self) -> Floats:
+        return self.modes[0].detector.limits
+
+    def score(
+        self, values: Floats, state: ModesState | None, breaks: Flags | None, times: Times | None
+    ) -> ModeScores:
+        state = state or ModesState()
+        scores = [
+            mode.detector.score(
+                values - mode.shift if mode.role == "accepted" else values, own, breaks, times
+            )
+            for mode, own in zip(self.modes, self._states(state), strict=True)
+        ]
+        first, each = scores[0], tuple(own.state for own in scores)
+        if len(scores) == 1:
+            chosen = np.zeros(len(values), np.intp)
+            return ModeScores(
+                first.statistics, first.scorable, first.exceeded, ModesState(each), first.predictions, chosen
+            )
+        scaled = np.array([own.statistics for own in scores]) * self._scales[:, None]
+        chosen, astray = self._choose((scaled / self.limits).max(axis=2), first.scorable, state)
+        picked = chosen, np.arange(len(values))
+        statistics = scaled[picked]
+        return ModeScores(
+            statistics,
+            first.scorable,
+            np.logical_or.reduce(statistics > self.limits, axis=1),
+            ModesState(each, int(chosen[-1]) if len(chosen) else state.mode, astray),
+            None if first.predictions is None else np.array([own.predictions for own in scores])[picked],
+            chosen,
+        )
+
+    def severity(self, statistics: Floats, modes: Indices) -> Floats:
+        """(n,) for rows that exceed: (ln(s / limit) / ln(alarm limit / limit))² of the worst s, up to 1."""
+        with np.errstate(divide="ignore"):
+            height = np.log(statistics / self.limits) / self._spans[modes]
+        return np.asarray(np.clip(height.max(axis=1), np.sqrt(constants.LEAST_SEVERITY), 1.0) ** 2)
+
+    def explain(
+        self, values: Floats, state: ModesState | None, breaks: Flags | None, rows: Indices, modes: Indices
+    ) -> Explanation:
+        """Each of the `rows` by its mode; `modes` is (n,)."""
+        share, expected = np.zeros((2, len(rows), values.shape[1]))
+        states = self._states(state or ModesState())
+        for number in np.unique(modes[rows]).tolist():
+            mode, own = self.modes[number], modes[rows] == number
+            found = mode.detector.explain(values - mode.shift, states[number], breaks, rows[own])
+            share[own], expected[own] = found.share, found.expected + mode.shift
+        return Explanation(share, expected)
+
+    def _choose(self, ratios: Floats, scorable: Flags, state: ModesState) -> tuple[Indices, int]:
+        """A unit stays in its mode while that fits, and is otherwise in the one that fits best.
+
+        `ratios`, (modes, n), are the statistics over their limits. A transition comes last, and only for so
+        long: a unit that stays between two modes is abnormal.
+        """
+        steady = np.where(self._longest[:, None] == 0, np.nan_to_num(ratios), np.inf)
+        chosen, misfits = steady.argmin(axis=0), steady > 1
+        lost = misfits.all(axis=0)
+        counted = np.cumsum(lost)
+        astray: Indices = counted - np.maximum.accumulate(np.where(scorable & ~lost, counted, -state.astray))
+
+        row, mode, count = 0, state.mode, len(chosen)
+        ends = [np.append(np.flatnonzero(own), count) for own in misfits]
+        found = np.append(np.flatnonzero(scorable & ~lost), count)
+        while row < count:
+            stop = ends[mode][ends[mode].searchsorted(row)]
+            chosen[row:stop] = mode
+            if (row := found[found.searchsorted(stop)]) < count:
+                mode = chosen[row]
+        for number in np.flatnonzero(self._longest):
+            chosen[lost & (astray <= self._longest[number]) & (ratios[number] <= 1)] = number
+        # An unscorable row is in the mode of the one before.
+        last = np.maximum.accumulate(np.where(scorable, np.arange(count), -1))
+        return np.where(last < 0, state.mode, chosen[last]), int(astray[-1]) if count else state.astray
+
+    def _states(self, state: ModesState) -> tuple[UnimodalState | None, ...]:
+        if state.each and len(state.each) != len(self.modes):
+            raise ModelError("The stream state comes from another model; pass None to start afresh.")
+        return state.each or (None,) * len(self.modes)
+
+    @cached_property
+    def _scales(self) -> Floats:
+        return np.array([self.limits / (mode.detector.limits * mode.slack) for mode in self.modes])
+
+    @cached_property
+    def _spans(self) -> Floats:
+        ratios = np.array([mode.detector.alarm_limits / mode.detector.limits for mode in self.modes])
+        return np.asarray(np.maximum(np.log(ratios), 1e-12))
+
+    @cached_property
+    def _longest(self) -> Indices:
+        return np.array([mode.longest for mode in self.modes])
