@@ -1,11 +1,13 @@
 """A simulated jacketed reactor: a stirred tank that runs one exothermic reaction.
 
 One loop holds the level with the outlet valve, and another holds the temperature with the coolant
-valve. The feed and the cooling water wander, which is what ties the tags together.
+valve. The feed and the cooling water wander, which is what ties the tags together. The unit can change
+grade, stop and start, and feel the seasons.
 """
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,13 +65,35 @@ FAULTS = {
 }
 _HEALTHY = Fault("Normal operation", ())
 
+
+class Setpoints(NamedTuple):
+    feed_rate: float  # a share of the design rate
+    level: float  # %
+    temperature: float  # °C
+
+    def towards(self, target: "Setpoints", share: float) -> "Setpoints":
+        """That `share` of the way to the `target`."""
+        return Setpoints(*(own + share * (aim - own) for own, aim in zip(self, target, strict=True)))
+
+
+GRADES = {"A": Setpoints(1.0, 50.0, 80.0), "B": Setpoints(0.8, 60.0, 84.0), "C": Setpoints(1.15, 45.0, 83.0)}
+STOPPED = Setpoints(0.0, 50.0, 30.0)
+
+
+class Season(NamedTuple):
+    """The cooling water warms by swing × sin(2π t / year), and the feed by half of that."""
+
+    year: float  # s
+    swing: float = 5.0  # K
+
+
 # Flows are in L/s. Heat is in L·K, since every liquid here has the heat capacity of water.
 _LITRES_PER_PERCENT = 0.8
+_HEEL = 5.0  # %: what is left in a tank that has leaked empty
 _JACKET_VOLUME = 8.0
 _WALL_CONDUCTANCE = 1.6  # L/s
 _REACTION_HEAT = 40.0  # K per mol/L converted
-_LEVEL_SETPOINT = 50.0
-_TEMPERATURE_SETPOINT = 80.0
+_DESIGN = GRADES["A"]
 _WARM_UP_ROWS = 300  # many times the slowest time constant
 
 
@@ -90,21 +114,20 @@ class _Disturbance:
 class _Loop:
     """A PI controller that opens its valve (0 to 100%) as the measurement rises."""
 
-    setpoint: float
     gain: float
     reset_time: float
     bias: float = 50.0
 
-    def step(self, measurement: float) -> float:
-        push = self.gain * (measurement - self.setpoint)
+    def step(self, measurement: float, setpoint: float) -> float:
+        push = self.gain * (measurement - setpoint)
         self.bias = min(100.0, max(0.0, self.bias + push / self.reset_time))
         return min(100.0, max(0.0, self.bias + push))
 
 
 class Reactor:
-    """The plant, already at steady operation. The same seed gives the same history."""
+    """The plant, already at steady operation on grade A. The same seed gives the same history."""
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int = 0, season: Season | None = None) -> None:
         self._random = np.random.default_rng(seed)
         self._disturbances = (
             _Disturbance(mean=2.0, spread=0.04),  # feed flow
@@ -112,13 +135,20 @@ class Reactor:
             _Disturbance(mean=2.0, spread=0.025),  # feed concentration
             _Disturbance(mean=20.0, spread=0.6),  # coolant supply temperature
         )
-        self._level_loop = _Loop(_LEVEL_SETPOINT, gain=5.0, reset_time=20.0)
-        self._temperature_loop = _Loop(_TEMPERATURE_SETPOINT, gain=6.0, reset_time=20.0)
-        self._level = _LEVEL_SETPOINT
-        self._temperature = _TEMPERATURE_SETPOINT
+        self._level_loop = _Loop(gain=5.0, reset_time=20.0)
+        self._temperature_loop = _Loop(gain=6.0, reset_time=20.0)
+        self._level = _DESIGN.level
+        self._temperature = _DESIGN.temperature
         self._jacket = 50.0
         self._reactant = 0.4
+        self._setpoints = self._target = _DESIGN
+        self._ramp_left = 0  # s
+        self._season, self._clock = season, -_WARM_UP_ROWS
         self.run(_WARM_UP_ROWS)
+
+    def ramp(self, target: Setpoints, seconds: int = 120) -> None:
+        """Have the set-points move evenly to `target`, such as a grade or `STOPPED`, as it runs on."""
+        self._target, self._ramp_left = target, max(seconds, 1)
 
     def run(self, rows: int, fault: str | None = None) -> NDArray[np.float64]:
         """Go on for `rows` seconds, under one of `FAULTS` if named. Returns (rows, len(TAGS))."""
@@ -142,10 +172,20 @@ class Reactor:
         level, temperature = self._level, self._temperature
         jacket, reactant = self._jacket, self._reactant
         feed, feed_temperature, feed_reactant, supply = map(_Disturbance.step, self._disturbances, shocks)
+        if self._ramp_left:
+            self._setpoints = self._setpoints.towards(self._target, 1 / self._ramp_left)
+            self._ramp_left -= 1
+        feed *= self._setpoints.feed_rate
+        if self._season:
+            warmth = self._season.swing * math.sin(math.tau * self._clock / self._season.year)
+            supply, feed_temperature = supply + warmth, feed_temperature + warmth / 2
+        self._clock += 1
 
-        outlet_valve = self._level_loop.step(level + level_error)
-        coolant_valve = self._temperature_loop.step(temperature + temperature_error)
-        product = 0.04 * outlet_valve * fault.outlet_capacity * math.sqrt(level / _LEVEL_SETPOINT)
+        outlet_valve = self._level_loop.step(level + level_error, self._setpoints.level)
+        coolant_valve = self._temperature_loop.step(
+            temperature + temperature_error, self._setpoints.temperature
+        )
+        product = 0.04 * outlet_valve * fault.outlet_capacity * math.sqrt(level / _DESIGN.level)
         coolant = 0.032 * coolant_valve
 
         volume = level * _LITRES_PER_PERCENT
@@ -153,7 +193,7 @@ class Reactor:
         reaction = fault.catalyst_activity * _rate_constant(temperature) * reactant
         cooling = fault.heat_transfer * _WALL_CONDUCTANCE * (temperature - jacket)
 
-        self._level += (feed - product - fault.leak) / _LITRES_PER_PERCENT
+        self._level = max(_HEEL, level + (feed - product - fault.leak) / _LITRES_PER_PERCENT)
         self._reactant += dilution * (feed_reactant - reactant) - reaction
         self._temperature += (
             dilution * (feed_temperature - temperature) + _REACTION_HEAT * reaction - cooling / volume
@@ -179,9 +219,9 @@ class Reactor:
 
 def _rate_constant(temperature: float) -> float:
     """Arrhenius' law, in 1/s."""
-    return 0.2 * math.exp(4000 * (1 / (_TEMPERATURE_SETPOINT + 273.15) - 1 / (temperature + 273.15)))
+    return 0.2 * math.exp(4000 * (1 / (_DESIGN.temperature + 273.15) - 1 / (temperature + 273.15)))
 
 
 def _pressure(level: float, temperature: float) -> float:
     """Trapped gas, squeezed as the level rises, plus the liquid's vapour; in kPa."""
-    return 10_000 / (150 - level) + 47 * math.exp(0.04 * (temperature - _TEMPERATURE_SETPOINT))
+    return 10_000 / (150 - level) + 47 * math.exp(0.04 * (temperature - _DESIGN.temperature))
