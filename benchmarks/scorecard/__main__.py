@@ -1,34 +1,45 @@
 """Print how well Eigenwatch does on public plant data, as Markdown."""
 
 import argparse
+import os
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
-from . import detection, diagnosis
-from .section import publish
+from . import detection, diagnosis, months, simulated
+from .runner import Runner
+from .section import markdown, publish
 
 ROOT = Path(__file__).parents[2]
-# Each takes the data folder and returns a Section.
-SECTIONS = {"detection": detection.measure, "diagnosis": diagnosis.measure}
+# Each has a `measure`, which takes the data folder and a Runner, and returns a Section.
+SECTIONS = {"months": months, "detection": detection, "simulated": simulated, "diagnosis": diagnosis}
+USUAL = ("months", "detection", "simulated", "diagnosis")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scorecard", description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="holds cases.json")
-    parser.add_argument("--only", choices=SECTIONS, help="run one section")
+    parser.add_argument("--only", choices=SECTIONS, nargs="+", default=USUAL, help="the sections to run")
     parser.add_argument(
-        "--docs", action="store_true", help="also write docs/benchmarks.md's tables and charts"
+        "--rows",
+        nargs="+",
+        default=(),
+        metavar="WORD",
+        help="only the rows with each of these words, such as `waterworks auto alone`; `tep,skab` is either",
     )
+    parser.add_argument("--cores", type=int, default=os.cpu_count() or 1, help="by default, all")
+    parser.add_argument("--docs", action="store_true", help="also write those rows in docs/benchmarks.md")
     arguments = parser.parse_args()
     if not (arguments.data / "cases.json").is_file():
         parser.error(f"there is no cases.json in {arguments.data}; name the plant data's folder with --data")
-    for name in [arguments.only] if arguments.only else SECTIONS:
-        with threadpool_limits(1):  # the matrices are small, and threads only get in the way
-            section = SECTIONS[name](arguments.data)
-        print(f"## {name.capitalize()}\n\n{section.text}\n", flush=True)
-        if arguments.docs:
-            publish(name, section, ROOT / "docs/benchmarks.md")
+    found = False
+    for name in arguments.only:
+        section = SECTIONS[name].measure(arguments.data, Runner(arguments.rows, arguments.cores))
+        if text := markdown(section.tables):
+            found = True
+            print(f"## {name.capitalize()}\n\n{text}\n", flush=True)
+            if arguments.docs:
+                publish(name, section, ROOT / "docs/benchmarks.md", is_whole=not arguments.rows)
+    if not found:
+        parser.error(f"no row has the words {' '.join(arguments.rows)}; docs/benchmarks.md lists them")
 
 
 if __name__ == "__main__":

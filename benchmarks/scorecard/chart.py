@@ -1,35 +1,38 @@
 """The detection chart: per set, a row for each method, with false alarms and detection on one axis."""
 
+from math import ceil
 from pathlib import Path
 
-from .published import Published
-from .tally import Tally
+from .section import Tables
 
 FALSE_ALARMS, DETECTION, FAINT = "#d55e00", "#0072b2", "#d0d0d0"
+COLUMNS = 3
 
 
-def draw(
-    tallies: dict[str, dict[str, Tally]], literature: dict[str, dict[str, Published]], rival: str, path: Path
-) -> None:
+def draw(methods: list[str], tables: Tables, path: Path) -> None:
+    """`methods` are those measured here, the rival last. The tables' other rows are published figures."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(11, 4), layout="constrained")
-    panels = figure.subplots(1, len(tallies), sharey=True, squeeze=False)[0]
-    for panel, (name, measured) in zip(panels, tallies.items(), strict=True):
-        results: dict[str, Tally | Published] = {**measured}
-        if complete := [result for result in literature.get(name, {}).values() if result.detection]:
-            results["best published"] = max(
-                complete, key=lambda result: result.detection - result.false_alarms
-            )
-        false_alarms = [100 * result.false_alarms for result in results.values()]
-        detection = [100 * result.detection for result in results.values()]
-        panel.hlines(list(results), false_alarms, detection, color=FAINT, zorder=1)
-        panel.scatter(false_alarms, list(results), color=FALSE_ALARMS, marker="x", label="false alarms")
-        panel.scatter(detection, list(results), color=DETECTION, label="detection")
-        panel.axhline(list(results).index(rival) - 0.5, color=FAINT, linestyle=":")
+    lines = ceil(len(tables) / COLUMNS)
+    figure = Figure(figsize=(11, 3.6 * lines), layout="constrained")
+    panels = figure.subplots(lines, COLUMNS, sharey=True, squeeze=False).ravel()
+    names = [*methods, "best published"]
+    for panel, (name, (_, *rows)) in zip(panels, tables.items(), strict=False):
+        rates = {method: (float(false), float(found)) for method, false, found, *_ in rows if found}
+        if literature := [pair for method, pair in rates.items() if method not in methods]:
+            rates[names[-1]] = max(literature, key=lambda pair: pair[1] - pair[0])
+        at = [place for place, method in enumerate(names) if method in rates]
+        false_alarms, detection = zip(*(rates[names[place]] for place in at), strict=True)
+        panel.hlines(at, false_alarms, detection, color=FAINT, zorder=1)
+        panel.scatter(false_alarms, at, color=FALSE_ALARMS, marker="x", label="false alarms")
+        panel.scatter(detection, at, color=DETECTION, label="detection")
+        panel.axhline(len(methods) - 1.5, color=FAINT, linestyle=":")
         panel.set(title=name, xlim=(-4, 104), xlabel="% of rows")
         panel.spines[["top", "right"]].set_visible(False)
+    for panel in panels[len(tables) :]:
+        panel.remove()
+    panels[0].set_yticks(range(len(names)), names)
     panels[0].invert_yaxis()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)
     with rc_context({"svg.hashsalt": "scorecard", "svg.fonttype": "none"}):  # the same figures, the same file

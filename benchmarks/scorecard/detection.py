@@ -3,29 +3,32 @@
 from functools import partial
 from pathlib import Path
 
-from .cases import Case, read_sets
+from .cases import Case, read_set, set_names
 from .chart import draw
 from .detectors import Learner, own_methods, process_improve_pca
 from .published import Published, published
-from .section import Section, table
+from .runner import Runner
+from .section import Section, Tables
 from .tally import Tally
 
 HEADER = ("method", "false alarms %", "detection %", "F1", "faults caught", "delay", "false episodes")
 RIVAL = "process-improve PCA"
 
 
-def measure(data: Path) -> Section:
+def measure(data: Path, runner: Runner) -> Section:
     learners = own_methods() | {RIVAL: process_improve_pca}
-    tallies = {
-        name: {method: tally(learn, cases) for method, learn in learners.items()}
-        for name, cases in read_sets(data).items()
+    jobs = {
+        (name, method): partial(_tally_set, learn, data, name)
+        for name in set_names(data)
+        for method, learn in learners.items()
     }
-    literature = published(data)
-    tables = []
-    for name, measured in tallies.items():
-        rows = [_row(*entry) for entry in (measured | literature.get(name, {})).items()]
-        tables.append(f"### {name}\n\n{table(HEADER, rows)}")
-    return Section("\n\n".join(tables), partial(draw, tallies, literature, RIVAL))
+    tables: Tables = {}
+    for (name, method), counts in runner.run(jobs).items():
+        tables.setdefault(name, [HEADER]).append(_row(method, counts))
+    for name, results in published(data).items():
+        if name in tables:
+            tables[name] += [_row(*entry) for entry in results.items() if runner.wants((name, entry[0]))]
+    return Section(tables, partial(draw, list(learners)))
 
 
 def tally(learn: Learner, cases: list[Case]) -> Tally:
@@ -35,6 +38,10 @@ def tally(learn: Learner, cases: list[Case]) -> Tally:
         for run in case.runs:
             counts.add(run, judge(run.pieces))
     return counts
+
+
+def _tally_set(learn: Learner, data: Path, name: str) -> Tally:
+    return tally(learn, read_set(data, name))
 
 
 def _row(method: str, result: Tally | Published) -> list[str]:

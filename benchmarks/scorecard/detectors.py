@@ -13,14 +13,15 @@ from eigenwatch.domain.table import Flags
 from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.watch.gaps import follows_gap
 from eigenwatch.monitoring.watch.profile import usual_step
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import METHODS, Options
 
-from .cases import read_file
+from .cases import rows_of
 from .service import replay, train
 
 # For each piece of a record, which rows exceed a limit and which are in alarm.
 Judge = Callable[[Iterable[Rows]], Iterator[tuple[Flags, Flags]]]
-Learner = Callable[[Path], Judge]
+Learner = Callable[[Path | Rows], Judge]
 
 PRODUCT_QUALITY = "xmeas_35"  # of Tennessee Eastman, as in Yin and others
 VARIANCE_TO_EXPLAIN = 0.9
@@ -35,15 +36,14 @@ def own_methods() -> dict[str, Learner]:
     }
 
 
-def _eigenwatch(method: str, expansion: str, training: Path) -> Judge:
-    outputs = (_output(read_file(training)),) if METHODS[method].outputs else ()
-    watch = train(training, Options(method, expansion=expansion, outputs=outputs))
+def _eigenwatch(method: str, expansion: str, training: Path | Rows) -> Judge:
+    outputs = (_output(rows_of(training)),) if METHODS[method].outputs else ()
+    return partial(verdicts, train(training, Options(method, expansion=expansion, outputs=outputs)))
 
-    def judge(pieces: Iterable[Rows]) -> Iterator[tuple[Flags, Flags]]:
-        for outcome in replay(watch, pieces):
-            yield outcome.answer.has(EXCEEDED), outcome.answer.has(IN_ALARM)
 
-    return judge
+def verdicts(watch: Watch, pieces: Iterable[Rows]) -> Iterator[tuple[Flags, Flags]]:
+    for outcome in replay(watch, pieces):
+        yield outcome.answer.has(EXCEEDED), outcome.answer.has(IN_ALARM)
 
 
 def _output(rows: Rows) -> str:
@@ -53,12 +53,12 @@ def _output(rows: Rows) -> str:
     return rows.tags[np.flatnonzero(np.ptp(rows.values, axis=0) > 0)[-1]]
 
 
-def process_improve_pca(training: Path) -> Judge:
+def process_improve_pca(training: Path | Rows) -> Judge:
     """Its own T² and SPE limits at 99%. Constant tags are left out, and a missing cell is the tag's mean."""
     import pandas as pd
     from process_improve.multivariate.methods import PCA
 
-    history = read_file(training)
+    history = rows_of(training)
     frame = pd.DataFrame(history.values, columns=history.tags)
     frame = frame.loc[:, frame.nunique() > 1]
     mean, deviation = frame.mean(), frame.std()

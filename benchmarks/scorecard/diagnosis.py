@@ -1,26 +1,24 @@
 """Naming the fault, admitting to an unknown one, and blaming the right tag."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenwatch.domain import lifecycle
 from eigenwatch.domain.columns import select_columns
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.table import Floats
-from eigenwatch.monitoring.monitor import Monitor
-from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.tables import read_table
-from eigenwatch_models import Options
 from eigenwatch_models.classifiers import CLASSIFIER_METHODS, Classifier, fit_classifier
 
 from .cases import read_file
 from .published import UNDETECTABLE
-from .section import Section, table
-from .service import replay, train
+from .runner import Runner
+from .section import Section, percent
+from .service import process_alarms, train
 
 FAULTS = tuple(str(fault) for fault in range(1, 22))
 DETECTABLE = tuple(fault for fault in FAULTS if fault not in UNDETECTABLE)
@@ -38,14 +36,10 @@ class Outcome(NamedTuple):
     known: float
 
 
-def measure(data: Path) -> Section:
-    training, tests = read_runs(data, ""), read_runs(data, "_te")
-    parts = {
-        "Classification": _classification(data, training, tests),
-        "Unknown faults": _unknown_faults(training, tests),
-        "Blame": _blame(data, tests),
-    }
-    return Section("\n\n".join(f"### {title}\n\n{text}" for title, text in parts.items()))
+def measure(data: Path, runner: Runner) -> Section:
+    parts = {"classification": _classification, "unknown faults": _unknown_faults, "blame": _blame}
+    found = runner.run({title: partial(part, data) for title, part in parts.items()})
+    return Section({title.capitalize(): rows for title, rows in found.items()})
 
 
 def read_runs(data: Path, suffix: str) -> Runs:
@@ -64,7 +58,8 @@ def judge(classifier: Classifier, fault: str, run: Rows) -> Outcome:
     return Outcome(float(np.mean(named[ONSET:] != fault)), float(verdicts.known[ONSET:].mean()))
 
 
-def _classification(data: Path, training: Runs, tests: Runs) -> str:
+def _classification(data: Path) -> list[Sequence[str]]:
+    training, tests = read_runs(data, ""), read_runs(data, "_te")
     boiler = read_table((data / "boiler/labelled.csv").read_bytes(), "text/csv", label="Class")
     values, tags, labels = boiler.table.values, boiler.table.tags, boiler.labels
     tested, learnt = np.split(np.random.default_rng(0).permutation(len(labels)), [len(labels) * 3 // 10])
@@ -77,11 +72,12 @@ def _classification(data: Path, training: Runs, tests: Runs) -> str:
         classifier = fit_classifier(values[learnt], tags, labels[learnt], method)
         likeliest = classifier.classify(select_columns(values[tested], tags, classifier.tags)).likeliest
         shares.append(np.mean(np.array(classifier.classes)[likeliest] != labels[tested]))
-        rows.append([method, *map(_percent, shares)])
-    return table(("wrong %", "tep, 21 faults", "tep, 18 faults", "boiler"), rows)
+        rows.append([method, *map(percent, shares)])
+    return [("wrong %", "tep, 21 faults", "tep, 18 faults", "boiler"), *rows]
 
 
-def _unknown_faults(training: Runs, tests: Runs) -> str:
+def _unknown_faults(data: Path) -> list[Sequence[str]]:
+    training, tests = read_runs(data, ""), read_runs(data, "_te")
     unknown, known = {}, []
     for left_out in DETECTABLE:
         classifier = learn({fault: run for fault, run in training.items() if fault != left_out})
@@ -89,24 +85,21 @@ def _unknown_faults(training: Runs, tests: Runs) -> str:
         known += [judge(classifier, fault, tests[fault]).known for fault in classifier.classes]
     missed = ", ".join(fault for fault, share in unknown.items() if share < 0.5) or "none"
     rows = [
-        ["rows of the fault left out that are unknown, %", _percent(np.mean(list(unknown.values())))],
-        ["rows of the trained faults that are known, %", _percent(np.mean(known))],
+        ["rows of the fault left out that are unknown, %", percent(np.mean(list(unknown.values())))],
+        ["rows of the trained faults that are known, %", percent(np.mean(known))],
         ["faults that mostly pass for known when left out", missed],
     ]
-    return table(("tep", "auto"), rows)
+    return [("tep", "auto"), *rows]
 
 
 def default_watch(data: Path) -> Watch:
-    return train(data / "tep/d00.csv", Options())
+    return train(data / "tep/d00.csv")
 
 
 def top_tag(watch: Watch, run: Rows, values: Floats) -> str | None:
     """Of the first process alarm that is active at or after the onset."""
-    findings = [f for outcome in replay(watch, [Rows(run.times, run.tags, values)]) for f in outcome.findings]
-    monitor = Monitor(0, "tep", 0, watch, StreamState(), Tally())
-    for change in lifecycle.follow(findings, monitor.new_alarm):
-        alarm = change.alarm
-        if alarm.kind == "process" and (alarm.cleared_at is None or alarm.cleared_at > run.times[ONSET]):
+    for alarm in process_alarms(watch, [Rows(run.times, run.tags, values)]):
+        if alarm.cleared_at is None or alarm.cleared_at > run.times[ONSET]:
             return alarm.top_tag
     return None
 
@@ -123,8 +116,8 @@ def misplaced_biases(data: Path, watch: Watch) -> tuple[list[str], int]:
     return misplaced, len(normal.tags)
 
 
-def _blame(data: Path, tests: Runs) -> str:
-    watch = default_watch(data)
+def _blame(data: Path) -> list[Sequence[str]]:
+    watch, tests = default_watch(data), read_runs(data, "_te")
     misplaced, tags = misplaced_biases(data, watch)
     found = f"{tags - len(misplaced)} of {tags}" + (f"; not {', '.join(misplaced)}" if misplaced else "")
     rows = [[f"a {BIAS}σ bias on each tag in turn", "that tag", found]]
@@ -132,8 +125,4 @@ def _blame(data: Path, tests: Runs) -> str:
         rows.append(
             [f"fault {fault}", cause, top_tag(watch, tests[fault], tests[fault].values) or "no alarm"]
         )
-    return table((f"tep, method {watch.model.card['method']}", "at fault", "the alarm's top tag"), rows)
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f}"
+    return [(f"tep, method {watch.model.card['method']}", "at fault", "the alarm's top tag"), *rows]

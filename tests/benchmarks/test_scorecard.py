@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.scorecard.cases import Run, read_file, read_sets
+from benchmarks.scorecard.cases import Run, read_file, read_set
 from benchmarks.scorecard.detection import tally
 from benchmarks.scorecard.detectors import own_methods, with_delays
 from benchmarks.scorecard.published import published
+from benchmarks.scorecard.runner import Runner
 from benchmarks.scorecard.section import Section, publish
 from benchmarks.scorecard.tally import Tally
 from eigenwatch.domain.rows import Rows
@@ -69,12 +70,12 @@ def test_every_method_is_scored_from_the_files(tmp_path):
     case = {"train": "train.csv", "tests": [{"file": "test.csv", "faulty": [[40, 60]]}]}
     (tmp_path / "cases.json").write_text(json.dumps({"rig": [case], "tep": [case]}))
 
-    sets, learners = read_sets(tmp_path), own_methods()
+    learners = own_methods()
     assert set(learners) >= {*METHODS, "sfa, quadratic"}
     for learn in learners.values():
-        counts = tally(learn, sets["rig"])
+        counts = tally(learn, read_set(tmp_path, "rig"))
         assert (counts.normal_rows, counts.detection, len(counts.delays)) == (40, 1, 1)
-    assert tally(learners["pca"], sets["tep"]).normal_rows == 0
+    assert tally(learners["pca"], read_set(tmp_path, "tep")).normal_rows == 0
 
 
 @pytest.mark.parametrize("piece", [400, 7])
@@ -98,9 +99,35 @@ def test_the_published_ica_figure_is_the_mean_of_the_18_faults(plant_data):
     assert published(plant_data)["tep"]["ICA (Yin 2012)"][:2] == pytest.approx((0.0275, 0.933), abs=5e-4)
 
 
-def test_publishing_replaces_only_its_own_part_of_the_page(tmp_path):
+def test_pronto_trains_on_two_normal_runs_and_scores_all_the_rest(plant_data):
+    # By `Fault`, day 4 has 1559 faulty rows, 1981 normal, 1004, 2770, 2280 and 2106; day 2 begins normal.
+    (case,) = read_set(plant_data, "pronto")
+    assert (len(case.training), len(case.training.tags)) == (1981 + 2770, 17)
+    assert [(len(run.pieces[0]), run.faults) for run in case.runs] == [
+        (1559, [(0, 1559)]),
+        (1004, [(0, 1004)]),
+        (2280 + 2106, [(0, 2280)]),
+        (12420, [(361, 9241), (9602, 12420)]),
+    ]
+
+
+def test_rows_are_picked_by_whole_words():
+    jobs = {("tep", "auto"): int, ("tep", "pca"): int, ("tep_modes", "auto"): int, "skab, auto": float}
+    assert Runner(["tep,skab", "auto"]).run(jobs) == {("tep", "auto"): 0, "skab, auto": 0}
+
+
+def test_publishing_replaces_only_its_own_rows_of_the_page(tmp_path):
+    def published_as(tables, is_whole):
+        section = Section(tables, lambda drawn, path: path.write_text(" ".join(drawn)))
+        publish("a", section, page, is_whole=is_whole)
+        return page.read_text().replace(" ", "").replace("|---|--:|\n", "").split()
+
     page = tmp_path / "page.md"
-    page.write_text("above\n<!-- scorecard: a -->\nold\n<!-- end of a -->\nbelow\n")
-    publish("a", Section("new", lambda path: path.write_text("chart")), page)
-    assert page.read_text() == "above\n<!-- scorecard: a -->\n\nnew\n\n<!-- end of a -->\nbelow\n"
-    assert (tmp_path / "a.svg").read_text() == "chart"
+    page.write_text("above\n<!-- scorecard: a -->\n| old | 0 |\n| row | 0 |\n<!-- end of a -->\nbelow\n")
+    published_as({"one": ["hi", "p1", "q2"], "two": ["hi", "p3"]}, True)
+    assert published_as({"one": ["hi", "p9"]}, False) == [
+        *("above", "<!--scorecard:a-->"),
+        *("###one", "|h|i|", "|p|9|", "|q|2|", "###two", "|h|i|", "|p|3|"),
+        *("<!--endofa-->", "below"),
+    ]
+    assert (tmp_path / "a.svg").read_text() == "one two"

@@ -1,29 +1,75 @@
-"""What the default method must reach on public plant data, counted as the scorecard counts."""
+"""What the detector must reach with no options, on public and simulated plants, as the scorecard counts."""
 
 import pytest
 
-from benchmarks.scorecard.cases import read_sets
+from benchmarks.scorecard import months, simulated
+from benchmarks.scorecard.cases import read_set
 from benchmarks.scorecard.detection import tally
 from benchmarks.scorecard.detectors import own_methods
+from benchmarks.scorecard.diagnosis import default_watch
+from benchmarks.scorecard.service import train
+from eigenwatch.demo.plant import FAULTS
 
-
-@pytest.fixture(scope="module")
-def sets(plant_data):
-    return read_sets(plant_data)
+slow = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
-    ("name", "most_false_alarms", "least"),
+    ("name", "method", "most_false_alarms", "least"),
     [
-        ("tep", 0.015, {"detection": 0.967, "faults caught": 18}),
-        ("skab", 0.2, {"f1": 0.8}),
-        ("batadal", 0.02, {"detection": 0.75, "faults caught": 7}),
-        ("petrobras", 0.1, {"detection": 0.5, "faults caught": 1}),
+        ("tep", "auto", 0.015, {"detection": 0.967, "faults caught": 18}),
+        ("skab", "auto", 0.2, {"f1": 0.8}),
+        ("batadal", "auto", 0.02, {"detection": 0.75, "faults caught": 7}),
+        ("petrobras", "auto", 0.1, {"detection": 0.5, "faults caught": 1}),
+        pytest.param("tep_modes", "auto", 0.025, {"detection": 0.93}, marks=slow),
+        pytest.param("batadal", "sfa", 0.03, {"detection": 0.5}, marks=slow),
+        pytest.param("batadal", "ica", 0.03, {"detection": 0.5}, marks=slow),
     ],
 )
-def test_auto_reaches_its_targets(sets, name, most_false_alarms, least):
-    counts = tally(own_methods()["auto"], sets[name])
+def test_short_sets(plant_data, name, method, most_false_alarms, least):
+    counts = tally(own_methods()[method], read_set(plant_data, name))
     reached = {"detection": counts.detection, "f1": counts.f1, "faults caught": len(counts.delays)}
     assert counts.false_alarms <= most_false_alarms
     for figure, target in least.items():
         assert reached[figure] >= target
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "method", "operator", "least_caught", "most"),
+    [
+        ("waterworks", "auto", "attended", 0.95, {"false_alarms": 0.5, "in_alarm": 0.02}),
+        ("gas_turbine_year", "auto", "attended", 0.7, {"false_alarms": 0.25, "in_alarm": 0.03}),
+        ("gas_turbine_quarter", "auto", "attended", 0.6, {"false_alarms": 0.25, "in_alarm": 0.03}),
+        ("waterworks", "auto", "alone", 0.85, {}),
+        ("gas_turbine_year", "auto", "alone", 0.6, {}),
+        ("gas_turbine_quarter", "auto", "alone", 0.5, {}),
+        *(("waterworks", method, "attended", 0.7, {"in_alarm": 0.04}) for method in ("pca", "sfa", "ica")),
+    ],
+)
+def test_months_in_service(plant_data, name, method, operator, least_caught, most):
+    figures = months.run(plant_data, name, method, operator).figures
+    assert figures.caught / figures.events >= least_caught, figures
+    for figure, target in most.items():
+        assert getattr(figures, figure) <= target, figures
+
+
+@slow
+@pytest.mark.parametrize("visits", simulated.VISITS)
+def test_both_modes_are_normal_and_a_state_midway_is_not(visits):
+    shares = simulated.mode_shares(train(simulated.two_modes(visits)))
+    assert shares.known <= 0.05
+    assert shares.midway >= 0.9
+
+
+@slow
+def test_the_reactor_is_quiet_for_weeks_and_its_faults_alarm_within_30_seconds():
+    days = simulated.quiet_days(simulated.QUIET_DAYS)
+    for seed in simulated.SEEDS:
+        watch = train(simulated.reactor_history(seed))
+        assert simulated.false_alarms_a_week(watch, days) <= 1
+        assert max(simulated.seconds_to_alarm(watch, fault) for fault in FAULTS) <= 30
+
+
+@slow
+def test_a_short_bias_alarms_and_is_named(plant_data):
+    assert simulated.short_biases(plant_data, default_watch(plant_data)).named >= 51
