@@ -19,6 +19,8 @@ from .. import constants
 from ..arrays import Flags, Floats, Indices, Times
 from ..diagnosis.contributions import Explanation
 from ..errors import ModelError
+from ..persistence import MAX_WEIGHT
+from ..preprocessing.moving_average import decay
 from . import drift
 from .drift import DriftState, TrainedRange
 from .levels import Level, Tally, mean_offset, offsets_of
@@ -36,6 +38,7 @@ class Verdict(NamedTuple):
 
     fitted: int = 0  # the lowest level that it fits, or NONE
     learnt: bool = True  # whether that level follows it
+    touched: bool = False  # whether its rows exceed there all the same
 
 
 class BaselineState(NamedTuple):
@@ -184,7 +187,8 @@ class BaselineDetector(Detector[BaselineState]):
         scores = self.inner.score(values if offsets is None else values - offsets, level.inner, breaks, None)
         statistics, exceeded = scores.statistics, scores.exceeded
         if depth:
-            statistics = statistics / level.slack
+            slacks = np.array([levels[depth].slack for levels in course])
+            statistics = statistics / slacks[np.arange(within, within + len(values)) // constants.BLOCK]
             exceeded = np.logical_or.reduce(statistics > self.inner.limits, axis=1)
         if not level.inner.each:
             restarts = np.arange(len(values)) == 0
@@ -202,10 +206,26 @@ class BaselineDetector(Detector[BaselineState]):
             return tuple(level.held() for level in levels)
         *lower, level = levels[: verdict.fitted + 1]
         half_life = min(self.half_life or np.inf, constants.SETTLED_HALF_LIFE) if lower else self.half_life
+        if lower and verdict.learnt:
+            level = level._replace(slack=self._slack(level.slack, verdict.touched))
         mode = self.inner.modes[level.inner.mode]
         if half_life and verdict.learnt and mode.role in ("running", "accepted"):
+            # A change too slow for an alarm, yet faster than any in training, is caught up with.
+            half_life = constants.BLOCK if verdict.touched else half_life
             return *(own.held() for own in lower), level.following(rows, mode, half_life)
         return tuple(own.held() for own in (*lower, level))
+
+    def _slack(self, before: Floats, touched: bool) -> Floats:
+        """A further level's limits give way to a fault that swings, and come back down once it is calm.
+
+        That takes ten times as long on a unit that did not change in training: there, steps are rare.
+        """
+        if touched:
+            return np.minimum(before * constants.SLACK, MAX_WEIGHT)
+        half_life, least = (
+            (constants.RELAXING, 1.0) if self.half_life else (10 * constants.RELAXING, constants.SLACK)
+        )
+        return np.maximum(before ** decay(half_life / constants.BLOCK), least)
 
     def _closed(self, state: BaselineState, acquiring: bool) -> BaselineState:
         """After the last row of a block."""
@@ -220,7 +240,7 @@ class BaselineDetector(Detector[BaselineState]):
             recent = state.recent[-(constants.SETTLING - 1) * constants.BLOCK :]
             level, ratios = self.settled(recent, top)
             # A fault that still swings will swing further, and that is no second fault.
-            slack = np.maximum(level.slack, (constants.SLACK * ratios.max()) ** 2)
+            slack = level.slack * max(np.quantile(ratios.max(axis=1), 0.9), 1.0) ** 3
             levels = (*levels[: MOST_LEVELS - 1], level._replace(slack=slack))
             return state._replace(levels=levels, verdict=Verdict(len(levels) - 1), unsettled=0, troubled=0)
         return state._replace(levels=levels)
@@ -273,5 +293,9 @@ def _judge(tallies: list[Tally], before: Verdict) -> Verdict:
         return Verdict(before.fitted, learnt=before.fitted == NONE)
     for depth, tally in enumerate(tallies):
         if tally.severity < constants.OFF:
-            return Verdict(depth, learnt=not tally.switches)
+            return Verdict(
+                depth,
+                learnt=not tally.switches,
+                touched=tally.exceeded > (0 if depth else constants.BLOCK / 2),
+            )
     return Verdict(NONE)

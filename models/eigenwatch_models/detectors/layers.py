@@ -16,7 +16,7 @@ from ..preprocessing.cleaning import ROUNDING
 from ..preprocessing.live_cleaning import LiveCleaner
 from ..preprocessing.scaling import Scaler
 from ..preprocessing.training_set import MIN_VARIANCE, TrainingSet
-from ..segmentation.modes import OUTLIER, Segments, segment
+from ..segmentation.modes import NO_MODE, Segments, segment
 from ..segmentation.upsets import Upsets, find_upsets
 from .baseline import BaselineDetector
 from .card import Card
@@ -102,7 +102,7 @@ def room_for_modes(detector: UnimodalDetector) -> int:
 
 def _residuals(everything: TrainingSet, segments: Segments) -> tuple[TrainingSet, Indices, Upsets]:
     """The running rows less the means of their modes, without upsets; and the label of every sample."""
-    labels = np.full(len(everything.samples), OUTLIER)
+    labels = np.full(len(everything.samples), NO_MODE)
     labels[everything.rows] = segments.labels
     if (segments.labels == 0).all():
         residuals = everything
@@ -113,6 +113,7 @@ def _residuals(everything: TrainingSet, segments: Segments) -> tuple[TrainingSet
         rows = np.flatnonzero(np.isin(labels, running or [0]))
         residuals = replace(everything, samples=samples, rows=rows)
     upsets = find_upsets(residuals)
+    labels[upsets.period] = NO_MODE
     return (
         replace(residuals, rows=residuals.rows[~(upsets.period | upsets.spike)[residuals.rows]]),
         labels,

@@ -39,7 +39,7 @@ class Level(NamedTuple):
 
     @classmethod
     def at(cls, offset: Floats, slack: Floats, mode: int) -> Self:
-        return cls(offset, offset, NOTHING, slack, ModesState(mode=mode))
+        return cls(offset, offset, NOTHING, slack, ModesState((), mode, mode))
 
     def held(self) -> Self:
         """For the next block. The block before is dropped too: the trouble may have begun in it."""

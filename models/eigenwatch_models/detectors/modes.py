@@ -10,6 +10,7 @@ from .. import constants
 from ..arrays import Flags, Floats, Indices, Times
 from ..diagnosis.contributions import Explanation
 from ..errors import ModelError
+from ..segmentation.modes import Cluster
 from .protocol import Detector, Scores
 from .unimodal import UnimodalDetector, UnimodalState
 
@@ -35,7 +36,8 @@ class Mode(NamedTuple):
 class ModesState(NamedTuple):
     each: tuple[UnimodalState, ...] = ()  # empty at a fresh start
     mode: int = 0  # of the last row
-    astray: int = 0  # rows since one last fitted a mode other than a transition
+    home: int = 0  # the last mode that a row fitted, not counting transitions
+    astray: int = 0  # rows since
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +72,15 @@ class ModesDetector(Detector[ModesState]):
                 first.statistics, first.scorable, first.exceeded, ModesState(each), first.predictions, chosen
             )
         scaled = np.array([own.statistics for own in scores]) * self._scales[:, None]
-        chosen, astray = self._choose((scaled / self.limits).max(axis=2), first.scorable, state)
-        picked = chosen, np.arange(len(values))
+        ratios = np.nan_to_num((scaled / self.limits).max(axis=2))
+        best, chosen, after = self._choose(values, ratios, first.scorable, state)
+        picked = best, np.arange(len(values))
         statistics = scaled[picked]
         return ModeScores(
             statistics,
             first.scorable,
             np.logical_or.reduce(statistics > self.limits, axis=1),
-            ModesState(each, int(chosen[-1]) if len(chosen) else state.mode, astray),
+            after._replace(each=each),
             None if first.predictions is None else np.array([own.predictions for own in scores])[picked],
             chosen,
         )
@@ -100,36 +103,47 @@ class ModesDetector(Detector[ModesState]):
             share[own], expected[own] = found.share, found.expected + mode.shift
         return Explanation(share, expected)
 
-    def _choose(self, ratios: Floats, scorable: Flags, state: ModesState) -> tuple[Indices, int]:
-        """A unit stays in its mode while that fits, and is otherwise in the one that fits best.
+    def _choose(
+        self, values: Floats, ratios: Floats, scorable: Flags, state: ModesState
+    ) -> tuple[Indices, Indices, ModesState]:
+        """The mode whose statistics each row gets, and the mode that the unit is in. They differ if none fits.
 
-        `ratios`, (modes, n), are the statistics over their limits. A transition comes last, and only for so
-        long: a unit that stays between two modes is abnormal.
+        `ratios`, (modes, n), are the statistics over their limits. A unit stays in its mode while that fits.
+        A transition comes last, and only for so long: a unit that stays between two modes is abnormal.
         """
-        steady = np.where(self._longest[:, None] == 0, np.nan_to_num(ratios), np.inf)
-        chosen, misfits = steady.argmin(axis=0), steady > 1
+        count = len(values)
+        steady = np.where(self._longest[:, None] == 0, ratios, np.inf)
+        best, misfits = steady.argmin(axis=0), steady > 1
         lost = misfits.all(axis=0)
+        found = np.flatnonzero(scorable & ~lost)
+        homes, home = np.full(count, state.home), state.home
+        leaves = [found[own[found]] for own in misfits]  # the rows that fit some mode, but not this one
+        row = 0
+        while (at := leaves[home].searchsorted(row)) < len(leaves[home]):
+            row = leaves[home][at]
+            homes[row:] = home = int(best[row])
+        best, chosen = np.where(lost, best, homes), homes.copy()
+
         counted = np.cumsum(lost)
         astray: Indices = counted - np.maximum.accumulate(np.where(scorable & ~lost, counted, -state.astray))
-
-        row, mode, count = 0, state.mode, len(chosen)
-        ends = [np.append(np.flatnonzero(own), count) for own in misfits]
-        found = np.append(np.flatnonzero(scorable & ~lost), count)
-        while row < count:
-            stop = ends[mode][ends[mode].searchsorted(row)]
-            chosen[row:stop] = mode
-            if (row := found[found.searchsorted(stop)]) < count:
-                mode = chosen[row]
-        for number in np.flatnonzero(self._longest):
-            chosen[lost & (astray <= self._longest[number]) & (ratios[number] <= 1)] = number
-        # An unscorable row is in the mode of the one before.
-        last = np.maximum.accumulate(np.where(scorable, np.arange(count), -1))
-        return np.where(last < 0, state.mode, chosen[last]), int(astray[-1]) if count else state.astray
+        if lost.any():
+            # A fault takes a unit out of its mode but not into another, unless several tags say so.
+            costs = np.array([cluster.cost(values[lost]) for cluster in self._clusters])
+            costs[homes[lost], np.arange(costs.shape[1])] -= 2 * np.log1p(constants.AWAY**2)
+            chosen[lost] = np.where(self._longest[:, None] == 0, costs, np.inf).argmin(axis=0)
+            for number in np.flatnonzero(self._longest):
+                passing = lost & (astray <= self._longest[number]) & (ratios[number] <= 1)
+                best[passing] = chosen[passing] = number
+        return best, chosen, ModesState((), int(chosen[-1]), home, int(astray[-1])) if count else state
 
     def _states(self, state: ModesState) -> tuple[UnimodalState | None, ...]:
         if state.each and len(state.each) != len(self.modes):
             raise ModelError("The stream state comes from another model; pass None to start afresh.")
         return state.each or (None,) * len(self.modes)
+
+    @cached_property
+    def _clusters(self) -> list[Cluster]:
+        return [Cluster(mode.centre, mode.detector.scaler.scale) for mode in self.modes]
 
     @cached_property
     def _scales(self) -> Floats:

@@ -13,6 +13,7 @@ import numpy as np
 from .. import constants
 from ..arrays import Flags, Floats, pieces
 from ..options import Options
+from ..persistence import MAX_WEIGHT
 from ..preprocessing.moving_average import average, variance_ratio
 from ..preprocessing.scaling import MAX_DEVIATION
 from ..preprocessing.training_set import FOLDS, MIN_VARIANCE
@@ -77,19 +78,26 @@ def calibrate(
     else:
         limits = np.maximum(_root_limits(statistics, shares, 0.0) ** 3, floor)
     rate = float((statistics > limits).any(axis=1).mean())
-    return Calibration(limits, smoother, rate, np.maximum(_alarm_limits(statistics, period), limits))
+    least = limits.copy()
+    if held_out.coordinates is not None:  # an average of coordinates has any error of the baseline in full
+        least[0] *= constants.SLACK
+    return Calibration(limits, smoother, rate, np.maximum(_alarm_limits(statistics, period), least))
 
 
 def _alarm_limits(statistics: Floats, period: float) -> Floats:
     """What a statistic stays above for a whole on-delay only once in `FALSE_ALARM_TIME`.
 
     That is far beyond the data. The logarithm's tail is taken to be exponential, at the rate that it has
-    between the 90% and 95% points, which upsets cannot move.
+    between the 90% and 95% points, which upsets cannot move; unless the rows show a longer one.
     """
-    lasting = np.lib.stride_tricks.sliding_window_view(statistics, ON_DELAY, axis=0).min(axis=2)
-    tenth, twentieth = np.quantile(np.log(lasting + TINY), [0.9, 0.95], axis=0)
-    halvings = np.log2(0.1 * constants.FALSE_ALARM_TIME / period)
-    return np.asarray(np.exp(np.minimum(tenth + (twentieth - tenth) * halvings, np.log(MAX_DEVIATION))))
+    lasting = np.log(
+        np.lib.stride_tricks.sliding_window_view(statistics, ON_DELAY, axis=0).min(axis=2) + TINY
+    )
+    share = period / constants.FALSE_ALARM_TIME
+    countable = min(max(share, constants.TAIL_ROWS / len(lasting)), 0.1)
+    tenth, twentieth, seen = np.quantile(lasting, [0.9, 0.95, 1 - countable], axis=0)
+    beyond = tenth + (twentieth - tenth) * np.log2(0.1 / share)
+    return np.asarray(np.exp(np.minimum(np.maximum(beyond, seen), np.log(MAX_WEIGHT))))
 
 
 def _tag_limits(held_out: HeldOut, smoother: Smoother, tag_axes: Floats, alpha: float) -> Floats:

@@ -4,15 +4,16 @@ Ward's method gives too many clusters. The closest two are merged until all are 
 median deviations, which the rows of a ramp between them hardly move. So drift, however far, stays one mode.
 """
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import constants
 from ..arrays import Flags, Floats, Indices, stretches
+from ..preprocessing.scaling import MAX_DEVIATION
 
-TRANSITION, OUTLIER = -1, -2
+NO_MODE = -1
 DEVIATION_PER_MAD = 1.4826
 # These bound the effort.
 MOST_WINDOWS, MOST_CLUSTERS, ROWS_FOR_SPREAD = 1000, 16, 500
@@ -22,6 +23,11 @@ class Cluster(NamedTuple):
     centre: Floats  # (m,)
     spread: Floats
 
+    def cost(self, samples: Floats) -> Floats:
+        """(n,) minus the log of Cauchy's likelihood, for which a few tags far out matter less than many."""
+        terms = np.log1p(((samples - self.centre) / self.spread).clip(-MAX_DEVIATION, MAX_DEVIATION) ** 2)
+        return np.asarray(np.nansum(terms + np.log(self.spread), axis=1))
+
 
 class Transition(NamedTuple):
     modes: tuple[int, int]  # the lower number first
@@ -30,7 +36,7 @@ class Transition(NamedTuple):
 
 
 class Segments(NamedTuple):
-    labels: Indices  # (n,): a mode's number, with 0 for the commonest running one; TRANSITION; or OUTLIER
+    labels: Indices  # (n,): a mode's number, with 0 for the commonest running one, or NO_MODE
     modes: list[Cluster]
     stopped: list[bool]
     transitions: list[Transition]
@@ -39,18 +45,17 @@ class Segments(NamedTuple):
 def segment(samples: Floats, zero: Floats) -> Segments:
     """`samples`, (n, m), are scaled, complete and in time order; `zero` is where each tag reads 0."""
     clusters = _clusters(samples)
-    labels, away = _nearest(samples, clusters)
+    labels, _ = nearest(samples, clusters)
     sizes = np.bincount(labels, minlength=len(clusters))
     stopped = [any(_is_off(one, other, zero) for other in clusters) for one in clusters]
     order = sorted(range(len(clusters)), key=lambda k: (stopped[k], -sizes[k]))
     kept = order[:1] + [k for k in order[1:] if _is_mode(labels, k, stopped[k])]
-    numbers = np.full(len(clusters), OUTLIER)
-    numbers[kept] = range(len(kept))
-    labels = numbers[labels]
-    transitions = _transitions(labels, away | (labels == OUTLIER))
+    modes = [clusters[k] for k in kept]
+    labels, away = nearest(samples, modes)  # the rows of the other clusters are left to the search for upsets
+    transitions = _transitions(labels, away)
     for _, start, stop in transitions:
-        labels[start:stop] = TRANSITION
-    return Segments(labels, [clusters[k] for k in kept], [stopped[k] for k in kept], transitions)
+        labels[start:stop] = NO_MODE
+    return Segments(labels, modes, [stopped[k] for k in kept], transitions)
 
 
 def separation(one: Cluster, other: Cluster) -> Floats:
@@ -110,16 +115,12 @@ def _of_enough_tags(sizes: Floats) -> Floats:
     return np.partition(sizes, -enough, axis=-1)[..., -enough]
 
 
-def _nearest(samples: Floats, clusters: list[Cluster]) -> tuple[Indices, Flags]:
+def nearest(samples: Floats, clusters: list[Cluster]) -> tuple[Indices, Flags]:
     """Each row's cluster, and whether it is away even from that one."""
     if len(clusters) == 1:
         return np.zeros(len(samples), np.intp), np.zeros(len(samples), np.bool_)
-    costs, away = [], []
-    for centre, spread in clusters:
-        deviations = np.abs(samples - centre) / spread
-        costs.append(np.sum(np.log1p(deviations**2) + np.log(spread), axis=1))  # Cauchy's likelihood
-        away.append(_of_enough_tags(deviations) > constants.AWAY)
-    labels = np.argmin(costs, axis=0)
+    labels = np.argmin([own.cost(samples) for own in clusters], axis=0)
+    away = [_of_enough_tags(np.abs(samples - own.centre) / own.spread) > constants.AWAY for own in clusters]
     return labels, np.array(away)[labels, np.arange(len(labels))]
 
 
@@ -146,11 +147,19 @@ def _is_mode(labels: Indices, label: int, stopped: bool) -> bool:
     return bool(returns > 1 or rows >= constants.LONG_SHARE * len(labels))
 
 
-def _transitions(labels: Indices, astray: Flags) -> list[Transition]:
-    """The stretches in no mode that lead from one to another, with their first and last steps."""
-    found = []
-    for start, stop in stretches(astray):
-        if start and stop < len(labels) and stop - start > 1 and labels[start - 1] != labels[stop]:
-            low, high = sorted((int(labels[start - 1]), int(labels[stop])))
-            found.append(Transition((low, high), max(start - constants.BLOCK, 0), stop + constants.BLOCK))
-    return found
+def _transitions(labels: Indices, away: Flags) -> list[Transition]:
+    """The stretches between a stay in one mode and a stay in another, with their first and last steps.
+
+    To pass through a mode on the way is no stay in it.
+    """
+    stays = sorted(
+        (start, stop, mode)
+        for mode in np.unique(labels).tolist()
+        for start, stop in stretches((labels == mode) & ~away)
+        if stop - start >= constants.LASTING
+    )
+    return [
+        Transition((min(one, other), max(one, other)), left - constants.BLOCK, entered + constants.BLOCK)
+        for (_, left, one), (entered, _, other) in pairwise(stays)
+        if one != other and np.count_nonzero(away[left:entered]) > 1
+    ]
