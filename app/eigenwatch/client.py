@@ -97,6 +97,10 @@ class Client:
     def comment(self, alarm_id: int, text: str) -> Json:
         return self._call("POST", f"/v1/alarms/{alarm_id}/comments", json={"comment": text})
 
+    def accept(self, alarm_id: int, comment: str | None = None) -> Json:
+        """Make the alarm's state normal. Return the alarm, once the new version is live."""
+        return self._call("POST", f"/v1/alarms/{alarm_id}/accept", json={"comment": comment})
+
     def _run_job(self, path: str, table: TableFile, options: Options | None, on_progress: _Listener) -> Json:
         job = self._upload(path, table, options, prefer="respond-async")
         while job["state"] == "running":

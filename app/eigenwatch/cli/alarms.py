@@ -1,4 +1,4 @@
-"""`eigenwatch alarms` and `eigenwatch comment`"""
+"""`eigenwatch alarms`, `eigenwatch accept` and `eigenwatch comment`"""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ commands = typer.Typer()
 def alarms(
     monitor: Annotated[str | None, typer.Option(help="Only this monitor's.")] = None,
     state: Annotated[str | None, typer.Option(help="Only the active, or the cleared.")] = None,
-    kind: Annotated[str | None, typer.Option(help="Only one kind: process, sensor or feed.")] = None,
+    kind: Annotated[str | None, typer.Option(help="Only one kind: process, drift, sensor or feed.")] = None,
     acknowledged: Annotated[
         bool | None,
         typer.Option("--acknowledged/--unacknowledged", help="Only those seen to, or those still waiting."),
@@ -35,6 +35,23 @@ def alarms(
     with Client(url, token) as client:
         found = client.alarms(filters | {"from": start, "to": end}, limit)
     terminal.report(found, as_json, reports.print_alarm_page)
+
+
+@commands.command()
+def accept(
+    alarm_id: Annotated[int, typer.Argument(metavar="ALARM", help="The id of a process or drift alarm.")],
+    comment: Annotated[str | None, typer.Option(help="Why it is normal, in quotes.")] = None,
+    url: options.Url = options.DEFAULT_URL,
+    token: options.Token = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Teach a monitor that an alarm's state is normal now."""
+    from eigenwatch.cli import reports, terminal
+    from eigenwatch.client import Client
+
+    with Client(url, token) as client:
+        alarm = client.accept(alarm_id, comment)
+    terminal.report(alarm, as_json, reports.print_acceptance)
 
 
 @commands.command()

@@ -65,6 +65,10 @@ def print_notes(alarm: Json) -> None:
         say(f"Alarm {alarm['id']}, {said['by']} at {_time(said['at'])} UTC: {said['text']}")
 
 
+def print_acceptance(alarm: Json) -> None:
+    say(f"Alarm {alarm['id']} is accepted and cleared. A new model of {alarm['monitor']} is live.", "green")
+
+
 def print_alarm_change(alarm: Json, units: Mapping[str, str]) -> None:
     """An alarm as news: cleared, or raised and why."""
     if alarm["state"] == "cleared":
@@ -100,7 +104,7 @@ def _row(alarm: Json) -> tuple[str, ...]:
         state += ", acknowledged"
     if alarm["comment"]:
         state += f": {alarm['comment']}"
-    culprits = alarm["contributions"][:_TAGS_PER_ALARM]
+    culprits = [] if alarm["kind"] == "drift" else alarm["contributions"][:_TAGS_PER_ALARM]
     blame = ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits) or alarm["message"]
     diagnosis = f"; diagnosis: {alarm['diagnosis']['fault']}" if alarm["diagnosis"] else ""
     return (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Kind = Literal["process", "sensor", "feed"]
+Kind = Literal["process", "drift", "sensor", "feed"]
 State = Literal["active", "cleared"]
 Priority = Literal["low", "medium", "high"]
 Key = tuple[Kind, str]  # with the subject; a monitor has at most one active alarm of each key

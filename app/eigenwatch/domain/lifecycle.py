@@ -117,6 +117,13 @@ def acknowledge(alarm: Alarm, now: int, who: str, text: str | None) -> Change:
     )
 
 
+def accept(acknowledged: Change, cleared_at: int, detail: dict[str, Any]) -> Change:
+    """Its state is normal from now on, so it ends at once."""
+    return acknowledged.then("accepted", detail=detail).then(
+        "cleared", state="cleared", cleared_at=cleared_at
+    )
+
+
 def comment(alarm: Alarm, now: int, who: str, text: str) -> Change:
     if len(alarm.comments) >= MOST_COMMENTS:
         raise ConflictError(

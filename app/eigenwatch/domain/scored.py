@@ -11,7 +11,7 @@ from eigenwatch.domain.columns import select_columns, union
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 
 # The bits of `Scored.verdicts`.
-EXCEEDED, IN_ALARM, LATE, AFTER_GAP, SUPPRESSED = (np.uint8(1 << bit) for bit in range(5))
+EXCEEDED, IN_ALARM, LATE, AFTER_GAP, SUPPRESSED, STOPPED = (np.uint8(1 << bit) for bit in range(6))
 
 
 class Scored(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +29,9 @@ class Scored(Struct, frozen=True, omit_defaults=True):
     runs: NDArray[np.int32] | None = None  # (n,) how many resets came before each row; None if none did
     withheld_tags: tuple[str, ...] = ()
     withheld: Flags | None = None  # (n, len(withheld_tags)): readings that the model was not shown
+    modes: NDArray[np.uint8] | None = None  # (n,) as each row's model numbers them; None if all are 0
+    offset_tags: tuple[str, ...] = ()
+    offsets: Floats | None = None  # (n, len(offset_tags)) of the baseline, if that moves
 
     def __len__(self) -> int:
         return len(self.times)
@@ -44,6 +47,25 @@ class Scored(Struct, frozen=True, omit_defaults=True):
     @property
     def run_numbers(self) -> NDArray[np.int32]:
         return np.zeros(len(self), np.int32) if self.runs is None else self.runs
+
+    @property
+    def mode_numbers(self) -> NDArray[np.uint8]:
+        return np.zeros(len(self), np.uint8) if self.modes is None else self.modes
+
+    @property
+    def restarts(self) -> Flags:
+        """Where the lags and smoothers of consecutive rows started afresh."""
+        suppressed = self.has(SUPPRESSED)
+        resumed: Flags = np.append(False, suppressed)[:-1] & ~suppressed
+        return self.has(AFTER_GAP) | resumed
+
+    def as_seen(self, tags: tuple[str, ...]) -> Floats:
+        """The values without the readings that were withheld from the model."""
+        return np.where(self.withheld_of(tags), np.nan, select_columns(self.values, self.tags, tags))
+
+    def offsets_of(self, tags: tuple[str, ...]) -> Floats:
+        offsets = np.empty((len(self), 0)) if self.offsets is None else self.offsets
+        return select_columns(offsets, self.offset_tags, tags, 0.0)
 
     def withheld_of(self, tags: tuple[str, ...]) -> Flags:
         withheld = np.empty((len(self), 0), np.bool_) if self.withheld is None else self.withheld
@@ -63,6 +85,8 @@ class Scored(Struct, frozen=True, omit_defaults=True):
             predicted=None if self.predicted is None else self.predicted[rows],
             runs=None if self.runs is None else self.runs[rows],
             withheld=None if self.withheld is None else self.withheld[rows],
+            modes=None if self.modes is None else self.modes[rows],
+            offsets=None if self.offsets is None else self.offsets[rows],
         )
 
     def of_run(self, run: int | None) -> "Scored":
@@ -84,7 +108,7 @@ class Scored(Struct, frozen=True, omit_defaults=True):
         return self.take(inside[np.argsort(self.times[inside], kind="stable")])
 
     def without_values(self) -> "Scored":
-        return replace(self, tags=(), values=self.values[:, :0])
+        return replace(self, tags=(), values=self.values[:, :0], offset_tags=(), offsets=None)
 
     def thinned(self, points: int) -> "Scored":
         """At most `points` of these time-ordered rows: in equal stretches of time, each statistic's peak."""
@@ -130,11 +154,15 @@ def concatenate(parts: Sequence[Scored]) -> Scored:
         predicted = np.concatenate(
             [select_columns(part.predictions, part.outputs, outputs) for part in parts]
         )
-    runs = withheld = None
+    runs = withheld = modes = offsets = None
     if any(part.runs is not None for part in parts):
         runs = np.concatenate([part.run_numbers for part in parts])
     if withheld_tags := union([part.withheld_tags for part in parts]):
         withheld = np.concatenate([part.withheld_of(withheld_tags) for part in parts])
+    if any(part.modes is not None for part in parts):
+        modes = np.concatenate([part.mode_numbers for part in parts])
+    if offset_tags := union([part.offset_tags for part in parts]):
+        offsets = np.concatenate([part.offsets_of(offset_tags) for part in parts])
     return Scored(
         np.concatenate([part.times for part in parts]),
         np.concatenate([part.versions for part in parts]),
@@ -148,4 +176,7 @@ def concatenate(parts: Sequence[Scored]) -> Scored:
         runs,
         withheld_tags,
         withheld,
+        modes,
+        offset_tags,
+        offsets,
     )

@@ -37,8 +37,20 @@ def activate_model(transaction: Transaction, name: str, version: int) -> None:
     if version == before.watch.version:
         return
     monitor = with_version(transaction.db, before, version)
-    state = monitor.state.across_models(before.watch.model.tags, monitor.watch.model.tags)
-    monitor = structs.replace(monitor, state=state, tally=monitor.tally.afresh())
+    state = before.state.across_models(before.watch, monitor.watch.model)
+    go_live(transaction, before, structs.replace(monitor, state=state))
+    ended = [
+        Finding("drift", subject=tag, cleared_at=state.newest)
+        for tag in before.state.drifts
+        if tag not in state.drifts
+    ]
+    transaction.report(transaction.monitor(name), ended)
+
+
+def go_live(transaction: Transaction, before: Monitor, monitor: Monitor) -> None:
+    """Save the monitor, which has another version than `before`, and a state that suits it."""
+    name, version = monitor.name, monitor.watch.version
+    monitor = structs.replace(monitor, tally=monitor.tally.afresh())
     transaction.save(monitor, active_version=version)
     transaction.record("model_activated", name, version=version, previous=before.watch.version)
     _save_policy(transaction, before, monitor)

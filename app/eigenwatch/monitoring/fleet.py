@@ -64,7 +64,7 @@ class Overview:
             warnings.append(
                 f"{self.tally.recent.exceedance_rate:.0%} of recent samples exceed a limit, where "
                 f"{100 * self.headline['alpha']:g}% should. Unless a fault is under way, the model is stale: "
-                "retrain it on recent normal operation."
+                "accept the active alarm, or retrain it on recent normal operation."
             )
         return warnings
 

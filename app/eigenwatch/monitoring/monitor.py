@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.alarm import Alarm, Kind, Priority
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Policy
@@ -47,20 +47,22 @@ class Monitor(Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        """Roughly the bytes that it takes in memory: a dozen square matrices, and the rows that wait."""
+        """Roughly its bytes in memory: a dozen square matrices a mode, and the rows that wait."""
         model, pending = self.watch.model, self.state.pending
         width = len(model.tags) * (model.lags + 1)
-        return 100_000 + 12 * 8 * width**2 + (pending.values.nbytes if pending else 0)
+        modes = len(model.card.get("modes", ())) or 1
+        return 100_000 + modes * 12 * 8 * width**2 + (pending.values.nbytes if pending else 0)
 
     def new_alarm(self, finding: Finding) -> Alarm:
         assert finding.raised_at is not None
+        priorities: dict[Kind, Priority] = {"process": self.watch.policy.priority, "drift": "low"}
         return Alarm(
             monitor_id=self.id,
             monitor=self.name,
             version=self.watch.version,
             kind=finding.kind,
             subject=finding.subject,
-            priority=self.watch.policy.priority if finding.kind == "process" else "medium",
+            priority=priorities.get(finding.kind, "medium"),
             started_at=finding.raised_at if finding.started_at is None else finding.started_at,
             raised_at=finding.raised_at,
             announced_at=clock.now(),

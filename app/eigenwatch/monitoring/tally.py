@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.scored import EXCEEDED, SUPPRESSED, Scored
+from eigenwatch.domain.scored import EXCEEDED, STOPPED, SUPPRESSED, Scored
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.storage.chunks import looseness
@@ -20,7 +20,7 @@ class Recent(Struct, frozen=True):
 
     latest: dict[str, float] = {}  # the last scorable row's statistics
     scorable: bool = True  # whether the very last row was
-    suppressed: bool = False  # likewise
+    suppressed: bool = False  # likewise, or was in a stopped mode
     window: int = 0  # of the clock, in which `peak` was gathered
     peak: dict[str, float] = {}
     peak_before: dict[str, float] = {}  # in the window before
@@ -47,7 +47,7 @@ class Recent(Struct, frozen=True):
 
     def after(self, live: Scored, now: int) -> "Recent":
         scored = (~live.unscorable).nonzero()[0]
-        suppressed = bool(live.verdicts[-1] & SUPPRESSED)
+        suppressed = bool(live.verdicts[-1] & (SUPPRESSED | STOPPED))
         if not len(scored):
             return replace(self, scorable=False, suppressed=suppressed)
         last, highest = int(scored[-1]), np.fmax.reduce(live.scores).tolist()

@@ -6,12 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.scored import Scored, concatenate
 from eigenwatch.domain.table import Flags, Times
+from eigenwatch.storage.baselines import Course
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.readings import pack_readings, unpack_readings
@@ -22,7 +24,7 @@ MERGE_AT = 1024  # the sum of a monitor's chunks' `looseness`
 MOST_ROWS, MOST_VALUES = 8192, 1_000_000  # in one chunk
 ROWS_PER_PEAK = 64
 
-Part = Literal["peaks", "scores", "values"]  # how much to read: each is more than the one before
+Part = Literal["peaks", "scores", "values", "all"]  # how much to read; "all" adds the baseline
 Packed = dict[str, Any]  # a chunk, ready to insert
 
 _INSERT = chunks.insert().inline()
@@ -33,8 +35,19 @@ _READ = {
         ("peaks", [sa.func.coalesce(chunks.c.peaks, chunks.c.scores)]),
         ("scores", [chunks.c.scores]),
         ("values", [chunks.c.scores, chunks.c.readings]),
+        ("all", [chunks.c.scores, chunks.c.readings]),
     )
 }
+
+
+class _ScoresAndCourse(Scored, frozen=True, omit_defaults=True):
+    """What the `scores` column holds. It is read as `Scored`, and as `_CourseAlone` when that is wanted."""
+
+    course: Course | None = None
+
+
+class _CourseAlone(Struct, frozen=True):
+    course: Course | None = None
 
 
 class Extents(NamedTuple):
@@ -95,14 +108,16 @@ def merge(monitor_id: int, small: Iterable[Scored]) -> list[Packed]:
 
 
 def _pack(monitor_id: int, rows: Scored, full: bool) -> Packed:
-    scores = rows.without_values()
+    stored = scores = rows.without_values()
+    if rows.offsets is not None:
+        stored = _ScoresAndCourse(**asdict(scores), course=Course.of(rows.offset_tags, rows.offsets))
     return {
         "monitor_id": monitor_id,
         "first_at": int(rows.times[0]),
         "last_at": int(rows.times[-1]),
         "rows": len(rows),
         "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if full else None,
-        "scores": pack(scores),
+        "scores": pack(stored),
         "readings": pack_readings(rows.tags, rows.values),
     }
 
@@ -123,14 +138,17 @@ def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:
     return Extents(*found.reshape(-1, 4).T)
 
 
-def read(db: Connection, ids: Times, part: Part = "values", tags: Names = ()) -> Iterator[Scored]:
+def read(db: Connection, ids: Times, part: Part = "all", tags: Names = ()) -> Iterator[Scored]:
     """These chunks, in the order in which they were stored; with only these `tags`, if any are given."""
-    for some in _in_groups(np.sort(ids).tolist(), 50 if part == "values" else 1000):
+    has_values = part in ("values", "all")
+    for some in _in_groups(np.sort(ids).tolist(), 50 if has_values else 1000):
         for stored in db.execute(_READ[part], {"ids": some}):
             rows = unpack(stored[0], Scored)
-            if part == "values":
+            if has_values:
                 own, values = unpack_readings(stored[1])
                 rows = replace(rows, tags=tags or own, values=select_columns(values, own, tags or own))
+            if part == "all" and (course := unpack(stored[0], _CourseAlone).course):
+                rows = replace(rows, offset_tags=course.tags, offsets=course.at_every_row())
             yield rows
 
 

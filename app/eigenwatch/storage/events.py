@@ -54,3 +54,10 @@ def page(
     if alarm_id is not None:
         query = query.where(events.c.alarm_id == alarm_id)
     return [Event(**row) for row in db.execute(query).mappings()]
+
+
+def last_detail(db: Connection, alarm_id: int, type: str) -> dict[str, Any] | None:
+    """Of the alarm's latest event of this type."""
+    query = sa.select(events.c.detail).where(events.c.alarm_id == alarm_id, events.c.type == type)
+    detail: dict[str, Any] | None = db.scalar(query.order_by(events.c.id.desc()).limit(1))
+    return detail

@@ -5,6 +5,7 @@ from fastapi import Path, Query, Request, Response
 
 from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
 from eigenwatch.api.schemas.alarms import (
+    Acceptance,
     Acknowledgement,
     Alarm,
     AlarmFigures,
@@ -19,7 +20,7 @@ from eigenwatch.api.schemas.alarms import (
 from eigenwatch.api.schemas.common import MAX_ID, Between, Page, page_of
 from eigenwatch.api.spreadsheet import CsvResponse, alarm_lines
 from eigenwatch.domain import clock, lifecycle
-from eigenwatch.monitoring.alarms import actions, figures
+from eigenwatch.monitoring.alarms import accepting, actions, figures
 
 router = new_router("alarms")
 
@@ -58,6 +59,12 @@ def acknowledge_alarm(
     return actions.act(
         service.store, id, lambda alarm: lifecycle.acknowledge(alarm, clock.now(), actor, comment), actor
     )
+
+
+@router.post("/v1/alarms/{id}/accept", response_model=Alarm)
+def accept_alarm(service: TheService, id: AlarmId, actor: Actor, body: Acceptance | None = None) -> Any:
+    """This is normal now: a new version goes live, and the monitor's alarms of this kind clear."""
+    return accepting.accept(service.store, id, body.comment if body else None, actor)
 
 
 @router.post("/v1/alarms/{id}/comments", response_model=Alarm)

@@ -43,7 +43,9 @@ class Alarm(Reply):
     monitor: str = Field(examples=["reactor"])
     version: int = Field(description="The model that raised it.", examples=[1])
     kind: Kind
-    subject: str = Field(description="Tells alarms of one kind apart; empty by default.", examples=[""])
+    subject: str = Field(
+        description="The tag of a drift alarm; 2 or 3 for a further fault; otherwise empty.", examples=[""]
+    )
     state: State
     priority: Priority
     message: str = Field(examples=["Abnormal operation; look at TV-110 first."])
@@ -98,6 +100,10 @@ class AlarmsQuery(AlarmsBetween):
 
 class Acknowledgement(Command):
     comment: Text | None = Field(None, examples=["Cooling water valve sticks; maintenance is on it."])
+
+
+class Acceptance(Command):
+    comment: Text | None = Field(None, examples=["The new catalyst runs cooler."])
 
 
 class Commenting(Command):

@@ -39,6 +39,7 @@ class Verdicts(BaseModel):
         description="Whether any statistic is over its limit.", examples=[[False, True, None]]
     )
     in_alarm: list[bool] = Field(examples=[[False, False, False]])
+    mode: list[int] = Field(description="As the model's card numbers them.", examples=[[0, 0, 0]])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
     predictions: dict[str, list[float | None]] | None = Field(
         None, description="Only from a model that predicts its `outputs`.", examples=[None]
@@ -126,6 +127,7 @@ def verdicts_of(rows: Scored) -> dict[str, Any]:
         "statistics": _by_name(rows.statistics, rows.scores),
         "exceeded": exceeded,
         "in_alarm": rows.has(IN_ALARM),
+        "mode": np.ascontiguousarray(rows.mode_numbers),
     }
     if rows.outputs:
         verdicts["predictions"] = _by_name(rows.outputs, rows.predictions)

@@ -26,21 +26,21 @@ def pages(store: Store, wanted: AlarmFilter) -> Iterator[list[Alarm]]:
 
 def get(store: Store, alarm_id: int) -> Alarm:
     with store.read() as db:
-        return _find(db, alarm_id)
+        return find(db, alarm_id)
 
 
 def act(store: Store, alarm_id: int, step: Callable[[Alarm], Change], actor: str | None) -> Alarm:
     """Take one step of the alarm's lifecycle, under its monitor's lock as the stream does."""
     with store.transaction(get(store, alarm_id).monitor, actor=actor) as transaction:
-        return transaction.save_alarm(step(_find(transaction.db, alarm_id)))
+        return transaction.save_alarm(step(find(transaction.db, alarm_id)))
 
 
 def unshelve(store: Store, alarm_id: int, actor: str | None) -> Alarm:
     """Take the alarm off its shelf, with those that share it."""
     with store.transaction(get(store, alarm_id).monitor, actor=actor) as transaction:
-        for shelved in alarms.on_same_shelf(transaction.db, _find(transaction.db, alarm_id)):
+        for shelved in alarms.on_same_shelf(transaction.db, find(transaction.db, alarm_id)):
             transaction.save_alarm(lifecycle.unshelve(shelved))
-        return _find(transaction.db, alarm_id)
+        return find(transaction.db, alarm_id)
 
 
 def end_shelves(store: Store) -> None:
@@ -53,7 +53,7 @@ def end_shelves(store: Store) -> None:
         act(store, alarm_id, if_due, actor=None)
 
 
-def _find(db: Connection, alarm_id: int) -> Alarm:
+def find(db: Connection, alarm_id: int) -> Alarm:
     if (alarm := alarms.find(db, alarm_id)) is None:
         raise NotFoundError(f"There is no alarm {alarm_id}. GET /v1/alarms lists them.")
     return alarm

@@ -1,7 +1,8 @@
 """Looks at stored samples through a model: which tags are to blame, and what each should have read.
 
-A row is explained as it was scored: by its own model, after the rows of its own run, and without the readings
-that were withheld then. So no later change of policy or model alters the account of the past.
+A row is explained as it was scored: by its own model, after the rows of its own run, against the mode and
+the baseline of its time, and without the readings that were withheld then. So no later change of policy or
+model alters the account of the past.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from eigenwatch.domain.columns import Names, listed, select_columns, union
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, LATE, NO_ROWS, SUPPRESSED, Scored, concatenate
+from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, LATE, NO_ROWS, Scored, concatenate
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.monitoring.history import retrieval
@@ -26,6 +27,7 @@ from eigenwatch.monitoring.stream.late import WARM_UP, among
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection
+from eigenwatch_models import Reference
 
 BLAMED_ROWS = 2000
 
@@ -98,16 +100,17 @@ def _explain(
         versions = [version] if version else np.unique(picked.versions).tolist() or [monitor.watch.version]
         watches = {number: with_version(db, monitor, number).watch for number in versions}
         tags = union([watch.model.tags for watch in watches.values()])
+        is_foreign = bool(version and np.any(picked.versions != version))  # so it must score them itself
         nothing = np.empty((0, len(tags)))
         parts, shares, expected = [NO_ROWS], [nothing], [nothing]
         for stored in _stretches(db, monitor.id, picked, union([tags, also])):
-            if version:
+            if is_foreign:
                 stored = replace(stored, versions=np.full_like(stored.versions, version))
             for rows, at in _as_scored(stored, picked):
                 model = watches[int(rows.versions[at[0]])].model
-                values = select_columns(rows.values, rows.tags, model.tags)
-                seen = np.where(rows.withheld_of(model.tags), np.nan, values)
-                explanation = model.explain(seen, None, _restarts(rows), at)
+                offsets = None if rows.offsets is None else rows.offsets_of(model.tags)
+                reference = None if is_foreign else Reference(0, rows.mode_numbers.astype(np.intp), offsets)
+                explanation = model.explain(rows.as_seen(model.tags), None, rows.restarts, at, reference)
                 parts.append(rows.take(at))
                 shares.append(select_columns(explanation.share, model.tags, tags, 0.0))
                 expected.append(select_columns(explanation.expected, model.tags, tags))
@@ -147,10 +150,6 @@ def _among(late: Scored, neighbours: Scored) -> tuple[Scored, Indices]:
     """Late rows were scored in their place, and whole. The others here only lend their values."""
     rows, is_late = among(Rows(late.times, late.tags, late.values), neighbours, late.tags)
     own = late.take(np.maximum(np.cumsum(is_late) - 1, 0))
-    return replace(own, times=rows.times, values=rows.values), np.flatnonzero(is_late)
-
-
-def _restarts(rows: Scored) -> Flags:
-    suppressed = rows.has(SUPPRESSED)
-    resumed: Flags = np.append(False, suppressed[:-1]) & ~suppressed
-    return rows.has(AFTER_GAP) | resumed
+    led_into = late.take(np.minimum(np.cumsum(is_late) - is_late, len(late) - 1))
+    own = replace(own, times=rows.times, values=rows.values, offsets=led_into.offsets)
+    return own, np.flatnonzero(is_late)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.scored import NO_ROWS, Scored, concatenate
 from eigenwatch.domain.span import Span
@@ -29,7 +30,8 @@ class StoredRows(NamedTuple):
             return NO_ROWS
         db = self.connect()
         ids = chunks.extents(db, self.monitor_id, int(times[0]), int(times[-1])).holding(times)
-        return _joined(chunk.take(np.isin(chunk.times, times)) for chunk in chunks.read(db, ids, tags=tags))
+        read = chunks.read(db, ids, "values", tags)
+        return _joined(chunk.take(np.isin(chunk.times, times)) for chunk in read)
 
     def around(self, times: Times, reach: int, tags: Names) -> Scored:
         """Those among the times and `reach` to each side; if the times lie far apart, just the nearest."""
@@ -58,6 +60,13 @@ def page(
     count = int(np.searchsorted(rows.times, rows.times[limit - 1], "right"))
     more = count < len(rows) or (extents.last[-1] > end and end < span.end)
     return rows.take(slice(count)), int(rows.times[count - 1]) + 1 if more else None
+
+
+def latest(db: Connection, monitor_id: int, until: int, rows: int, tags: Names) -> Scored:
+    """The chunks with the last `rows` rows up to a time."""
+    holding = chunks.extents(db, monitor_id, until, until).ids
+    ids = np.union1d(holding, chunks.beside(db, monitor_id, until, clock.END, rows))
+    return _joined(chunks.read(db, ids, "values", tags))
 
 
 def thinned(db: Connection, monitor_id: int, span: Span, points: int, run: int | None) -> Scored:

@@ -9,13 +9,14 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows, overlay
-from eigenwatch.domain.scored import LATE, Scored
+from eigenwatch.domain.scored import IN_ALARM, LATE, Scored
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.monitoring.stream import sensors
 from eigenwatch.monitoring.stream.scoring import in_service, score_live
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions
 from eigenwatch.monitoring.watch.watch import Watch
+from eigenwatch_models import State
 
 WARM_UP = 200  # rows that fill a model's lags and smoothers
 MOST_NEIGHBOURS = 10_000
@@ -31,24 +32,33 @@ def judge(
 ) -> tuple[Scored, list[Finding], StreamState]:
     """`late` is ascending, and `state` the live stream's, which goes on from these rows if they reach it."""
     rows, is_late = _up_to_holes(watch, *among(late, neighbours, watch.tags))
-    scored, found, after = score_live(watch, StreamState(run=state.run), rows, timed=True)
+    then = StreamState(run=state.run, memory=_baseline_at(int(rows.times[0]), watch, state, neighbours))
+    scored, found, after = score_live(watch, then, rows, timed=True)
     own = scored.take(is_late)
     own = replace(own, tags=late.tags, values=late.values, verdicts=own.verdicts | LATE)
 
     end = int(rows.times[-1])
-    alarmed = {subject for subject, episode in state.episodes.items() if episode.delays.in_alarm}
+    # The levels under an alarm depend on all its rows, so a run over a part of it would number them anew.
+    is_under_alarm = neighbours.between(int(rows.times[0]), end).has(IN_ALARM).any()
+    is_alarmed = "" in state.episodes and state.episodes[""].delays.in_alarm
     going_on = {
         subject: episode
         for subject, episode in after.episodes.items()
-        if end == state.newest and subject not in alarmed and _any_between(late.times, episode.started_at)
+        if end == state.newest
+        and not (subject or is_alarmed)
+        and _any_between(late.times, episode.started_at)
     }
     findings = [
         dataclasses.replace(f, late=True, cleared_at=f.cleared_at or (None if f.subject in going_on else end))
         for f in found
-        if f.kind == "process" and _any_between(late.times, f.started_at, f.cleared_at)
+        if f.kind == "process"
+        and not (f.subject and is_under_alarm)
+        and _any_between(late.times, f.started_at, f.cleared_at)
     ]
     if going_on:
-        state = replace(state, episodes=state.episodes | going_on, memory=after.memory)
+        state = replace(
+            state, episodes=state.episodes | going_on, memory=_smoothed(state.memory, after.memory)
+        )
     if late.times[-1] == state.newest and state.sensors and state.sensors.failed:
         newest = rows.take(np.flatnonzero(is_late)[-1:])  # it may have the tags that were missed
         values, suppressed = in_service(watch, newest.values)[1], np.array([state.suppressed])
@@ -68,6 +78,23 @@ def among(late: Rows, neighbours: Scored, tags: Names) -> tuple[Rows, Flags]:
     times = np.concatenate([late.times, stored.times])
     order = np.argsort(times, kind="stable")
     return Rows(times, tags, np.concatenate([values, stored.values])).take(order), order < len(late)
+
+
+def _baseline_at(time: int, watch: Watch, state: StreamState, neighbours: Scored) -> State | None:
+    """From the stored row nearest in time, among those whose model had the baseline of this one."""
+    own = np.flatnonzero(np.isin(neighbours.versions, (*state.kin, watch.version)))
+    if neighbours.offsets is None or not len(own):
+        return None
+    nearest = own[[np.abs(neighbours.times[own] - time).argmin()]]
+    return watch.model.start(neighbours.take(nearest).offsets_of(watch.model.tags)[0])
+
+
+def _smoothed(live: State | None, rerun: State) -> State:
+    """The live levels, with the lags and smoothers that have seen the late rows."""
+    if live is None:
+        return rerun
+    baseline, *stacked = live.levels
+    return live._replace(levels=(baseline._replace(inner=rerun.levels[0].inner), *stacked))
 
 
 def _up_to_holes(watch: Watch, rows: Rows, is_late: Flags) -> tuple[Rows, Flags]:

@@ -9,15 +9,16 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, SUPPRESSED, Scored
+from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, STOPPED, SUPPRESSED, Scored
 from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.monitoring.stream import episodes, sensors
+from eigenwatch.monitoring.stream import drifts, episodes, sensors
 from eigenwatch.monitoring.stream.stages import Detection, Stretch
 from eigenwatch.monitoring.stream.state import Episode, StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace
 from eigenwatch.monitoring.watch.watch import Watch
 
 SUBJECTS = ("", "2", "3")  # of the process alarms: the first, and those of further faults under it
+_DOWN = SUPPRESSED | STOPPED
 
 
 def score_live(
@@ -69,6 +70,13 @@ def score_live(
         in_alarm, found, left_open[seen.subject] = episodes.track(watch, before, stretch, _fresh(seen, rows))
         verdicts[in_alarm] |= IN_ALARM
         findings += found
+    if watch.stopped_modes:
+        verdicts[np.isin(scores.modes, watch.stopped_modes)] |= STOPPED
+    drifting = state.drifts
+    if scores.drifts:  # a drift is neither raised nor cleared while the unit is down
+        looks = [(int(rows.times[at]), now) for at, now in scores.drifts if not verdicts[at] & _DOWN]
+        found, drifting = drifts.track(watch, drifting, looks)
+        findings += found
 
     state = replace(
         state,
@@ -78,6 +86,7 @@ def score_live(
         off_pace=off_pace(steps, period, state.off_pace),
         memory=scores.state,
         episodes={subject: episode for subject, episode in left_open.items() if episode},
+        drifts=drifting,
         sensors=checked,
         moved=_moved(watch, state.moved, given, suppressed),
         shutdown=shutdown,
@@ -94,6 +103,9 @@ def score_live(
         watch.model.outputs,
         scores.predictions,
         np.full(len(rows), state.run, np.int32) if state.run else None,
+        modes=scores.modes.astype(np.uint8) if np.count_nonzero(scores.modes) else None,
+        offset_tags=() if scores.reference.offsets is None else watch.model.tags,
+        offsets=scores.reference.offsets,
     )
     if trusted is not values or readings is not given:
         scored = _with_withheld(scored, watch.model.tags, given, trusted)

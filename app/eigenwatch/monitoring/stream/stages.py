@@ -81,7 +81,7 @@ def follow(
             episode = replace(episode, evidence=evidence, rows_wanted=episode.rows_wanted - len(at))
         if raised is not None:
             episode = replace(episode, delays=Delays(in_alarm=True))
-        details = _news(watch, stage, episode) if episode.delays.in_alarm else {}
+        details = _news(watch, seen.subject, stage, episode) if episode.delays.in_alarm else {}
         if details or diagnoses or stage.cleared is not None:
             found = Finding("process", episode.started_at, time_of(raised), time_of(stage.cleared), details)
             stages.append(dataclasses.replace(found, subject=seen.subject, diagnoses=tuple(diagnoses)))
@@ -107,7 +107,7 @@ def _diagnose(
     return reconsider(watch.faults, before or Opinion(), values, after_gap, exceeded, raised)
 
 
-def _news(watch: Watch, stage: Stage, after: Episode) -> dict[str, Any]:
+def _news(watch: Watch, subject: str, stage: Stage, after: Episode) -> dict[str, Any]:
     """The fields of the alarm that the stage has changed."""
     details: dict[str, Any] = {}
     if stage.raised is not None or after.peak != stage.episode.peak:
@@ -116,5 +116,6 @@ def _news(watch: Watch, stage: Stage, after: Episode) -> dict[str, Any]:
         details["contributions"] = contributions(after.evidence, watch.model.tags, watch.profile.unit)
     if stage.raised is not None:
         advice = f"; look at {blamed[0]['tag']} first" if (blamed := details.get("contributions")) else ""
-        details["message"] = f"Abnormal operation{advice}."
+        what = "A further fault, on top of the active alarm" if subject else "Abnormal operation"
+        details["message"] = f"{what}{advice}."
     return details

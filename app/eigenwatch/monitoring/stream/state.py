@@ -9,12 +9,17 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.rows import Rows
 from eigenwatch.monitoring.stream.delays import Delays
+from eigenwatch.monitoring.stream.drifts import Drifting
 from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence
 from eigenwatch.monitoring.stream.opinion import Opinion
 from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
 from eigenwatch.monitoring.watch.grid import Held
 from eigenwatch.monitoring.watch.running import Shutdown
+from eigenwatch.monitoring.watch.watch import Watch
+from eigenwatch_models import Model
+
+MOST_KIN = 100
 
 Trouble = Literal["stopped", "late", "refused", "partial", "unscorable"]
 
@@ -63,6 +68,8 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     off_pace: float = 0.0  # the share of recent steps that were far from the period
     memory: Any = None  # the model's `State`, once `unpack_state` has decoded it
     episodes: dict[str, Episode] = {}  # by subject
+    drifts: dict[str, Drifting] = {}  # by tag
+    kin: tuple[int, ...] = ()  # the earlier versions whose baseline the live one carries on
     sensors: Sensors | None = None
     moved: Names = ()  # tags that were constant in training, and have been reported to move
     shutdown: Shutdown | None = None
@@ -80,8 +87,12 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
             return int(self.pending.times[-1])
         return None if self.newest == clock.BEGINNING else self.newest
 
-    def across_models(self, tags: Names, new_tags: Names) -> "StreamState":
-        """Lags, smoothers and delay counters start afresh; active alarms keep culprits and diagnosis."""
+    def across_models(self, earlier: Watch, model: Model) -> "StreamState":
+        """Lags, smoothers and delay counters start afresh; process alarms keep culprits and diagnosis.
+
+        The baseline, and with it any drift, carries on only if the models differ just by acceptances.
+        """
+        memory = model.resume(earlier.model, self.memory)
         episodes = {
             subject: replace(episode, delays=Delays(in_alarm=True), evidence=None, rows_wanted=0)
             for subject, episode in self.episodes.items()
@@ -90,16 +101,18 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
         return replace(
             self,
             off_pace=0.0,
-            memory=None,
+            memory=memory,
+            drifts=self.drifts if memory else {},
+            kin=(*self.kin[-MOST_KIN:], earlier.version) if memory else (),
             episodes=episodes,
-            sensors=self.sensors and self.sensors.for_tags(tags, new_tags),
+            sensors=self.sensors and self.sensors.for_tags(earlier.model.tags, model.tags),
             moved=(),
         )
 
     def without_alarms(self) -> "StreamState":
         """A feed is still expected, and gets its whole time again."""
         feed = Feed(self.feed.timeout, clock.now(), pace=self.feed.pace, began=self.feed.began)
-        return replace(self, episodes={}, sensors=None, feed=feed)
+        return replace(self, episodes={}, drifts={}, sensors=None, feed=feed)
 
     def afresh(self) -> "StreamState":
         feed = replace(self.without_alarms().feed, began=None)

@@ -52,6 +52,10 @@ class Watch:
         return np.array([limit * (1 - self.policy.deadband) for limit in self.model.limits.values()])
 
     @cached_property
+    def stopped_modes(self) -> list[int]:
+        return [mode["mode"] for mode in self.model.card.get("modes", []) if mode["role"] == "stopped"]
+
+    @cached_property
     def known_tags(self) -> frozenset[str]:
         return frozenset(self.profile.tags)
 
