@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
 pip_install = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-slow test-install scorecard bench crashes soak release-data lint format lock
+.PHONY: help demo test test-slow test-install scorecard ablation bench crashes soak release-data lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -27,6 +27,9 @@ test-install: $(VENV)/.installed-dev ## Install from a wheel, from git, by the D
 
 scorecard: $(VENV)/.installed-bench ## Measure every method on public plant data; ARGS=--help for options
 	@$(BIN)/python -m benchmarks.scorecard $(ARGS)
+
+ablation: $(VENV)/.installed-bench ## Halve and double each constant of the detector, and see what suffers
+	@$(BIN)/python -m benchmarks.scorecard --only ablation $(ARGS)
 
 bench: $(VENV)/.installed-bench ## Race MLServer; or WHAT=fleet, library, queries or training; ARGS=--help
 	@$(BIN)/python -m benchmarks.speed.$(or $(WHAT),throughput) $(ARGS)

@@ -4,13 +4,19 @@ import argparse
 import os
 from pathlib import Path
 
-from . import detection, diagnosis, months, simulated
+from . import ablation, detection, diagnosis, months, simulated
 from .runner import Runner
 from .section import markdown, publish
 
 ROOT = Path(__file__).parents[2]
 # Each has a `measure`, which takes the data folder and a Runner, and returns a Section.
-SECTIONS = {"months": months, "detection": detection, "simulated": simulated, "diagnosis": diagnosis}
+SECTIONS = {
+    "months": months,
+    "detection": detection,
+    "simulated": simulated,
+    "diagnosis": diagnosis,
+    "ablation": ablation,
+}
 USUAL = ("months", "detection", "simulated", "diagnosis")
 
 
