@@ -1,7 +1,7 @@
 """Months in service: long records of real plants, with an operator who accepts what lasts, and without."""
 
-import dataclasses
 import json
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,21 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch.domain import clock
+from eigenwatch.domain import clock, lifecycle
 from eigenwatch.domain.alarm import Alarm
-from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.errors import ConflictError
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.scored import AFTER_GAP, IN_ALARM, Scored, concatenate
+from eigenwatch.domain.scored import concatenate
+from eigenwatch.monitoring.stream.acceptance import accept
 from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.watch.profile import usual_step
 from eigenwatch.monitoring.watch.watch import Watch
-from eigenwatch_models import ModelError, Options
+from eigenwatch_models import Options
 
 from .cases import read_file
 from .runner import Runner
 from .section import Section, percent
-from .service import alarms_after, train
+from .service import alarms_after, train, watch_of
 from .timeline import Figures, Span, Timeline
 
 HEADER = ("record", "caught", "caught %", "false alarms a week", "in alarm %", "acceptances", "drift alarms")
@@ -101,10 +102,12 @@ def serve(watch: Watch, record: Record, *, is_attended: bool) -> Service:
             sooner = min(map(due, alarms), default=never)
         state = outcome.state
         stored.append(outcome.live)
-        for key in [alarm.key for alarm in alarms if alarm.state == "active" and due(alarm) == stop]:
-            if any(alarm.key == key and alarm.state == "active" for alarm in alarms):
-                watch, state, alarms, accepted = _accept(watch, state, alarms, key, stored)
-                acceptances += accepted
+        if sooner == stop:
+            with suppress(ConflictError):  # the alarm is about to clear
+                model, state = accept(watch, state, "process", concatenate(stored))
+                watch = watch_of(model.to_bytes())
+                alarms = [_accepted(alarm, state.newest) for alarm in alarms]
+                acceptances += 1
         ended += [alarm for alarm in alarms if alarm.state != "active"]
         active, seen = [alarm for alarm in alarms if alarm.state == "active"], stop
     spans = [record.span(alarm) for alarm in ended + active if alarm.kind == "process"]
@@ -112,20 +115,11 @@ def serve(watch: Watch, record: Record, *, is_attended: bool) -> Service:
     return Service(record.timeline.figures(spans), acceptances, drifts)
 
 
-def _accept(
-    watch: Watch, state: StreamState, alarms: list[Alarm], key: tuple[str, str], stored: list[Scored]
-) -> tuple[Watch, StreamState, list[Alarm], bool]:
-    rows, count = concatenate(stored), watch.model.card["rows"]
-    values = select_columns(rows.values, rows.tags, watch.model.tags)
-    recent = np.where(rows.has(IN_ALARM)[:, None], np.nan, values)[-count:]
-    try:
-        model = watch.model.accept(state.memory, recent, rows.has(AFTER_GAP)[-count:], watch.profile.period)
-    except ModelError:
-        return watch, state, alarms, False
-    cleared = partial(dataclasses.replace, state="cleared", cleared_at=state.newest + 1)
-    alarms = [cleared(a) if a.kind == "process" and a.state == "active" else a for a in alarms]
-    state = replace(state, memory=model.resume(watch.model, state.memory), episodes={})
-    return dataclasses.replace(watch, model=model), state, alarms, True
+def _accepted(alarm: Alarm, now: int) -> Alarm:
+    """One acceptance ends every process alarm that stands."""
+    if (alarm.kind, alarm.state) != ("process", "active"):
+        return alarm
+    return lifecycle.accept(lifecycle.Change(alarm), now, {}).alarm
 
 
 def _row(label: str, service: Service) -> list[str]:
