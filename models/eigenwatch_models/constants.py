@@ -14,6 +14,9 @@ AWAY = 4.0  # standard deviations at which a row has left its mode, and is rare 
 UPSET_FACTOR = 3.0  # times the usual squared distance
 LEAST_SWAY = 0.5  # the variance that an upset adds along its direction, as a share of what is there
 
+# Methods that are asked for by name
+MOST_NOISE = 0.02  # of a tag's variance: the most that its jumps count for
+
 # The baseline's half-life
 WORTH_FOLLOWING = 0.08  # per tag, in the logarithm of the variance of departures
 
@@ -31,6 +34,7 @@ TAIL_ROWS = 30  # a quantile with fewer independent rows beyond it is extrapolat
 SPIKE_SHARE = 0.25  # of alpha: how many rows are over the smoother's ceiling
 HEADROOM = 0.5  # how far an average may pass its limit, as a share of the way from its start to the limit
 FALSE_ALARM_TIME = 14 * 86_400  # seconds of normal running for each row beyond an alarm limit
+SHORT_RECORD = 1500  # rows; from n of them, `t2`'s alarm limit is at least 1 + this / n limits, up to 2
 
 # In service
 BLOCK = 12  # rows that the baseline takes at a time

@@ -238,12 +238,25 @@ class BaselineDetector(Detector[BaselineState]):
                 return self.start(offset)._replace(levels=(level,), rows=state.rows)
         if self.stacks and state.unsettled >= constants.SETTLING:
             recent = state.recent[-(constants.SETTLING - 1) * constants.BLOCK :]
-            level, ratios = self.settled(recent, top)
-            # A fault that still swings will swing further, and that is no second fault.
-            slack = level.slack * max(np.quantile(ratios.max(axis=1), 0.9), 1.0) ** 3
-            levels = (*levels[: MOST_LEVELS - 1], level._replace(slack=slack))
+            levels = self._returned(levels, recent) or self._stacked(levels, recent)
             return state._replace(levels=levels, verdict=Verdict(len(levels) - 1), unsettled=0, troubled=0)
         return state._replace(levels=levels)
+
+    def _returned(self, levels: tuple[Level, ...], recent: Floats) -> tuple[Level, ...] | None:
+        """The levels down to one that the rows fit, had it drifted on as those above it did meanwhile."""
+        for depth, level in enumerate(levels[:-1] if self.half_life else ()):
+            offset = level.end + sum(upper.end - upper.began for upper in levels[depth + 1 :])
+            if self.inner.score(recent - offset, None, None, None).exceeded.mean() < 0.5:
+                return *levels[:depth], Level.at(offset, level.slack, levels[-1].inner.mode)
+        return None
+
+    def _stacked(self, levels: tuple[Level, ...], recent: Floats) -> tuple[Level, ...]:
+        """With a level for the rows on top, in place of the top one if there is no room."""
+        level, ratios = self.settled(recent, levels[-1])
+        # A fault that still swings will swing further, and that is no second fault.
+        swing = max(np.quantile(ratios.max(axis=1), 0.9), 1.0)
+        slack = np.full_like(level.slack, min(constants.SLACK * swing**3, MAX_WEIGHT))
+        return *levels[: MOST_LEVELS - 1], level._replace(slack=slack)
 
     def _trimmed(self, state: BaselineState) -> BaselineState:
         """The state is stored with every batch, so it keeps no row that nothing could need."""

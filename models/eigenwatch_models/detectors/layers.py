@@ -104,21 +104,19 @@ def _residuals(everything: TrainingSet, segments: Segments) -> tuple[TrainingSet
     """The running rows less the means of their modes, without upsets; and the label of every sample."""
     labels = np.full(len(everything.samples), NO_MODE)
     labels[everything.rows] = segments.labels
-    if (segments.labels == 0).all():
-        residuals = everything
-    else:
-        samples, running = everything.samples.copy(), [k for k, off in enumerate(segments.stopped) if not off]
-        for number in running or [0]:
-            samples[labels == number] -= samples[labels == number].mean(axis=0)
-        rows = np.flatnonzero(np.isin(labels, running or [0]))
-        residuals = replace(everything, samples=samples, rows=rows)
-    upsets = find_upsets(residuals)
+    running = [number for number, is_off in enumerate(segments.stopped) if not is_off] or [0]
+    samples = everything.samples.copy() if len(running) > 1 else everything.samples
+    upsets = Upsets.none(len(labels))
+    for number in running:
+        rows = np.flatnonzero(labels == number)
+        own = everything if len(rows) == len(everything) else replace(everything, rows=rows)
+        upsets = Upsets(*np.logical_or(upsets, find_upsets(own)))
+        if len(running) > 1:
+            samples[rows] -= samples[rows[~upsets.period[rows]]].mean(axis=0)
     labels[upsets.period] = NO_MODE
-    return (
-        replace(residuals, rows=residuals.rows[~(upsets.period | upsets.spike)[residuals.rows]]),
-        labels,
-        upsets,
-    )
+    rows = np.flatnonzero(np.isin(labels, running) & ~upsets.spike)
+    is_whole = len(running) == 1 and len(rows) == len(everything)
+    return everything if is_whole else replace(everything, samples=samples, rows=rows), labels, upsets
 
 
 def _block_means(residuals: TrainingSet) -> tuple[Floats, TrainedRange]:

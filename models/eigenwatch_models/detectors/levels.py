@@ -35,11 +35,12 @@ class Level(NamedTuple):
     waiting: Floats  # r of the block before; empty if that is not to be learnt
     slack: Floats  # (k,), its limits over the modes'
     inner: ModesState
+    began: Floats  # the offset that it was made with
     tally: Tally = Tally()  # of the present block so far
 
     @classmethod
     def at(cls, offset: Floats, slack: Floats, mode: int) -> Self:
-        return cls(offset, offset, NOTHING, slack, ModesState((), mode, mode))
+        return cls(offset, offset, NOTHING, slack, ModesState((), mode, mode), offset)
 
     def held(self) -> Self:
         """For the next block. The block before is dropped too: the trouble may have begun in it."""

@@ -152,6 +152,10 @@ class ModesDetector(Detector[ModesState]):
     @cached_property
     def _spans(self) -> Floats:
         ratios = np.array([mode.detector.alarm_limits / mode.detector.limits for mode in self.modes])
+        accepted = [mode.role == "accepted" for mode in self.modes]
+        ratios[accepted] = np.maximum(
+            ratios[accepted], ratios[0]
+        )  # its few recent rows may have been calm ones
         return np.asarray(np.maximum(np.log(ratios), 1e-12))
 
     @cached_property

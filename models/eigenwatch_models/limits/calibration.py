@@ -80,7 +80,7 @@ def calibrate(
     rate = float((statistics > limits).any(axis=1).mean())
     least = limits.copy()
     if held_out.coordinates is not None:  # an average of coordinates has any error of the baseline in full
-        least[0] *= constants.SLACK
+        least[0] *= 1 + min(constants.SHORT_RECORD / len(statistics), 1)
     return Calibration(limits, smoother, rate, np.maximum(_alarm_limits(statistics, period), least))
 
 

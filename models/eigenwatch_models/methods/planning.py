@@ -51,7 +51,7 @@ def plan_named(training: TrainingSet, readings: Floats, upsets: Upsets, options:
     """The options as they are. `readings` are the samples with their gaps, and without a baseline."""
     everything = training.with_lags(0)
     calm = replace(everything, rows=_clear_of(everything, upsets.period | upsets.spike, 0))
-    noise = allowances.reading_noise(calm, readings)
+    noise = np.minimum(allowances.reading_noise(calm, readings), constants.MOST_NOISE)
     rows = _clear_of(everything, upsets.period | upsets.spike, training.lags)
     if noise.any() or len(rows) < len(training):
         training = replace(training, rows=rows, noise=noise)

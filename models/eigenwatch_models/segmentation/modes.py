@@ -50,12 +50,18 @@ def segment(samples: Floats, zero: Floats) -> Segments:
     stopped = [any(_is_off(one, other, zero) for other in clusters) for one in clusters]
     order = sorted(range(len(clusters)), key=lambda k: (stopped[k], -sizes[k]))
     kept = order[:1] + [k for k in order[1:] if _is_mode(labels, k, stopped[k])]
-    modes = [clusters[k] for k in kept]
-    labels, away = nearest(samples, modes)  # the rows of the other clusters are left to the search for upsets
-    transitions = _transitions(labels, away)
-    for _, start, stop in transitions:
-        labels[start:stop] = NO_MODE
-    return Segments(labels, modes, [stopped[k] for k in kept], transitions)
+    while True:
+        modes = [clusters[k] for k in kept]
+        labels, away = nearest(samples, modes)  # the rows of other clusters are left to the search for upsets
+        transitions = _transitions(labels, away)
+        for _, start, stop in transitions:
+            labels[start:stop] = NO_MODE
+        passed = [
+            k for number, k in enumerate(kept) if number and np.sum(labels == number) < constants.LASTING
+        ]
+        if not passed:
+            return Segments(labels, modes, [stopped[k] for k in kept], transitions)
+        kept.remove(passed[-1])  # nearly all of it lay on the way between others
 
 
 def separation(one: Cluster, other: Cluster) -> Floats:

@@ -2,11 +2,15 @@
 
 import pyarrow.compute
 import pyarrow.csv
+import scipy.cluster.hierarchy
 import scipy.linalg
 import scipy.ndimage
 import scipy.optimize
 import scipy.special
 
+import eigenwatch.monitoring.diagnosis.learning
 import eigenwatch.monitoring.training.isolation
+import eigenwatch.monitoring.training.preview
+import eigenwatch.tables.formats.text
 
 __all__ = ["eigenwatch", "pyarrow", "scipy"]
