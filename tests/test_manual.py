@@ -50,7 +50,8 @@ def test_the_tutorial_names_the_fault_and_ends_on_a_new_model(tmp_path):
     assert '"fault": "fouling"' in printed
     assert '"acknowledged": true' in printed
     assert re.findall(r'"(\w+)": null', printed) == ["reason"]  # so no other field that it asks for is gone
-    assert printed.split()[-1] == "2"
+    assert "is accepted and cleared" in printed
+    assert printed.split()[-1] == "3"
 
 
 def anchors(page):

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eigenwatch.demo.plant import TAGS, Reactor
@@ -21,9 +21,11 @@ from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch.profile import Profile, report_tag
 from eigenwatch.monitoring.watch.watch import Watch
+from eigenwatch.storage.baselines import Course
 from eigenwatch.storage.packing import pack
 from eigenwatch.tables import Dialect, Parsed
 from eigenwatch_models import Options, fit
+from tests import units
 
 NAMES = tuple(TAGS)
 NORMAL, LIVE = Reactor(seed=1).run(600), Reactor(seed=2).run(400)
@@ -49,9 +51,13 @@ def test_delays_agree_with_counting_by_hand(marks, on_delay, off_delay):
 
 @cache
 def watch_of(options):
-    parsed = Parsed(Table(NAMES, NORMAL), Dialect())
-    reports = {tag: report_tag(tag, NORMAL[:, j], parsed, None) for j, tag in enumerate(NAMES)}
-    return Watch(1, fit(NORMAL, NAMES, options), Profile(period=1, reports=reports), Policy())
+    return trained(NORMAL, NAMES, options)
+
+
+def trained(values, tags, options=None):
+    parsed = Parsed(Table(tags, values), Dialect())
+    reports = {tag: report_tag(tag, values[:, j], parsed, None) for j, tag in enumerate(tags)}
+    return Watch(1, fit(values, tags, options), Profile(period=1, reports=reports), Policy())
 
 
 def eventful(happenings):
@@ -80,9 +86,7 @@ def stream(watch, rows, cuts):
         scored.append(outcome.answer)
         findings += outcome.findings
     changes = lifecycle.follow(findings, Monitor(1, "unit", 1, watch, state, Tally()).new_alarm)
-    return concatenate(scored), sorted(
-        changes, key=lambda change: (change.alarm.raised_at, change.alarm.kind)
-    )
+    return concatenate(scored), sorted(changes, key=lambda change: (change.alarm.raised_at, change.alarm.key))
 
 
 HAPPENING = st.tuples(
@@ -103,13 +107,46 @@ HAPPENING = st.tuples(
 def test_how_a_stream_is_cut_makes_no_difference(options, happenings, cuts, on_delay, off_delay):
     policy = Policy(on_delay=on_delay, off_delay=off_delay, deadband=0.1, run_condition=f"{NAMES[0]} != 0")
     watch, rows = replace(watch_of(options), policy=policy), eventful(happenings)
+    assert_same_when_cut(watch, rows, cuts)
+
+
+@cache
+def watch_of_grades_and_seasons():
+    return trained(units.graded(units.seasonal(3000, 1)), units.TAGS)
+
+
+@settings(max_examples=8)
+@given(st.sets(st.integers(1, 1499), min_size=10, max_size=40), st.integers(1020, 1100), st.booleans())
+def test_nor_does_it_with_two_modes_a_drift_and_a_fault_upon_a_fault(cuts, onset, first_goes_first):
+    values = units.graded(units.after_seasonal(1500, 2))
+    values[:, 3] += 0.02 * np.minimum(np.arange(1500), 1000)
+    values[onset : onset + (250 if first_goes_first else 350), 5] += 15
+    values[onset + 150 : onset + 300, 1] += 15
+    rows = Rows(np.arange(1500) * clock.SECOND, units.TAGS, values)
+    scored, alarms = assert_same_when_cut(watch_of_grades_and_seasons(), rows, cuts)
+    assert {("drift", "LI-4"), ("process", ""), ("process", "2")} <= {change.alarm.key for change in alarms}
+    assert scored.modes[400] != scored.modes[900]
+
+
+def assert_same_when_cut(watch, rows, cuts):
     (whole, alarms), (cut, twins) = stream(watch, rows, []), stream(watch, rows, cuts)
 
     np.testing.assert_allclose(cut.scores, whole.scores, rtol=1e-9)
     np.testing.assert_array_equal(cut.verdicts, whole.verdicts)
+    np.testing.assert_array_equal(cut.mode_numbers, whole.mode_numbers)
+    np.testing.assert_allclose(cut.offsets_of(rows.tags), whole.offsets_of(rows.tags), atol=1e-9)
     for (alarm, events, _), (twin, twin_events, _) in zip(alarms, twins, strict=True):
         assert twin_events == events
-        for fact in ("kind", "started_at", "raised_at", "cleared_at", "message"):
+        for fact in ("key", "started_at", "raised_at", "cleared_at", "message"):
             assert getattr(twin, fact) == getattr(alarm, fact)
         assert twin.peak == pytest.approx(alarm.peak)
         assert twin.contributions == [pytest.approx(tag) for tag in alarm.contributions]
+    return whole, alarms
+
+
+def test_a_baseline_is_stored_only_where_blocks_end_and_comes_back_at_every_row():
+    rows = Rows(np.arange(480) * clock.SECOND, units.TAGS, units.after_seasonal(480, 2))
+    offsets = advance(watch_of_grades_and_seasons(), StreamState(), rows).live.offsets
+    course = Course.of(units.TAGS, offsets)
+    assert len(course.rows) <= 480 / 12 + 2
+    np.testing.assert_allclose(course.at_every_row(), offsets, atol=1e-4)

@@ -141,6 +141,25 @@ def test_a_further_fault_has_its_own_alarm_which_clears_with_it(server):
     assert (active(unit), len(unit.get("models")["items"])) == ([], 2)
 
 
+def test_a_first_fault_that_goes_clears_its_alarm_and_late_rows_repeat_neither(server):
+    unit, rows = monitor(server, "steady"), biased(steady(800, 2), t1=100, t3=300)
+    rows[450:, 1] -= 15
+    rows[700:, 3] -= 15
+    held_back = np.r_[400:410, 470:480, 600:610]
+    sent = np.delete(np.arange(650), held_back)
+    unit.send(table(rows[sent], tags=TAGS, seconds=HOUR * sent))
+    before = unit.alarms()
+    assert [(alarm["top_tag"], alarm["state"]) for alarm in before] == [
+        ("TI-2", "cleared"),
+        ("LI-4", "active"),
+    ]
+    for part in np.split(held_back, 3):
+        assert unit.send(table(rows[part], tags=TAGS, seconds=HOUR * part))["counts"]["late"] == 10
+    assert unit.alarms() == before
+    unit.send(hourly(rows[650:], 650))
+    assert [alarm["state"] for alarm in unit.alarms()] == ["cleared", "cleared"]
+
+
 def drifting(count, until=None):
     """LI-4 creeps up by 0.02 an hour, which is 0.48 a day, on a unit that otherwise stays put."""
     rows = steady(count, 2) + units.seasonal(3001, 0)[-1] - steady(3001, 0)[-1]
@@ -170,6 +189,19 @@ def test_a_slow_change_is_a_drift_alarm_that_says_how_far_and_how_fast(server):
     unit.send(hourly(rows[1950:], 1950))
     assert active(unit) == [("drift", "LI-4", "LI-4")]
     ok(unit.post("models/import", model_file(server, "steady"), activate=True), 201)
+    assert active(unit) == []
+
+
+def test_a_drift_alarm_ends_out_of_service_and_at_a_reset_and_returns_while_the_drift_lasts(server):
+    unit, rows = monitor(server, "seasonal"), drifting(1500)
+    unit.send(hourly(rows[:1000]))
+    unit.patch(out_of_service="turnaround")
+    unit.send(hourly(rows[1000:1070], 1000))
+    assert [alarm["state"] for alarm in unit.alarms()] == ["cleared"]
+    unit.patch(out_of_service=None)
+    unit.send(hourly(rows[1070:1200], 1070))
+    assert active(unit) == [("drift", "LI-4", "LI-4")]
+    unit.post("reset").raise_for_status()
     assert active(unit) == []
 
 

@@ -9,7 +9,8 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows, overlay
-from eigenwatch.domain.scored import IN_ALARM, LATE, Scored
+from eigenwatch.domain.scored import EXCEEDED, IN_ALARM, LATE, Scored
+from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.monitoring.stream import sensors
 from eigenwatch.monitoring.stream.scoring import in_service, score_live
@@ -40,7 +41,8 @@ def judge(
     end = int(rows.times[-1])
     # The levels under an alarm depend on all its rows, so a run over a part of it would number them anew.
     is_under_alarm = neighbours.between(int(rows.times[0]), end).has(IN_ALARM).any()
-    is_alarmed = "" in state.episodes and state.episodes[""].delays.in_alarm
+    is_alarmed = any(episode.delays.in_alarm for episode in state.episodes.values())
+    untold = late.times[~_amid_alarm(late.times, neighbours)]
     going_on = {
         subject: episode
         for subject, episode in after.episodes.items()
@@ -53,7 +55,7 @@ def judge(
         for f in found
         if f.kind == "process"
         and not (f.subject and is_under_alarm)
-        and _any_between(late.times, f.started_at, f.cleared_at)
+        and _any_between(untold, f.started_at, f.cleared_at)
     ]
     if going_on:
         state = replace(
@@ -87,6 +89,16 @@ def _baseline_at(time: int, watch: Watch, state: StreamState, neighbours: Scored
         return None
     nearest = own[[np.abs(neighbours.times[own] - time).argmin()]]
     return watch.model.start(neighbours.take(nearest).offsets_of(watch.model.tags)[0])
+
+
+def _amid_alarm(times: Times, neighbours: Scored) -> Flags:
+    """Where the live rows on both sides exceeded in an alarm, which tells all that there is to tell."""
+    live = neighbours.take(~neighbours.has(LATE)).between(*Span())
+    alarmed = np.append(live.has(IN_ALARM) & live.has(EXCEEDED), False)  # the last is for "no such row"
+    amid: Flags = (
+        alarmed[live.times.searchsorted(times, "right") - 1] & alarmed[live.times.searchsorted(times)]
+    )
+    return amid
 
 
 def _smoothed(live: State | None, rerun: State) -> State:

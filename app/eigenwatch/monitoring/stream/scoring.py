@@ -11,7 +11,7 @@ from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, STOPPED, SUPPRESSED, Scored
 from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.monitoring.stream import drifts, episodes, sensors
+from eigenwatch.monitoring.stream import drifts, episodes, further, sensors
 from eigenwatch.monitoring.stream.stages import Detection, Stretch
 from eigenwatch.monitoring.stream.state import Episode, StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace
@@ -50,7 +50,7 @@ def score_live(
         restarts = after_gap | (np.append(state.suppressed, suppressed[:-1]) & ~suppressed)
 
     readings, values = in_service(watch, given)
-    trusted, findings, checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
+    trusted, of_sensors, checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
     idle = suppressed if watch.run_rule or watch.out_of_service else None
     scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None, idle)
     detections = []
@@ -65,11 +65,17 @@ def score_live(
     stretch = Stretch(rows.times, readings, trusted, restarts, interrupted, suppressed)
     verdicts = scores.exceeded * EXCEEDED | after_gap * AFTER_GAP | suppressed * SUPPRESSED
     left_open: dict[str, Episode | None] = dict(state.episodes)
-    for seen in detections:
-        before = state.episodes.get(seen.subject)
-        in_alarm, found, left_open[seen.subject] = episodes.track(watch, before, stretch, _fresh(seen, rows))
-        verdicts[in_alarm] |= IN_ALARM
-        findings += found
+    findings: list[Finding] = []
+    above = None  # the rows in which the next subject is in alarm, and so stands for what is left
+    for seen in reversed(detections):
+        depth, before = SUBJECTS.index(seen.subject), state.episodes.get(seen.subject)
+        if depth:
+            seen = _calmed(seen, further.recovering(watch.model, trusted, scores, depth), clears=False)
+        if above is not None and above.any():
+            seen = _calmed(seen, above & further.undone(watch.model, trusted, scores, depth), clears=True)
+        above, found, left_open[seen.subject] = episodes.track(watch, before, stretch, _fresh(seen, rows))
+        verdicts[above] |= IN_ALARM
+        findings = found + findings
     if watch.stopped_modes:
         verdicts[np.isin(scores.modes, watch.stopped_modes)] |= STOPPED
     drifting = state.drifts
@@ -109,7 +115,7 @@ def score_live(
     )
     if trusted is not values or readings is not given:
         scored = _with_withheld(scored, watch.model.tags, given, trusted)
-    return scored, findings, state
+    return scored, of_sensors + findings, state
 
 
 def in_service(watch: Watch, given: Floats) -> tuple[Floats, Floats]:
@@ -126,6 +132,12 @@ def _with_withheld(scored: Scored, tags: Names, given: Floats, seen: Floats) -> 
     if not len(some := np.flatnonzero(withheld.any(axis=0))):
         return scored
     return replace(scored, withheld_tags=tuple(tags[j] for j in some), withheld=withheld[:, some])
+
+
+def _calmed(seen: Detection, rows: Flags, *, clears: bool) -> Detection:
+    """These rows do not count towards an alarm; with `clears`, they count towards its end."""
+    statistics = np.where(rows[:, None], 0.0, seen.statistics) if clears else seen.statistics
+    return seen._replace(statistics=statistics, exceeded=seen.exceeded & ~rows)
 
 
 def _fresh(seen: Detection, rows: Rows) -> Detection:
