@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from eigenwatch.demo.plant import TAGS, Reactor
@@ -115,13 +115,13 @@ def watch_of_grades_and_seasons():
     return trained(units.graded(units.seasonal(3000, 1)), units.TAGS)
 
 
-@settings(max_examples=8)
-@given(st.sets(st.integers(1, 1499), min_size=10, max_size=40), st.integers(1020, 1100), st.booleans())
+@settings(max_examples=8, phases=[Phase.generate])  # shrinking such a stream would take minutes
+@given(st.sets(st.integers(1, 1499), min_size=10, max_size=40), st.integers(600, 640), st.booleans())
 def test_nor_does_it_with_two_modes_a_drift_and_a_fault_upon_a_fault(cuts, onset, first_goes_first):
     values = units.graded(units.after_seasonal(1500, 2))
     values[:, 3] += 0.02 * np.minimum(np.arange(1500), 1000)
-    values[onset : onset + (250 if first_goes_first else 350), 5] += 15
-    values[onset + 150 : onset + 300, 1] += 15
+    values[onset : onset + (200 if first_goes_first else 300), 5] += 15
+    values[onset + 120 : onset + 250, 1] += 15
     rows = Rows(np.arange(1500) * clock.SECOND, units.TAGS, values)
     scored, alarms = assert_same_when_cut(watch_of_grades_and_seasons(), rows, cuts)
     assert {("drift", "LI-4"), ("process", ""), ("process", "2")} <= {change.alarm.key for change in alarms}
