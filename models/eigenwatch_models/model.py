@@ -10,11 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats, Progress, as_breaks, as_rows, as_times, as_values, tags_of
+from .arrays import Flags, Floats, Progress, as_breaks, as_rows, as_times, as_values, tags_of
 from .detectors import saving
 from .detectors.acceptance import accept_drift, accept_level, refit
 from .detectors.baseline import BaselineDetector, BaselineState
 from .detectors.card import Card
+from .detectors.inputs import ContextState, Inputs, fit_with_inputs
 from .detectors.layers import Layers, fit_layers
 from .detectors.scores import LayeredScores, Reference
 from .detectors.unimodal import UnimodalDetector
@@ -24,9 +25,10 @@ from .methods import METHODS
 from .methods.request import checked_options
 from .options import Options
 from .persistence import MODEL_FILE, pack, unpack
+from .preprocessing.context import Memory
 from .preprocessing.live_cleaning import LiveCleaner, Withheld
 
-State = BaselineState
+State = BaselineState | ContextState
 Scores = LayeredScores
 
 USUAL_PERIOD = 60.0  # seconds between rows, where nobody says
@@ -37,12 +39,14 @@ class Model:
     """Made by `fit` or `load`. It never changes, so threads and streams can share one.
 
     Attributes:
+        inputs: maps the tags to the detector's columns; None where those are the same.
         metadata: any JSON that the caller wants saved with the model; set it with `dataclasses.replace`.
     """
 
     card: Card = field(repr=False)
     cleaner: LiveCleaner = field(repr=False)
     detector: BaselineDetector = field(repr=False)
+    inputs: Inputs | None = field(default=None, repr=False)
     metadata: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -62,8 +66,9 @@ class Model:
 
     @property
     def lags(self) -> int:
-        """How many earlier samples a score depends on: the card's `lags`, and one more for a step."""
-        return max(mode.detector.lags for mode in self.detector.inner.modes)
+        """How many earlier samples a score needs: the card's `lags`, one for a step, and the context's."""
+        context = self.inputs.answers.lags if self.inputs and self.inputs.answers else 0
+        return context + max(mode.detector.lags for mode in self.detector.inner.modes)
 
     @property
     def takes_rows_as_given(self) -> bool:
@@ -91,7 +96,7 @@ class Model:
         breaks: ArrayLike | None = None,
         times: ArrayLike | None = None,
         idle: ArrayLike | None = None,
-    ) -> Scores[State]:
+    ) -> Scores[Any]:
         """Score the next batch of a stream. How the stream is cut into batches makes no difference.
 
         Args:
@@ -103,7 +108,21 @@ class Model:
         """
         count = len(matrix := as_values(values, self.tags))
         breaks, idle = as_breaks(breaks, count), as_breaks(idle, count)
-        return self.detector.score(matrix, state, breaks, as_times(times, count), idle)
+        columns, memory = self._columns(matrix, state, breaks)
+        scores: Scores[Any] = self.detector.score(
+            columns, None if state is None else _layers(state), breaks, as_times(times, count), idle
+        )
+        if not self.inputs:
+            return scores
+        modes, offsets = self.detector.inner.modes, scores.reference.offsets
+        drifts = [
+            (row, found and self.inputs.drifts(found, modes[scores.modes[row]].centre + offsets[row]))
+            for row, found in scores.drifts
+            if offsets is not None
+        ]
+        return replace(
+            scores, drifts=drifts, state=ContextState(scores.state, memory) if memory else scores.state
+        )
 
     def explain(
         self,
@@ -118,7 +137,12 @@ class Model:
         With the `reference` of its scores, or of a stacked level's, the batch is not scored again.
         """
         count = len(matrix := as_values(values, self.tags))
-        return self.detector.explain(matrix, state, as_breaks(breaks, count), as_rows(rows, count), reference)
+        breaks, rows = as_breaks(breaks, count), as_rows(rows, count)
+        columns, _ = self._columns(matrix, state, breaks)
+        found = self.detector.explain(
+            columns, None if state is None else _layers(state), breaks, rows, reference
+        )
+        return self.inputs.explanation(found, matrix[rows], columns[rows]) if self.inputs else found
 
     def project(
         self, values: ArrayLike, state: State | None = None, breaks: ArrayLike | None = None
@@ -130,8 +154,9 @@ class Model:
         """
         matrix, modes = as_values(values, self.tags), self.detector.inner.modes
         _, numbers, offsets, _ = self.score(matrix, state, breaks).reference
+        matrix, _ = self._columns(matrix, state, as_breaks(breaks, len(matrix)))
         shifts = np.array([mode.centre - modes[0].centre for mode in modes])[numbers]
-        own = state and state.levels[0].inner.each
+        own = state and _layers(state).levels[0].inner.each
         departures = matrix - shifts - (0.0 if offsets is None else offsets)
         return self._first.project(departures, own[0] if own else None, as_breaks(breaks, len(matrix)))
 
@@ -141,7 +166,8 @@ class Model:
         It has `tags`, `components` (their names), `loadings` (a row per tag of its correlations with the
         components), `variance_explained` (per component), and what is particular to the method.
         """
-        return self._first.structure()
+        found = self._first.structure()
+        return self.inputs.structure(found) if self.inputs else found
 
     def accept(
         self,
@@ -157,18 +183,16 @@ class Model:
                 mode learns from them how the tags now vary. Without them, it takes that from the old one.
         """
         rows = np.empty((0, len(self.tags))) if recent is None else as_values(recent, self.tags)
-        fit_near = partial(
-            refit, self.detector, self.card, rows, as_breaks(breaks, len(rows)), period or USUAL_PERIOD
-        )
-        detector, card = accept_level(self.detector, self.card, state, fit_near)
-        return replace(self, card=card, detector=detector)
+        breaks, card = as_breaks(breaks, len(rows)), self._card_of_columns
+        columns, _ = self._columns(rows, None, breaks)
+        fit_near = partial(refit, self.detector, card, columns, breaks, period or USUAL_PERIOD)
+        return self._accepted(*accept_level(self.detector, card, _layers(state), fit_near))
 
     def accept_drift(self, state: State) -> Self:
         """A model for which the place that the baseline has drifted to is normal too."""
-        detector, card = accept_drift(self.detector, self.card, state)
-        return replace(self, card=card, detector=detector)
+        return self._accepted(*accept_drift(self.detector, self._card_of_columns, _layers(state)))
 
-    def start(self, offset: Floats | None = None) -> State:
+    def start(self, offset: Floats | None = None) -> BaselineState:
         """A fresh state, with the baseline at a row of some `reference.offsets` if one is given."""
         return self.detector.start(offset)
 
@@ -179,11 +203,13 @@ class Model:
         )
         if state is None or not is_kin or not self.detector.half_life:
             return None
-        return self.start(state.levels[0].end)._replace(drift=state.drift)
+        layers = _layers(state)
+        fresh = self.start(layers.levels[0].end)._replace(drift=layers.drift)
+        return replace(state, layers=fresh) if isinstance(state, ContextState) else fresh
 
     def to_bytes(self) -> bytes:
         layers = Layers(self.card, self.cleaner, self.detector)
-        return pack(MODEL_FILE, saving.contents(layers) | {"metadata": self.metadata})
+        return pack(MODEL_FILE, saving.contents(layers, self.inputs) | {"metadata": self.metadata})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -196,9 +222,32 @@ class Model:
     def load(cls, path: str | PathLike[str]) -> Self:
         return cls.from_bytes(Path(path).read_bytes())
 
+    def _columns(
+        self, values: Floats, state: State | None, breaks: Flags | None
+    ) -> tuple[Floats, Memory | None]:
+        if not self.inputs:
+            return values, None
+        return self.inputs.forward(values, state.context if isinstance(state, ContextState) else None, breaks)
+
+    def _accepted(self, detector: BaselineDetector, card: Card) -> Self:
+        """From a card of columns, whose last mode is new."""
+        *modes, new = card["modes"]
+        if self.inputs:
+            new = self.inputs.mode_card(new, detector.inner.modes[-1].centre + detector.origin)
+        card = card | {"tags": self.card["tags"], "outputs": self.card["outputs"], "modes": [*modes, new]}
+        return replace(self, card=card, detector=detector)
+
+    @property
+    def _card_of_columns(self) -> Card:
+        return self.card | {"tags": self._first.card["tags"], "outputs": self._first.card["outputs"]}
+
     @property
     def _first(self) -> UnimodalDetector:
         return self.detector.inner.modes[0].detector
+
+
+def _layers(state: State) -> BaselineState:
+    return state.layers if isinstance(state, ContextState) else state
 
 
 def fit(
@@ -227,4 +276,8 @@ def fit(
     options = checked_options(tags, options or Options())
     matrix, report = as_values(values, tags), progress or (lambda fraction, stage: None)
     breaks = as_breaks(breaks, len(matrix))
-    return Model(*fit_layers(matrix, tags, options, breaks, period or USUAL_PERIOD, report, name_row))
+    fit_columns = partial(
+        fit_layers, breaks=breaks, period=period or USUAL_PERIOD, report=report, name_row=name_row
+    )
+    layers, inputs = fit_with_inputs(matrix, tags, options, breaks, fit_columns)
+    return Model(*layers, inputs)

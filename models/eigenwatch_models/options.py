@@ -9,6 +9,7 @@ MIN_ROWS = 20
 MAX_LAGS = 20
 MAX_WIDTH = 2_500  # tags × (lags + 1): memory grows with its square and time with its cube
 MAX_OUTPUTS = 100
+MAX_CONTEXT = 12
 MAX_SMOOTHING = 10_000
 MIN_ALPHA, MAX_ALPHA = 1e-9, 0.5
 
@@ -26,6 +27,7 @@ class Options:
         smoothing: the half-life, in samples, of a moving average of the statistics.
         outputs: the quality tags, for a method that relates the other tags to them.
         expansion: "linear", or "quadratic" to add products of the tags, for a method that takes it.
+        context: tags such as load and weather, which explain the others and are never blamed.
     """
 
     method: str = "auto"
@@ -36,8 +38,11 @@ class Options:
     smoothing: float | None = None
     outputs: tuple[str, ...] = ()
     expansion: str = "linear"
+    context: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.context, str):
+            raise ModelError(f"context is one text; give a tuple of tags, such as ({self.context!r},).")
         _check_number("alpha", self.alpha, MIN_ALPHA, MAX_ALPHA)
         _check_choice("limits", self.limits, ("calibrated", "theory"))
         _check_choice("expansion", self.expansion, ("linear", "quadratic"))

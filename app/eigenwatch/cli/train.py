@@ -11,7 +11,7 @@ commands = typer.Typer()
 
 @commands.command()
 def train(
-    context: typer.Context,
+    command: typer.Context,
     monitor: options.Monitor,
     file: options.File,
     activate: Annotated[
@@ -33,6 +33,10 @@ def train(
     ] = None,
     outputs: Annotated[
         list[str] | None, typer.Option(help="A quality tag to predict. Repeat for more.")
+    ] = None,
+    context: Annotated[
+        list[str] | None,
+        typer.Option(help="A tag that explains the others and is never blamed. Repeat for more."),
     ] = None,
     exclude: options.Exclude = None,
     include: Annotated[
@@ -60,7 +64,7 @@ def train(
     from eigenwatch.cli import files, reports, terminal
     from eigenwatch.client import Client
 
-    query = options.query(context) | {"activate": activate or None}
+    query = options.query(command) | {"activate": activate or None}
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
         card = client.train(monitor, files.upload(file, on_progress), query, on_progress)
     terminal.report(card, as_json, lambda card: reports.print_card(monitor, card))

@@ -143,7 +143,8 @@ def unpack_state(stream: bytes, model: Model) -> StreamState:
     state = unpack(stream, StreamState)
     if state.memory is None:
         return state
-    if isinstance(state.memory[0], str):  # a dtype: version 0.1.0 kept the lags and levels in one array
+    # A dtype comes first where version 0.1.0 kept the lags and levels in one array.
+    if not isinstance(state.memory, dict) and isinstance(state.memory[0], str):
         past, level = np.split(unpack(pack(state.memory), np.ndarray), [model.lags * len(model.tags)])
         own, fresh = UnimodalState(past.reshape(model.lags, len(model.tags)), level), model.start()
         baseline = fresh.levels[0]._replace(inner=ModesState((own,)))

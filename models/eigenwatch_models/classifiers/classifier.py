@@ -16,8 +16,10 @@ from ..diagnosis.network import Network
 from ..diagnosis.novelty import NoveltyTest, fresh_sums, signs_alone, signs_in_a_run
 from ..errors import ModelError
 from ..persistence import CLASSIFIER_FILE, MAX_UNIT, Archive, pack, unpack
+from ..preprocessing.cleaning import is_code
 from ..preprocessing.imputer import Gaussian
 from ..preprocessing.kernel_map import KernelMap
+from ..preprocessing.live_cleaning import HALF_SPAN
 from ..preprocessing.scaling import Scaler, enough_present
 from ..preprocessing.windows import run_ages
 
@@ -133,7 +135,10 @@ class Classifier:
         )
 
     def _scaled(self, values: ArrayLike) -> Floats:
-        scaled = Scaler(self.mean, self.scale).standardise(as_values(values, self.tags))
+        matrix, scaler = as_values(values, self.tags), Scaler(self.mean, self.scale)
+        reach = HALF_SPAN * self.scale
+        scaled = scaler.standardise(matrix)
+        scaled[is_code(matrix, self.mean - reach, self.mean + reach)] = np.nan
         return scaled.clip(-MAX_DEVIATION, MAX_DEVIATION)
 
     @cached_property

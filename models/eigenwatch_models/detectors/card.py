@@ -23,6 +23,8 @@ class Card(TypedDict):
     method: str
     tags: list[str]
     outputs: list[str]
+    context: NotRequired[list[str]]
+    angles: NotRequired[list[str]]
     components: int
     expansion: str
     alpha: float

@@ -8,42 +8,47 @@ from ..persistence import MAX_UNIT, Archive, require
 from ..preprocessing.live_cleaning import LiveCleaner
 from ..preprocessing.scaling import Scaler
 from .baseline import BaselineDetector
-from .card import read_card
+from .card import Card, read_card
 from .drift import TrainedRange
+from .inputs import Inputs
 from .layers import MOST_MODES, Layers, plain
 from .modes import Mode, ModesDetector, Role
 from .unimodal import UnimodalDetector
 
 
-def contents(layers: Layers) -> dict[str, Any]:
+def contents(layers: Layers, inputs: Inputs | None) -> dict[str, Any]:
     card, cleaner, baseline = layers
     modes, trained = baseline.inner.modes, baseline.trained
     detectors = list(dict.fromkeys(mode.detector for mode in modes))  # an accepted mode may share one
+    scaler = modes[0].detector.scaler if inputs else cleaner.scaler  # the inputs save their own cleaner
     saved: dict[str, Any] = {
         "card": card,
         "baseline": [baseline.half_life, baseline.last_mode, baseline.stacks],
         "modes": [[mode.role, detectors.index(mode.detector), mode.longest] for mode in modes],
         "shifts": np.array([mode.shift for mode in modes]),
         "slacks": np.array([mode.slack for mode in modes]),
-        "centres": np.array([cleaner.scaler.mean, baseline.origin, trained.centre]),
-        "scales": np.array([cleaner.scaler.scale, trained.scale]),
+        "centres": np.array([scaler.mean, baseline.origin, trained.centre]),
+        "scales": np.array([scaler.scale, trained.scale]),
         "covariance": trained.covariance,
     }
     for number, detector in enumerate(detectors):
         saved |= detector.contents(f"detector{number}/")
-    return saved
+    return saved | inputs.contents(cleaner) if inputs else saved
 
 
-def load(archive: Archive) -> Layers:
+def load(archive: Archive) -> tuple[Card, LiveCleaner, BaselineDetector, Inputs | None]:
     if archive.json("format", int) == 1:
-        return plain(UnimodalDetector.load(archive))
+        return *plain(UnimodalDetector.load(archive)), None
     card, listed = read_card(archive), archive.json("modes", list)
-    tags, statistics = len(card["tags"]), len(card["limits"])
+    inputs, scaler = Inputs.load(archive, card) if "angles" in card else (None, None)
+    columns = inputs.columns if inputs else card["tags"]
+    outputs = inputs.names(card["outputs"]) if inputs else card["outputs"]
+    tags, statistics = len(columns), len(card["limits"])
     require(0 < len(listed) <= MOST_MODES + 1 and len(card.get("modes", [0])) == len(listed), "bad modes")
     detectors = {n: UnimodalDetector.load(archive.under(f"detector{n}/")) for n in {own[1] for own in listed}}
     for own in detectors.values():
-        alike = own.card["tags"] == card["tags"] and list(own.card["limits"]) == list(card["limits"])
-        require(alike and own.card["outputs"] == card["outputs"], "the modes do not match the card")
+        alike = own.card["tags"] == columns and list(own.card["limits"]) == list(card["limits"])
+        require(alike and own.card["outputs"] == outputs, "the modes do not match the card")
     shifts = archive.array("shifts", (len(listed), tags), MAX_UNIT)
     slacks = archive.array("slacks", (len(listed), statistics), MAX_UNIT)
     modes = tuple(
@@ -69,6 +74,6 @@ def load(archive: Archive) -> Layers:
     detector = BaselineDetector(ModesDetector(modes), half_life, origin, int(last), trained, bool(stacks))
     resting = card.get("rest_at_zero")
     cleaner = LiveCleaner(
-        Scaler(mean, scales[0]), None if resting is None else np.isin(card["tags"], resting)
+        scaler or Scaler(mean, scales[0]), None if resting is None else np.isin(card["tags"], resting)
     )
-    return Layers(card, cleaner, detector)
+    return card, cleaner, detector, inputs

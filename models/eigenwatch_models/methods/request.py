@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..errors import ModelError
-from ..options import MAX_OUTPUTS, Options
+from ..options import MAX_CONTEXT, MAX_OUTPUTS, Options
 from . import METHODS
 
 
@@ -38,4 +38,29 @@ def checked_options(tags: Sequence[str], options: Options) -> Options:
         raise ModelError(f"outputs names {len(options.outputs)} tags; name at most {MAX_OUTPUTS}.")
     if len(options.outputs) == len(tags):
         raise ModelError("Every tag is among the outputs; leave some to relate them to.")
+    if options.context:
+        _check_context(tags, options)
     return options
+
+
+def _check_context(tags: Sequence[str], options: Options) -> None:
+    context = options.context
+    if unknown := [tag for tag in context if tag not in tags]:
+        raise ModelError(
+            f"context names {unknown[0]!r}, which is not among the tags to train on; "
+            "check its spelling, and that it is not excluded."
+        )
+    if len(set(context)) < len(context):
+        raise ModelError("context names a tag more than once; name each once.")
+    if both := [tag for tag in context if tag in options.outputs]:
+        raise ModelError(f"{both[0]!r} is both context and an output; name it as one of them.")
+    if len(context) + len(options.outputs) == len(tags):
+        but = " but the outputs" if options.outputs else ""
+        raise ModelError(f"Every tag{but} is context; leave some to be watched.")
+    if len(context) > MAX_CONTEXT:
+        raise ModelError(f"context names {len(context)} tags; name at most {MAX_CONTEXT}.")
+    if METHODS[options.method].outputs == "predicted":
+        raise ModelError(
+            f"{options.method} predicts from all the readings as they are, and takes no context; "
+            "leave it out, or use another method."
+        )

@@ -40,6 +40,9 @@ class TrainingQuery(SourceQuery, Activation):
     smoothing: float | None = Field(None, description="A half-life in samples; not with `limits=theory`.")
     expansion: Literal["linear", "quadratic"] = Field("linear", description="The features of `sfa`.")
     outputs: list[Text] = Field([], description="The quality tags, for `pls` and `cca`; repeat the key.")
+    context: list[Text] = Field(
+        [], description="Tags such as load and weather, which explain and are never blamed; repeat the key."
+    )
     exclude: list[Text] = Field([], description="Tags to leave out; repeat the key.")
     period: Period | None = Field(
         None, description="Align tags logged at different moments on a grid of this step: seconds, or `5min`."
@@ -68,6 +71,7 @@ class TrainingQuery(SourceQuery, Activation):
     def options(self) -> Options:
         given = self.model_dump(include={field.name for field in fields(Options)})
         given["outputs"] = tuple(self.outputs)
+        given["context"] = tuple(filter(None, self.context))
         return Options(**given)
 
 
@@ -96,6 +100,8 @@ class ModelCard(Versioned):
     alpha: float = Field(examples=[0.01])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
     limit_kind: Literal["calibrated", "theory"]
+    context: list[str] = Field([], description="The tags that explain the others and are never blamed.")
+    angles: list[str] = Field([], description="The tags that were found to be angles.")
     lags: int
     smoothing: float | None
     summary: list[str] = Field(description="What was chosen and why, in sentences.")

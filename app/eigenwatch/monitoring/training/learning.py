@@ -34,6 +34,7 @@ class InheritedOptions:
     # Only for retraining on stored samples, which also have the tags that were left out:
     exclude: tuple[str, ...] = ()
     alpha: float = Options.alpha
+    context: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, monitor: Monitor) -> "InheritedOptions":
@@ -47,6 +48,7 @@ class InheritedOptions:
             policy.run_condition == monitor.own_rule.get("run_condition"),
             tuple(tag for tag, report in profile.reports.items() if report.dropped == _EXCLUDED),
             watch.model.card["alpha"],
+            tuple(watch.model.card.get("context", ())),
         )
 
 
@@ -63,6 +65,7 @@ class Training:
 
     def __call__(self, progress: Progress) -> Trained:
         progress(0.0, "Reading the table")
+        self.settle_context()
         parsed, prepared = self.read()
         rows = prepared.rows
         used = without_excluded(rows.tags, self.exclude, {*parsed.ignored, *self.inherited.exclude})
@@ -84,8 +87,16 @@ class Training:
         plotted = {"training_scores": _sample_scores(model, prepared)}
         return package(replace(model, card=card), profile.model_copy(update=plotted))
 
+    def settle_context(self) -> None:
+        """Stored samples keep their context, unless the request has the key, if only with an empty value."""
+        if isinstance(self.source, Stored) and not self.asked.get("context"):
+            otherwise = {*self.exclude, *self.options.outputs}
+            kept = tuple(tag for tag in self.inherited.context if tag not in otherwise)
+            self.options = replace(self.options, context=kept)
+        self.asked = self.asked | {"context": list(self.options.context)}
+
     def read(self) -> tuple[Parsed, TrainingRows]:
-        named = (*self.inherited.tags, *self.exclude, *self.options.outputs)
+        named = (*self.inherited.tags, *self.exclude, *self.options.outputs, *self.options.context)
         stored: dict[str, Any] = (
             {"counted": self.row_filter.covers} if isinstance(self.source, Stored) else {}
         )
