@@ -54,6 +54,21 @@ class Model:
         """The columns that `score` takes, in order."""
         return tuple(self.card["tags"])
 
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the detector, and so of a baseline's offsets: no context, and two for a roaming angle."""
+        return tuple(self.inputs.columns) if self.inputs else self.tags
+
+    @property
+    def latest_level(self) -> Floats:
+        """(2, len(tags)): the mean and standard deviation in the mode last trained on or accepted.
+
+        They are NaN for context tags and angles.
+        """
+        mode = self.detector.inner.modes[self.detector.last_mode]
+        level = np.array([mode.centre + self.detector.origin, mode.detector.scaler.scale])
+        return self.inputs.by_tag(level) if self.inputs else level
+
     @property
     def limits(self) -> dict[str, float]:
         """The control limit of each statistic, `t2` and `spe` first."""

@@ -149,7 +149,8 @@ def unpack_state(stream: bytes, model: Model) -> StreamState:
         own, fresh = UnimodalState(past.reshape(model.lags, len(model.tags)), level), model.start()
         baseline = fresh.levels[0]._replace(inner=ModesState((own,)))
         return structs.replace(state, memory=fresh._replace(levels=(baseline,)))
-    return structs.replace(state, memory=unpack(pack(state.memory), State))
+    kind: Any = State  # a union, which a type variable cannot stand for
+    return structs.replace(state, memory=unpack(pack(state.memory), kind))
 
 
 def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:

@@ -28,10 +28,18 @@ from .layers import Layers
 
 @dataclass(frozen=True)
 class ContextState:
-    """The stream state of a model with context."""
+    """The stream state of a model with context, which is read and changed like that of its layers."""
 
     layers: BaselineState
     context: Memory
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in BaselineState._fields:
+            raise AttributeError(name)
+        return getattr(self.layers, name)
+
+    def _replace(self, **changes: Any) -> "ContextState":
+        return ContextState(self.layers._replace(**changes), self.context)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +114,13 @@ class Inputs:
         owners = self._owners[named].tolist()
         tags = {self.tags[at]: float(self._reading(at, centre[self._owned[at]])) for at in owners}
         return {**card, "tags": tags, "name": card["name"].replace(name_by(card["tags"]), name_by(tags))}
+
+    def by_tag(self, columns: Floats) -> Floats:
+        """(…, columns) → (…, tags), NaN for the context and the angles."""
+        found = np.full((*columns.shape[:-1], len(self.tags)), np.nan)
+        found[..., self._owners] = columns
+        found[..., [self.tags.index(tag) for tag in self.angles]] = np.nan
+        return found
 
     def contents(self, cleaner: LiveCleaner) -> dict[str, Any]:
         saved = {"angles": self.angles, "cleaner": np.array([cleaner.scaler.mean, cleaner.scaler.scale])}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats
+from ..options import MIN_ROWS
 from .cleaning import CUSTOMARY_CODES
 
 TURNS = (360.0, 2 * np.pi)
@@ -53,7 +54,7 @@ def find_angles(values: Floats, tags: Sequence[str], breaks: Flags | None) -> di
 def _angle(column: Floats, runs: Floats) -> Angle | None:
     size = np.abs(column)
     kept = size <= max(TURNS) * ROUNDED
-    if not kept.any() or not (np.isin(size[~kept], CUSTOMARY_CODES) | ~np.isfinite(size[~kept])).all():
+    if kept.sum() < MIN_ROWS or not (np.isin(size[~kept], CUSTOMARY_CODES) | ~np.isfinite(size[~kept])).all():
         return None
     readings, joined = column[kept], np.diff(runs[kept]) == 0
     low, high = readings.min(), readings.max()

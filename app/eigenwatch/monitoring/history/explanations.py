@@ -108,7 +108,7 @@ def _explain(
                 stored = replace(stored, versions=np.full_like(stored.versions, version))
             for rows, at in _as_scored(stored, picked):
                 model = watches[int(rows.versions[at[0]])].model
-                offsets = None if rows.offsets is None else rows.offsets_of(model.tags)
+                offsets = None if rows.offsets is None else rows.offsets_of(model.columns)
                 reference = None if is_foreign else Reference(0, rows.mode_numbers.astype(np.intp), offsets)
                 explanation = model.explain(rows.as_seen(model.tags), None, rows.restarts, at, reference)
                 parts.append(rows.take(at))

@@ -66,7 +66,7 @@ def after_accepting(watch: Watch, state: StreamState, kind: Kind, model: Model) 
     if kind == "process":
         return replace(state, episodes={})
     if memory := state.memory:
-        memory = memory._replace(drift=memory.drift._replace(drifting=np.zeros(len(model.tags), np.bool_)))
+        memory = memory._replace(drift=memory.drift._replace(drifting=np.zeros_like(memory.drift.drifting)))
     return replace(state, memory=memory, drifts={})
 
 
@@ -77,7 +77,8 @@ def _present(watch: Watch, state: StreamState, rows: Scored) -> State:
         return memory
     began = min(episode.started_at for episode in state.episodes.values())
     rows = rows.between(began, state.newest).take(slice(-REPLAYED_ROWS, None))
-    return watch.model.score(rows.as_seen(watch.model.tags), memory, rows.restarts).state
+    replayed: State = watch.model.score(rows.as_seen(watch.model.tags), memory, rows.restarts).state
+    return replayed
 
 
 def _without_alarms(watch: Watch, rows: Scored) -> Floats:
@@ -89,9 +90,8 @@ def _without_alarms(watch: Watch, rows: Scored) -> Floats:
 
 def _profile(watch: Watch, state: StreamState, model: Model) -> Profile:
     """With each tag's normal range stretched to the accepted level, if that lies outside it."""
-    detector, reports = model.detector, dict(watch.profile.reports)
-    mode = detector.inner.modes[detector.last_mode]
-    levels, margins = mode.centre + detector.origin, SPREADS * mode.detector.scaler.scale
+    reports = dict(watch.profile.reports)
+    levels, margins = model.latest_level * [[1], [SPREADS]]
     readings = state.sensors.last if state.sensors else levels
     for tag, level, margin, reading in zip(model.tags, levels, margins, readings, strict=True):
         if (usual := reports[tag].normal_range) and not usual[0] <= level <= usual[1]:

@@ -88,7 +88,7 @@ def _baseline_at(time: int, watch: Watch, state: StreamState, neighbours: Scored
     if neighbours.offsets is None or not len(own):
         return None
     nearest = own[[np.abs(neighbours.times[own] - time).argmin()]]
-    return watch.model.start(neighbours.take(nearest).offsets_of(watch.model.tags)[0])
+    return watch.model.start(neighbours.take(nearest).offsets_of(watch.model.columns)[0])
 
 
 def _amid_alarm(times: Times, neighbours: Scored) -> Flags:

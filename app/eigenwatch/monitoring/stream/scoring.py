@@ -110,7 +110,7 @@ def score_live(
         scores.predictions,
         np.full(len(rows), state.run, np.int32) if state.run else None,
         modes=scores.modes.astype(np.uint8) if np.count_nonzero(scores.modes) else None,
-        offset_tags=() if scores.reference.offsets is None else watch.model.tags,
+        offset_tags=() if scores.reference.offsets is None else watch.model.columns,
         offsets=scores.reference.offsets,
     )
     if trusted is not values or readings is not given:
