@@ -18,6 +18,12 @@ groups:
             `sort_desc(max by (tag) (eigenwatch_contribution_ratio{monitor=%q, kind=%q, subject=%q}))`
             $labels.monitor $labels.kind $labels.subject | query }}{{ if $n }}, {{ end }}{{ $tag.Labels.tag }}{{ end }}
 
+      - alert: EigenwatchDriftAlarm
+        expr: monitor:eigenwatch_alarms_notifiable:max{kind="drift"}
+        annotations:
+          summary: "{{ $labels.monitor }} has drifted out of its trained range. Mend the cause, or accept it as normal."
+          tags: *culprits
+
       - alert: EigenwatchSensorAlarm
         expr: monitor:eigenwatch_alarms_notifiable:max{kind="sensor"}
         annotations:

@@ -18,7 +18,7 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.demo.plant import TAGS, Reactor, Season
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL", "postgresql://postgres@127.0.0.1:5432/test")
 START = datetime(2024, 3, 1, tzinfo=UTC)
@@ -151,7 +151,7 @@ class Server:
     def trained(self, name=None, policy=None, **options):
         """A new monitor of the simulated reactor: PCA, unless the options name another method.
 
-        A server trains each model once and then imports it, which takes a quarter of the time.
+        A server trains each model once and then imports it, which is quicker.
         """
         unit, key = self.unit(name), repr(options)
         if key in self._model_files:
@@ -162,6 +162,13 @@ class Server:
             self._model_files[key] = export.raise_for_status().content
         if policy:
             unit.patch(policy=policy)
+        return unit
+
+    def drifting(self, name=None):
+        """A new monitor with drift alarms, in a summer twice as warm as the one that it was trained on."""
+        unit = self.unit(name)
+        unit.train(table(Reactor(1, Season(year=8000, swing=3)).run(8000), start=-10_000))
+        unit.send(table(Reactor(2, Season(year=32_000, swing=6)).run(8000)))
         return unit
 
 

@@ -65,6 +65,15 @@ def _culprits(overview: Overview) -> dict[tuple[str, ...], float]:
     }
 
 
+def _drifts(overview: Overview) -> dict[str, float]:
+    return {
+        blamed["tag"]: blamed["value"] - blamed["expected"]
+        for alarm in overview.active_alarms
+        if alarm.kind == "drift"
+        for blamed in alarm.contributions
+    }
+
+
 SERIES = [
     Series("samples_total", "Samples stored.", lambda m: m.tally.received),
     Series("statistic", "The last scored sample's statistic.", lambda m: m.tally.recent.latest, "statistic"),
@@ -107,6 +116,7 @@ SERIES = [
         "kind subject priority",
     ),
     Series("contribution_ratio", "A leading tag's share of an alarm's blame.", _culprits, "kind subject tag"),
+    Series("drift", "How far a tag with a drift alarm has moved, in its own unit.", _drifts, "tag"),
     Series("alarms_total", "Alarms raised.", lambda m: sum(m.tally.raised.values())),
     Series(
         "alarms_by_kind_total",

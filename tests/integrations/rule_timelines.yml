@@ -41,6 +41,25 @@ tests:
           - exp_labels: {monitor: kiln, kind: process, subject: "2", priority: high}
             exp_annotations: {summary: kiln is operating abnormally., tags: TI-2}
 
+  - name: drift is an alert of its own, of low priority, that names its tag
+    interval: 1m
+    input_series:
+      - {series: 'up{job="eigenwatch", instance="a"}', values: 1x5}
+      - series: eigenwatch_alarms_notifiable{monitor="kiln", kind="drift", subject="TI-2", priority="low"}
+        values: 1 1 stale
+      - {series: 'eigenwatch_contribution_ratio{monitor="kiln", kind="drift", subject="TI-2", tag="TI-2"}', values: 1x1}
+      - {series: 'eigenwatch_contribution_ratio{monitor="kiln", kind="process", tag="FI-1"}', values: 1x1}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: EigenwatchDriftAlarm
+        exp_alerts:
+          - exp_labels: {monitor: kiln, kind: drift, subject: TI-2, priority: low}
+            exp_annotations:
+              summary: kiln has drifted out of its trained range. Mend the cause, or accept it as normal.
+              tags: TI-2
+      - {eval_time: 1m, alertname: EigenwatchProcessAlarm}
+      - {eval_time: 3m, alertname: EigenwatchDriftAlarm}
+
   - name: alarms stand while the service is down, and end when it says so
     interval: 1m
     input_series:

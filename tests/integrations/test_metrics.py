@@ -65,6 +65,19 @@ def test_an_active_alarm_is_notifiable_unless_shelved_and_so_are_those_that_foll
     assert alarm_gauges(unit) == {"active", "notifiable"}
 
 
+def test_drift_notifies_at_low_priority_and_says_how_far(server):
+    unit = server.drifting()
+
+    def metric(name, **labels):
+        return server.metric(f"eigenwatch_{name}", monitor=unit.name, **labels)
+
+    assert metric("alarms_notifiable", kind="drift", subject="TI-109", priority="low") == 1
+    assert metric("alarms_active_by_kind", kind="process") == 0
+    assert metric("drift", tag="FI-107") > 0  # warm water cools less, so more of it flows
+    act(unit, "accept")
+    assert (metric("drift"), metric("alarms_active")) == (None, 0)
+
+
 def test_only_the_top_tags_appear_and_a_deleted_monitor_leaves_nothing(site):
     unit, rows = site.trained("Kühler 2.1"), timeline("." * 5)
     unit.send(table(rows * 1.5))

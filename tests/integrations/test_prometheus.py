@@ -128,6 +128,7 @@ def test_a_fault_reaches_alertmanager_and_every_dashboard_has_data(site, prometh
     shelf = {"seconds": 3600, "reason": "repair"}
     ok(site.http.post(f"/v1/alarms/{shelved.alarms()[0]['id']}/shelve", json=shelf))
     brief.send(table(timeline("x" * 5 + "." * 10)))  # raised and cleared in one commit
+    site.drifting("drifting")
 
     def query(expression):
         found = ok(prometheus.get("/api/v1/query", params={"query": expression}))["data"]["result"]
@@ -142,10 +143,14 @@ def test_a_fault_reaches_alertmanager_and_every_dashboard_has_data(site, prometh
         assert alerts[name]["labels"]["alertname"] == "EigenwatchProcessAlarm"
         assert alerts[name]["annotations"]["tags"].split(", ")[0] == next(iter(TAGS))
         assert alerts[name]["receivers"] == [{"name": "operators"}]
+    eventually(lambda: query('ALERTS{alertname="EigenwatchDriftAlarm", priority="low"}'), PATIENCE)
 
     variables = {"monitor": "lasting", "statistic": "spe", "__rate_interval": "5m", "__interval": "15s"}
     dashboards = [json.loads(path.read_text()) for path in DEPLOY.glob("grafana/dashboards/*.json")]
-    empty = {Template(expression).substitute(variables) for expression in queries(dashboards)}
+    empty = {
+        Template(one).substitute(variables, monitor="drifting" if "eigenwatch_drift" in one else "lasting")
+        for one in queries(dashboards)
+    }
     assert len(empty) > 30
 
     def all_have_data():
