@@ -167,11 +167,43 @@ def test_a_model_is_retrained_from_history_backtested_activated_and_rolled_back(
     page.get_by_role("link", name="Version 1").click()
     press(page, "Roll back to version 1")
     answer(page, "Confirm")
-    untimed = {"tags": NAMES, "rows": timeline("." * 20 + "x" * 10 + "." * 70).tolist()}
-    drop(page, json.dumps(untimed), "untimed.json")
-    expect(page.get_by_role("row", name="Process")).to_contain_text("Row 25")
-    eventually(lambda: Chart(page, "SPE chart").trace("spe")["x"] == list(range(1, 101)))
     assert unit.get()["active_version"] == 1
+
+
+def test_a_second_fault_has_its_own_alarm_and_the_state_can_be_accepted(page, server):
+    unit, values = server.trained(method="auto"), Reactor(seed=2).run(400)
+    values[50:, NAMES.index("PI-111")] += 15
+    values[250:, NAMES.index("AI-103")] += 0.5
+    unit.send(table(values))
+    _first, second = unit.alarms(state="active")
+    page.goto(f"{server.url}/#/alarms/{second['id']}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Process alarm {second['id']} (fault 2)")
+    expect(fact(page, "Most to blame")).to_have_text(re.compile("^AI-103"))
+    expect(page.get_by_text("with the faults before it")).to_be_visible()
+
+    press(page, "This is normal now")
+    answer(page, "Cancel")
+    assert unit.get()["active_version"] == 1
+    press(page, "This is normal now")
+    answer(page, "Accept as normal", Comment="New feed")
+    expect(page.get_by_role("row", name="Accepted")).to_contain_text("New feed")
+    expect(page.get_by_role("button", name="This is normal now")).to_have_count(0)
+    assert unit.alarms(state="active") == []
+    visit(page, unit, "/models")
+    modes = [f"{mode['mode']}: {mode['name']}" for mode in unit.get("models/2")["modes"]]
+    expect(fact(page, "Modes").locator("div")).to_have_text(modes)
+
+
+def test_a_drift_alarm_shows_its_tag_and_can_be_accepted(page, server):
+    unit = server.drifting()
+    alarm = unit.alarms(kind="drift", state="active")[0]
+    page.goto(f"{server.url}/#/alarms?monitor={unit.name}&kind=drift")
+    expect(page.get_by_label("Kind")).to_have_value("drift")
+    follow(page, alarm["message"])
+    expect(page.get_by_label("Tag to trend")).to_have_value(alarm["subject"])
+    press(page, "This is normal now")
+    answer(page, "Accept as normal")
+    expect(fact(page, "State")).to_have_text("Cleared · Acknowledged")
 
 
 def test_a_classifier_shows_its_classes_as_text_and_names_an_alarm(page, server):

@@ -5,7 +5,7 @@ import { h, update } from "../lib/dom.js";
 import { capitalised, dateTime, number, prose, SECOND, statisticName, wholePercent } from "../lib/format.js";
 import { toMonitor } from "../lib/links.js";
 import { alarmButtons } from "../parts/alarm-actions.js";
-import { alarmRange, culprits, handling, lasted } from "../parts/alarm-list.js";
+import { alarmRange, culprits, handling, lasted, title } from "../parts/alarm-list.js";
 import { Explorer } from "../parts/explorer.js";
 import { facts, hint, panel, table } from "../parts/layout.js";
 import { priorityMark } from "../parts/status.js";
@@ -32,7 +32,7 @@ export function alarmPage(_query, id) {
       );
       const monitor = await get(path`v1/monitors/${alarm.monitor}`);
       if (!explorer) {
-        const tag = alarm.kind === "sensor" ? alarm.contributions[0]?.tag : undefined;
+        const tag = alarm.kind === "process" ? undefined : alarm.contributions[0]?.tag;
         explorer = new Explorer({ range: around(alarm, monitor), tag });
         charts.append(explorer.node);
       }
@@ -73,7 +73,7 @@ function heading(alarm) {
     h(
       "div.title",
       priorityMark(alarm),
-      h("h1", `${capitalised(alarm.kind)} alarm ${alarm.id}${alarm.subject && ` (${alarm.subject})`}`),
+      h("h1", title(alarm)),
       h("p.grow", prose(alarm.message)),
       alarmButtons(alarm, { comment: true }),
     ),

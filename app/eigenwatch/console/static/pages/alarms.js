@@ -22,6 +22,7 @@ const VIEWS = {
 const KINDS = [
   ["", "Any"],
   ["process", "Process"],
+  ["drift", "Drift"],
   ["sensor", "Sensor"],
   ["feed", "Feed"],
 ];

@@ -28,7 +28,7 @@ export function monitorPage(query, name) {
     if (monitor.samples)
       await explorer.refresh(
         monitor,
-        items.find((alarm) => alarm.kind === "process"),
+        items.findLast((alarm) => alarm.kind === "process"),
       );
   });
 }

@@ -43,6 +43,19 @@ function shelve(alarm) {
   );
 }
 
+function accept(alarm) {
+  const what = alarm.kind === "drift" ? "the place that it has drifted to" : "the state that it is in now";
+  const content = [
+    hint(
+      `${alarm.monitor} will take ${what} as normal, and raise no alarm for it again. What was normal stays normal. This makes a new version of the model live; to undo it, roll that back.`,
+    ),
+    field("Comment", input("comment", { maxlength: 2000 }), "Optional. It stays in the alarm's history."),
+  ];
+  ask(`Accept alarm ${alarm.id} as normal`, "Accept as normal", content, ({ comment }) =>
+    post(alarm, "accept", { comment: comment || null }),
+  );
+}
+
 async function label(alarm) {
   // Offering the names already in use keeps one fault from being spelt in three ways.
   const { items } = await get("v1/alarms", { monitor: alarm.monitor, labelled: true });
@@ -70,6 +83,7 @@ export function alarmButtons(alarm, { comment = false } = {}) {
   const action = (text, act, more) =>
     button(text, () => attempt(async () => act(alarm)), { "data-key": text, ...more, ...forOperators() });
   const acknowledge = comment ? acknowledgeWithComment : () => post(alarm, "acknowledge");
+  const acceptable = alarm.state === "active" && ["process", "drift"].includes(alarm.kind);
   return h(
     "div.row.actions",
     !alarm.acknowledged && action("Acknowledge", acknowledge, { class: "primary" }),
@@ -77,5 +91,6 @@ export function alarmButtons(alarm, { comment = false } = {}) {
     !alarm.shelved_until && (alarm.state === "active" || !alarm.acknowledged) && action("Shelve", shelve),
     comment && action("Comment", addComment),
     action("Label", label),
+    acceptable && action("This is normal now", accept),
   );
 }

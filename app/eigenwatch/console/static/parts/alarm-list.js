@@ -56,7 +56,8 @@ const notes = (alarm) => [
 ];
 const headline = (alarm) => h("a", { href: toAlarm(alarm.id) }, prose(alarm.message));
 const details = (...parts) => h("small", parts.filter(Boolean).join(" · "));
-const title = (alarm) => `${capitalised(alarm.kind)} alarm ${alarm.id}${alarm.subject && ` (${alarm.subject})`}`;
+export const title = ({ kind, id, subject }) =>
+  `${capitalised(kind)} alarm ${id}${subject && ` (${kind === "process" ? "fault " : ""}${subject})`}`;
 
 export function alarmTable(alarms) {
   const row = (alarm) =>

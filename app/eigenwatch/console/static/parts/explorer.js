@@ -147,7 +147,8 @@ function subjectOf(moment, range, alarm, newest) {
   const [start, end] = alarm?.kind === "process" ? alarmRange(alarm, newest) : [];
   if (end <= range[1] && end >= range[0]) {
     const span = [Math.max(start, range[0]), end];
-    return { query: between(span), text: `During alarm ${alarm.id}`, when: timeSpan(...span), pointed: true };
+    const text = `During alarm ${alarm.id}${alarm.subject && ", with the faults before it"}`;
+    return { query: between(span), text, when: timeSpan(...span), pointed: true };
   }
   return { query: between(range), text: "Over the time in view", when: timeSpan(...range), pointed: false };
 }

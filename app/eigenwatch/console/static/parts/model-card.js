@@ -24,6 +24,8 @@ export function modelFacts(card) {
       "Learnt from": `${count(card.rows, "row")} of ${count(card.tags.length, "tag")}`,
       Period: card.trained_from && timeSpan(card.trained_from, card.trained_to),
       "Sample period": card.period && duration(card.period * SECOND),
+      Modes: card.modes?.length > 1 && card.modes.map(({ mode, name }) => h("div", `${mode}: ${name}`)),
+      Baseline: card.baseline_half_life && `follows, with a half-life of ${count(card.baseline_half_life, "sample")}`,
       Components: card.components,
       Lags: card.lags > 0 && count(card.lags, "sample"),
       Smoothing: card.smoothing && `half-life of ${count(card.smoothing, "sample")}`,
@@ -74,6 +76,7 @@ export async function showStructure(parent, card) {
   const radius = card.smoothing ? null : Math.sqrt(card.limits.t2);
   const ellipses = [
     `Training rows on the first two components. The solid ellipse should hold ${percent(1 - card.alpha)} of them.`,
+    card.modes?.length > 1 && " The components are those of mode 0; each row is shown against its own mode.",
     radius && ` The T² limit, over all components, lies at ${number(radius, 3)} σ (dashed, if in view).`,
   ];
   parent.replaceChildren(
