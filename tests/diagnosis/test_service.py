@@ -5,6 +5,8 @@ from eigenwatch.demo.plant import TAGS, Reactor
 from tests.diagnosis.recordings import CSV, LEARNT, labelled, learn, upset
 from tests.harness import Server, eventually, ok, refusal, table
 
+PROMPT = {"on_delay": 4}  # so short a delay counts every exceedance in full
+
 
 def diagnosed(unit):
     """What each `diagnosed` event said."""
@@ -21,7 +23,7 @@ def unit(server):
 
 
 def test_versions_are_kept_and_one_or_none_is_live(service):
-    unit, rows = service.trained(), table(upset(("leak", 20)))
+    unit, rows = service.trained(policy=PROMPT), table(upset(("leak", 20)))
     assert "no active classifier" in refusal(unit.post("classify", rows), 404)
     first = learn(unit, exclude="FI-101")
     assert (first["classes"], first["dropped_tags"]) == (list(LEARNT), {"FI-101": "excluded"})
@@ -132,6 +134,7 @@ def test_an_alarm_names_its_fault_also_after_the_recovery(unit, fault, named):
     assert diagnosis["candidates"][0]["fault"] in LEARNT
 
 
+@pytest.mark.slow
 def test_the_diagnosis_is_the_same_however_the_stream_is_cut_and_across_a_restart(database_url, tmp_path):
     values = upset((None, 20), ("fouling", 40), ("sensor_bias", 200))
     with Server(database_url, tmp_path) as server:
@@ -151,7 +154,7 @@ def test_the_diagnosis_is_the_same_however_the_stream_is_cut_and_across_a_restar
 
 
 def test_evidence_outlives_a_change_of_model_but_not_of_classifier(server):
-    unit, values = server.trained(), upset(("leak", 150))
+    unit, values = server.trained(policy=PROMPT), upset(("leak", 150))
     unit.send(table(values[:30]))
     assert unit.alarms()[0]["diagnosis"] is None
 

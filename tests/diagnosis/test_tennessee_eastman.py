@@ -32,6 +32,7 @@ def test_a_bias_is_blamed_on_its_own_tag(plant_data):
     assert len(misplaced) <= 0.05 * tags, misplaced
 
 
+@pytest.mark.slow
 def test_the_kernel_beats_the_linear_discriminant_on_the_boiler(plant_data):
     boiler = read_table((plant_data / "boiler/labelled.csv").read_bytes(), "text/csv", label="Class")
     tags, values, labels = boiler.table.tags, boiler.table.values, boiler.labels

@@ -144,6 +144,7 @@ def test_a_frozen_replica_loses_its_lock_on_a_monitor(relayed, direct_url):
 
 
 @linux_only
+@pytest.mark.slow
 def test_sqlite_full(tmp_path):
     with Server(f"sqlite:///{tmp_path}/small.db", tmp_path) as server:
         unit = fed(server)

@@ -87,6 +87,7 @@ def test_uploads_that_trickle_keep_nobody_out(small, unit):
         unit.backtest(table(Reactor(seed=2).run(1000)))
 
 
+@pytest.mark.slow
 def test_batches(small, unit):
     body = orjson.dumps(ROW)
     with ExitStack() as stack:

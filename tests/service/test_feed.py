@@ -8,6 +8,7 @@ from tests.harness import START, Server, eventually, live_table, ok, picture, ta
 QUICK = {"feed_timeout": 0.5}
 
 
+@pytest.mark.slow
 def test_a_feed_that_stops_raises_one_alarm_with_several_workers_and_history_raises_none(
     database_url, tmp_path
 ):

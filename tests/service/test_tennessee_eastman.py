@@ -49,6 +49,7 @@ def test_the_pca_column_of_yin_2012_reproduces(server, tep):
         assert exceeding(unit, tep(f"d{fault:02}_te"), 160) == pytest.approx(published[str(fault)], abs=1.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "detection"), [("pca", 74), ("sfa", 88), ("ica", 88)])
 def test_default_options_detect_faults_with_few_false_alarms(server, tep, method, detection):
     unit = server.unit()
@@ -57,6 +58,7 @@ def test_default_options_detect_faults_with_few_false_alarms(server, tep, method
     assert np.mean([exceeding(unit, tep(f"d{fault:02}_te"), 160) for fault in FAULTS]) >= detection
 
 
+@pytest.mark.slow
 def test_fault_4_is_blamed_on_the_cooling_water_however_it_is_streamed(database_url, tmp_path, tep):
     header, *lines = tep("d04_te").splitlines()
     lines = lines[:260]
