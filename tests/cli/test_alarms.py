@@ -63,3 +63,10 @@ def test_comments_and_a_change_of_culprit_are_listed_under_the_table(eigenwatch,
     assert culprits == f"Alarm {alarm['id']}: {PRECURSOR} was first out; {CONSEQUENCE} took the lead later."
     assert first.startswith(f"Alarm {alarm['id']}, local at 20")
     assert (first.split("UTC: ")[1], second.split("UTC: ")[1]) == ("Seal leaks.", "Seal replaced.")
+
+
+def test_accepting_clears_the_alarm_and_keeps_the_comment(eigenwatch, server):
+    unit = server.trained()
+    (alarm,) = unit.send(table(timeline("." * 10 + "x" * 70)))["alarms"]
+    assert "is accepted and cleared" in eigenwatch("accept", alarm["id"], "--comment", "New feed.").text
+    assert [(each["state"], each["comment"]) for each in unit.alarms()] == [("cleared", "New feed.")]

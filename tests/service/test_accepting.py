@@ -231,4 +231,5 @@ def test_each_row_has_its_mode_and_a_stopped_one_shows_in_the_status(server):
     roles = [mode["role"] for mode in unit.train(hourly(rows, -4000))["modes"]]
     reply = unit.send(hourly(np.vstack([steady(50, 2), idle[200:]])))
     assert [roles[reply["mode"][at]] for at in (40, -1)] == ["running", "stopped"]
+    unit.send(hourly(np.tile(idle.mean(axis=0), (100, 1)), 150))  # at rest, readings do not move at all
     assert (unit.get()["status"], unit.alarms()) == ("stopped", [])

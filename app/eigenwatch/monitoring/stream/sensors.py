@@ -44,6 +44,8 @@ def check(
         values = np.where(withheld, np.nan, values)  # so a code that lasts is reported as a missing tag
     changed = changes(values, before.last)
     changed[suppressed] = True  # in a shutdown, everything stands still
+    if watch.stopped_modes:
+        changed[_at_rest(watch, values)] = True
     stood = _last_stood(changed, before.stood)
     columns = _suspects(watch, before, changed)
     if not len(columns) and not before.failed:
@@ -55,6 +57,14 @@ def check(
     if not watch.model.takes_rows_as_given:
         trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
     return trusted, findings, replace(after, last=values[-1].copy(), stood=stood, cleaning=cleaning)
+
+
+def _at_rest(watch: Watch, values: Floats) -> Flags:
+    """(n,) the rows that lie nearest to a stopped mode. Scoring, which knows better, has to come later."""
+    modes = watch.model.detector.inner.modes
+    scale = modes[0].detector.scaler.scale
+    distances = [np.nansum(np.abs(values - mode.centre) / scale, axis=1) for mode in modes]
+    return np.isin(np.argmin(distances, axis=0), watch.stopped_modes)
 
 
 def _last_stood(changed: Flags, carried: Times) -> Times:

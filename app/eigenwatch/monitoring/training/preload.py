@@ -8,7 +8,6 @@ import scipy.ndimage
 import scipy.optimize
 import scipy.special
 
-import eigenwatch.monitoring.alarms.accepting
 import eigenwatch.monitoring.diagnosis.learning
 import eigenwatch.monitoring.training.isolation
 import eigenwatch.monitoring.training.preview
