@@ -160,6 +160,8 @@ def test_the_cards_options_repeat_the_training_and_its_warnings_cite_times(serve
     }
     card = server.trained(policy={"run_condition": RUNNING}).train(table(history), **asked)
     assert (asked | {"run_condition": RUNNING}).items() <= card["options"].items()
-    assert any(f"Rows {stamp(600)} to {stamp(619)} lie far" in warning for warning in card["warnings"])
+    assert [(period["from"], period["to"]) for period in card["set_aside"]] == [(stamp(600), stamp(619))]
+    textbook = server.unit().train(table(history), **asked, limits="theory")  # which learns every row
+    assert any(f"Rows {stamp(600)} to {stamp(619)} lie far" in warning for warning in textbook["warnings"])
     again = server.unit().train(table(history), **card["options"])
-    assert (again["limits"], again["rows"]) == (card["limits"], 791)
+    assert (again["limits"], again["rows"]) == (card["limits"], 791 - 20)
