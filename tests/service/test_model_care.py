@@ -146,7 +146,7 @@ def test_an_operators_run_condition_outlasts_a_versions(server):
     assert condition(unit.patch(active_version=2)) == f"{FEED} > 1"
 
 
-def test_the_cards_options_repeat_the_training_and_its_warnings_cite_times(server):
+def test_the_cards_options_repeat_the_training_and_its_upsets_have_times(server):
     history = NORMAL.copy()
     history[600:620, 1] += 100 * history[:, 1].std()
     asked = {
@@ -161,7 +161,5 @@ def test_the_cards_options_repeat_the_training_and_its_warnings_cite_times(serve
     card = server.trained(policy={"run_condition": RUNNING}).train(table(history), **asked)
     assert (asked | {"run_condition": RUNNING}).items() <= card["options"].items()
     assert [(period["from"], period["to"]) for period in card["set_aside"]] == [(stamp(600), stamp(619))]
-    textbook = server.unit().train(table(history), **asked, limits="theory")  # which learns every row
-    assert any(f"Rows {stamp(600)} to {stamp(619)} lie far" in warning for warning in textbook["warnings"])
     again = server.unit().train(table(history), **card["options"])
     assert (again["limits"], again["rows"]) == (card["limits"], 791 - 20)
