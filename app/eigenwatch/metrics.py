@@ -77,6 +77,7 @@ def _drifts(overview: Overview) -> dict[str, float]:
 SERIES = [
     Series("samples_total", "Samples stored.", lambda m: m.tally.received),
     Series("statistic", "The last scored sample's statistic.", lambda m: m.tally.recent.latest, "statistic"),
+    Series("mode", "The last scored sample's mode, as the card numbers it.", lambda m: m.tally.recent.mode),
     Series("late_samples_total", "Samples that came late.", lambda m: m.tally.late),
     Series("exceeded_samples_total", "Live samples over a limit.", lambda m: m.tally.exceeded),
     Series(

@@ -1,7 +1,9 @@
 import subprocess
 
+import numpy as np
 import pytest
 
+from eigenwatch.demo.plant import GRADES, Reactor
 from eigenwatch.domain import clock
 from eigenwatch.monitoring import fleet
 from eigenwatch.monitoring.store import Store
@@ -76,6 +78,20 @@ def test_drift_notifies_at_low_priority_and_says_how_far(server):
     assert metric("drift", tag="FI-107") > 0  # warm water cools less, so more of it flows
     act(unit, "accept")
     assert (metric("drift"), metric("alarms_active")) == (None, 0)
+
+
+def test_the_mode_follows_the_grade(server):
+    unit, reactor, stays = server.unit(), Reactor(1), []
+    for grade in "ABABAB":
+        reactor.ramp(GRADES[grade])
+        stays.append(reactor.run(600))
+    card = unit.train(table(np.vstack(stays[:4]), start=-5000))
+    assert server.metric("eigenwatch_mode", monitor=unit.name) is None
+
+    for start, rows, level in [(0, stays[4], 50), (600, stays[5], 60)]:
+        unit.send(table(rows, start=start))
+        mode = card["modes"][int(server.metric("eigenwatch_mode", monitor=unit.name))]
+        assert mode["tags"]["LI-104"] == pytest.approx(level, abs=1)
 
 
 def test_only_the_top_tags_appear_and_a_deleted_monitor_leaves_nothing(site):

@@ -21,6 +21,7 @@ class Recent(Struct, frozen=True):
     latest: dict[str, float] = {}  # the last scorable row's statistics
     scorable: bool = True  # whether the very last row was
     suppressed: bool = False  # likewise, or was in a stopped mode
+    mode: int | None = None  # of the last scorable row
     window: int = 0  # of the clock, in which `peak` was gathered
     peak: dict[str, float] = {}
     peak_before: dict[str, float] = {}  # in the window before
@@ -68,6 +69,7 @@ class Recent(Struct, frozen=True):
             latest=dict(zip(live.statistics, live.scores[last].tolist(), strict=True)),
             scorable=last == len(live) - 1,
             suppressed=suppressed,
+            mode=0 if live.modes is None else int(live.modes[last]),
             window=window,
             peak=peak,
             peak_before=before,
