@@ -160,6 +160,16 @@ def test_a_first_fault_that_goes_clears_its_alarm_and_late_rows_repeat_neither(s
     assert [alarm["state"] for alarm in unit.alarms()] == ["cleared", "cleared"]
 
 
+def test_further_faults_and_stops_are_told_with_context_too(server):
+    unit, history, rows = server.unit(), steady(2000, 1), biased(steady(600, 2), t1=100, t3=300)
+    history[1000:1200, 1:] = np.abs(0.01 * (steady(200, 3) - units.LEVELS))[:, 1:]
+    card = unit.train(hourly(history, -4000), context="FI-1")
+    assert "stopped" in [mode["role"] for mode in card["modes"]]
+    rows[450:, 1] -= 15
+    unit.send(hourly(rows))
+    assert active(unit) == [("process", "2", "LI-4")]
+
+
 def drifting(count, until=None):
     """LI-4 creeps up by 0.02 an hour, which is 0.48 a day, on a unit that otherwise stays put."""
     rows = steady(count, 2) + units.seasonal(3001, 0)[-1] - steady(3001, 0)[-1]

@@ -1,14 +1,24 @@
 """Under an alarm, tells a fault that comes from one that goes. Both take the unit off its level."""
 
+from typing import Any
+
 import numpy as np
 
 from eigenwatch.domain.table import Flags, Floats
 from eigenwatch_models import Model, Scores, State
+from eigenwatch_models.detectors.inputs import ContextState
 
 PLAIN = 2.0  # standard deviations by which a fault must have moved a tag, for its going to show there
 
 
-def recovering(model: Model, values: Floats, scores: Scores[State], depth: int) -> Flags:
+def as_columns(model: Model, values: Floats, state: State | None, breaks: Flags) -> Floats:
+    """The rows as the detector saw them, which is how the functions below take their `values`."""
+    if not model.inputs:
+        return values
+    return model.inputs.forward(values, state.context if isinstance(state, ContextState) else None, breaks)[0]
+
+
+def recovering(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Flags:
     """(n,) the rows off the level at `depth` whose farthest tag is on its way back to the baseline."""
     rows, from_baseline, from_level = _departures(model, values, scores, 0, depth)
     farthest = np.arange(len(from_level)), np.abs(from_level).argmax(axis=1)
@@ -17,7 +27,7 @@ def recovering(model: Model, values: Floats, scores: Scores[State], depth: int) 
     return rows
 
 
-def undone(model: Model, values: Floats, scores: Scores[State], depth: int) -> Flags:
+def undone(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Flags:
     """(n,) the rows off the next level in which the tag that the fault at `depth` moved most is back."""
     rows, from_before, from_after = _departures(model, values, scores, depth, depth + 1)
     heights = np.abs(from_before - from_after)
@@ -27,14 +37,14 @@ def undone(model: Model, values: Floats, scores: Scores[State], depth: int) -> F
 
 
 def _departures(
-    model: Model, values: Floats, scores: Scores[State], lower: int, upper: int
+    model: Model, values: Floats, scores: Scores[Any], lower: int, upper: int
 ) -> tuple[Flags, Floats, Floats]:
     """The r rows that exceed at the upper level, and how far they lie from each level, (r, m) in σ."""
     top = scores.at_depth(upper)
     rows, modes = top.exceeded.copy(), model.detector.inner.modes
     centres = np.array([mode.centre for mode in modes])
 
-    def departures(own: Scores[State]) -> Floats:
+    def departures(own: Scores[Any]) -> Floats:
         offsets = own.reference.offsets
         level = centres[own.modes[rows]] + (0.0 if offsets is None else offsets[rows])
         return np.asarray(np.nan_to_num((values[rows] - level) / modes[0].detector.scaler.scale))

@@ -66,13 +66,14 @@ def score_live(
     verdicts = scores.exceeded * EXCEEDED | after_gap * AFTER_GAP | suppressed * SUPPRESSED
     left_open: dict[str, Episode | None] = dict(state.episodes)
     findings: list[Finding] = []
+    columns = further.as_columns(watch.model, trusted, state.memory, restarts) if detections[1:] else trusted
     above = None  # the rows in which the next subject is in alarm, and so stands for what is left
     for seen in reversed(detections):
         depth, before = SUBJECTS.index(seen.subject), state.episodes.get(seen.subject)
         if depth:
-            seen = _calmed(seen, further.recovering(watch.model, trusted, scores, depth), clears=False)
+            seen = _calmed(seen, further.recovering(watch.model, columns, scores, depth), clears=False)
         if above is not None and above.any():
-            seen = _calmed(seen, above & further.undone(watch.model, trusted, scores, depth), clears=True)
+            seen = _calmed(seen, above & further.undone(watch.model, columns, scores, depth), clears=True)
         above, found, left_open[seen.subject] = episodes.track(watch, before, stretch, _fresh(seen, rows))
         verdicts[above] |= IN_ALARM
         findings = found + findings

@@ -62,8 +62,9 @@ def check(
 def _at_rest(watch: Watch, values: Floats) -> Flags:
     """(n,) the rows that lie nearest to a stopped mode. Scoring, which knows better, has to come later."""
     modes = watch.model.detector.inner.modes
-    scale = modes[0].detector.scaler.scale
-    distances = [np.nansum(np.abs(values - mode.centre) / scale, axis=1) for mode in modes]
+    known = np.array([modes[0].detector.scaler.scale, *(mode.centre for mode in modes)])
+    scale, *centres = watch.model.inputs.by_tag(known) if watch.model.inputs else known
+    distances = [np.nansum(np.abs(values - centre) / scale, axis=1) for centre in centres]
     return np.isin(np.argmin(distances, axis=0), watch.stopped_modes)
 
 
