@@ -64,8 +64,8 @@ def test_a_fault_is_caught_and_named_in_either_grade(two_grades, grade, fault):
     assert alarm["contributions"][0]["tag"] in FAULTS[fault].culprits
 
 
-@pytest.mark.parametrize(("history", "today"), [("ABABA", "ABAB"), ("ABCACBA", "ACBABCA")])
-def test_grade_changes_that_training_has_seen_raise_nothing(server, history, today):
+@pytest.mark.parametrize(("history", "today"), [("ABABA", "ABAB"), ("ABCACBA", "ACBABCA"), ("A-A-A", "A-A")])
+def test_grade_changes_stops_and_starts_that_training_has_seen_raise_nothing(server, history, today):
     unit = trained(server, campaign(Reactor(1), history))
 
     assert alarms(unit, campaign(Reactor(2), today)) == []
