@@ -60,7 +60,7 @@ def refusing_damage(format_name: str, remedy: str) -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError, EOFError, ValueError, struct.error) as error:
         raise InvalidError(
-            f"The body cannot be read as {format_name}: {shorten(error, 160)}. {remedy}"
+            f"The body cannot be read as {format_name}: {shorten(error, 160).rstrip('.')}. {remedy}"
         ) from None
 
 
