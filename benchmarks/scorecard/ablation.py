@@ -18,6 +18,7 @@ SWITCHES = {
     "LAGS",
     "LEAST_SEVERITY",
     "LEAST_SWAY",
+    "SHORT_RECORD",
     "UNSEEN_GAIN",
     "WANDER_GAIN",
     "WORTH_FOLLOWING",

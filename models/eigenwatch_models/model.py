@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Flags, Floats, Progress, as_breaks, as_rows, as_times, as_values, tags_of
-from .detectors import saving
-from .detectors.acceptance import accept_drift, accept_level, refit
+from .building import saving
+from .building.acceptance import accept_drift, accept_level, refit
+from .building.inputs import ContextState, Inputs, fit_with_inputs
+from .building.layers import Layers, fit_layers
 from .detectors.baseline import BaselineDetector, BaselineState
 from .detectors.card import Card
-from .detectors.inputs import ContextState, Inputs, fit_with_inputs
-from .detectors.layers import Layers, fit_layers
 from .detectors.scores import LayeredScores, Reference
 from .detectors.unimodal import UnimodalDetector
 from .diagnosis.contributions import Explanation
@@ -219,7 +219,10 @@ class Model:
         if state is None or not is_kin or not self.detector.half_life:
             return None
         layers = _layers(state)
-        fresh = self.start(layers.levels[0].end)._replace(drift=layers.drift)
+        fresh = self.start(layers.levels[0].end)
+        is_same_range = np.array_equal(self.detector.trained.centre, earlier.detector.trained.centre)
+        holds = layers.drift.holds if is_same_range else fresh.drift.holds
+        fresh = fresh._replace(drift=layers.drift._replace(holds=holds))
         return replace(state, layers=fresh) if isinstance(state, ContextState) else fresh
 
     def to_bytes(self) -> bytes:

@@ -83,7 +83,7 @@ def test_a_grade_change_that_stops_midway_raises_an_alarm_that_stands(two_grades
 
 def test_a_season_raises_nothing_until_it_leaves_the_trained_range_and_then_only_drift(server):
     unit = trained(server, Reactor(1, Season(year=8000, swing=3)).run(8000))
-    usual, hot = Reactor(2, Season(8000, swing=3)).run(8000), Reactor(2, Season(32_000, swing=6)).run(8000)
+    usual, hot = Reactor(2, Season(8000, swing=3)).run(8000), Reactor(2, Season(32_000, swing=5)).run(8000)
 
     assert unit.backtest(table(usual))["alarms"] == []
     assert alarms(unit, hot) == []

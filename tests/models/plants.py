@@ -45,3 +45,9 @@ def with_lab(values, tags, options):
 
 def with_holes(values, share, seed=0):
     return np.where(np.random.default_rng([seed, 2]).random(values.shape) < share, np.nan, values)
+
+
+def only_mode(model):
+    """The detector of a model that has one mode."""
+    (mode,) = model.detector.inner.modes
+    return mode.detector

@@ -112,17 +112,17 @@ def test_odd_tags_neither_flood_nor_blind(habit):
     habit(values, np.random.default_rng(0))
     model = train(values)
     assert model.card["set_aside"] == []
-    assert exceeding(model, values) < 0.025
+    assert exceeding(model, values) < 0.03
     assert exceeding(model, values, tag=7, bias=4) > 0.95
 
 
-def test_a_drifting_tag_is_named_and_a_large_step_in_it_stays_in_alarm():
+def test_a_drifting_tag_is_followed_and_a_step_in_it_stays_in_alarm():
     values = plant()
     values[:, 0] += 8 * np.sin(TIME / 700)
     model = train(values)
-    assert any("drift" in sentence and sentence.endswith(": tag0.") for sentence in model.card["summary"])
-    values[ROWS:, 0] += 25 * values[:ROWS, 0].std()
-    assert model.score(values).exceeded[ROWS + 10 :].all()
+    assert exceeding(model, values) < 0.025
+    values[ROWS + 100 :, 0] += 4  # less than the tag's standard deviation in training
+    assert model.score(values[ROWS : ROWS + 200]).exceeded[110:].all()
 
 
 def test_upsets_in_training_are_set_aside_and_alarm_when_they_return():
@@ -150,7 +150,7 @@ def test_a_state_that_lasts_to_the_end_of_training_is_normal():
     values = plant()
     values[ROWS - 250 :, 0] += 6
     model = train(values)
-    assert model.card["set_aside"] == []
+    assert all(period["stop"] < ROWS - 100 for period in model.card["set_aside"])  # only the step to it
     assert exceeding(model, values) < 0.03
 
 

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch_models import METHODS, Model, fit
-from tests.models.plants import KINDS, names, options_for, simulate, with_holes, with_lab
+from eigenwatch_models.detectors.baseline import BaselineState
+from tests.models.plants import KINDS, names, only_mode, options_for, simulate, with_holes, with_lab
 
 TRAINING = simulate(1500, memory=0.5)
 DEVIATION = TRAINING.std(axis=0)
@@ -72,11 +73,12 @@ def test_scores_do_not_depend_on_how_the_stream_is_cut(model, stream, cuts):
     state, parts = None, []
     for start, stop in pairwise(cuts):
         scores = model.score(stream[start:stop], state, breaks[start:stop])
-        state = unpack(pack(scores.state), model.detector.state_type)
+        state = unpack(pack(scores.state), BaselineState)
         parts.append(scores.statistics)
     assert_allclose(np.concatenate(parts), whole.statistics, rtol=1e-9, atol=1e-10)
-    assert_allclose(state.past, whole.state.past, rtol=1e-9)
-    assert_allclose(state.level, whole.state.level, rtol=1e-9)
+    assert_allclose(
+        model.score(stream, state).statistics, model.score(stream, whole.state).statistics, rtol=1e-9
+    )
 
 
 def test_a_break_is_a_fresh_start(model, stream):
@@ -119,7 +121,7 @@ def test_inputs_may_be_read_only_and_in_fortran_order(model, stream):
     state, breaks = model.score(stream).state, np.arange(200) == 7
     expected = model.score(stream.copy(), deepcopy(state), breaks.copy())
     frozen = np.asfortranarray(stream)
-    for array in (frozen, *state, breaks):
+    for array in (frozen, state.recent, *state.levels[0].inner.each[0], breaks):
         array.flags.writeable = False
     assert_array_equal(model.score(frozen, state, breaks).statistics, expected.statistics)
     assert model.explain(frozen, state, breaks, rows=[0, 7]).share.shape == (2, 8)
@@ -168,8 +170,8 @@ def test_t2_is_the_squared_length_of_the_coordinates(model, stream):
     stream[100:] = with_holes(stream[100:], 0.2)
     stream[7] = np.nan
     coordinates = model.project(stream, state, breaks)
-    plain = replace(model, detector=replace(model.detector, smoother=None))
-    unsmoothed = plain.score(stream, state._replace(level=np.empty(0)), breaks)
+    plain, (own,) = replace(only_mode(model), smoother=None), state.levels[0].inner.each
+    unsmoothed = plain.score(stream, own._replace(level=np.empty(0)), breaks, None)
     assert coordinates.shape == (200, model.card["components"])
     assert_allclose(np.sum(coordinates**2, axis=1), unsmoothed.statistics[:, 0], rtol=1e-9)
     assert model.project(stream[:0]).shape == (0, model.card["components"])

@@ -1,8 +1,7 @@
-"""Error codes, dropouts and shutdowns in the training rows must not blind a model, or not silently."""
+"""Error codes, dropouts and shutdowns in the training rows must not blind a model."""
 
 import numpy as np
 import pytest
-from eigenwatch_models.segmentation.shutdowns import find_shutdowns
 
 from eigenwatch_models import METHODS, Options, fit
 from eigenwatch_models.preprocessing.cleaning import without_error_codes
@@ -17,9 +16,12 @@ DRAW = np.random.default_rng(1).random(ROWS)
 CELLS = {"few": DRAW < 0.014, "many": DRAW < 0.2, "runs": ROW % 200 < 30, "one run": abs(ROW - 900) < 190}
 
 
-def assert_sees(model):
-    assert model.score(LATER).exceeded.mean() < 0.04
-    assert model.score(LATER + np.array([5, 0, 0, 0, 0])).exceeded.mean() > 0.95
+def assert_sees(model, most=0.04):
+    assert model.score(LATER).exceeded.mean() < most
+    assert (
+        model.score(np.vstack([LATER[:50], LATER[50:] + np.array([5, 0, 0, 0, 0])])).exceeded[50:].mean()
+        > 0.95
+    )
 
 
 def advises(model):
@@ -84,7 +86,6 @@ REAL = {
 def test_real_states_and_tails_are_no_error_codes(kind):
     values = np.column_stack([CLEAN, *REAL[kind]])
     np.testing.assert_array_equal(without_error_codes(values), values)
-    assert find_shutdowns(values) == []
 
 
 @pytest.mark.parametrize(
@@ -98,55 +99,43 @@ def test_real_states_and_tails_are_no_error_codes(kind):
     ],
 )
 @pytest.mark.parametrize(("ramp", "drop"), [(1, 50), (41, 50), (11, np.array([25, 25, 0, 10, 0]))])
-def test_a_shutdown_is_set_aside_wherever_it_lies(ranges, ramp, drop):
+def test_a_shutdown_does_not_blind_wherever_it_lies(ranges, ramp, drop):
     model = fit(shut_down(ranges, ramp, drop), names(5))
-    found = [(period["start"], period["stop"]) for period in model.card["set_aside"]]
-    assert np.array(found) == pytest.approx(np.array(ranges), abs=ramp // 2 + 2)
     assert not any("missing" in warning for warning in model.card["warnings"])
     assert_sees(model)
 
 
-def test_a_long_excursion_of_one_tag_is_set_aside_if_it_is_extreme():
-    model = fit(shut_down([(700, 1300)], drop=np.array([30, 0, 0, 0, 0])), names(5))
-    assert model.card["set_aside"] == [{"start": 700, "stop": 1300}]
+@pytest.mark.parametrize("method", ["auto", "pca"])
+@pytest.mark.parametrize("ranges", [[(900, 960)], [(500, 1500)], [(300, 1700)]], ids=str)
+def test_a_shutdown_of_any_length_is_a_mode_that_is_called_stopped(ranges, method):
+    values = shut_down(ranges)
+    model = fit(values, names(5), Options(method))
+    assert [mode["role"] for mode in model.card["modes"]] == ["running", "stopped"]
+    scores, ((start, stop),) = model.score(values), ranges
+    assert scores.exceeded[start + 10 : stop].mean() < 0.04
+    assert (scores.modes[start + 10 : stop] == 1).all()
+    assert_sees(model, most=0.05)  # as few as 600 rows of these slow tags are left to learn from
+
+
+def test_a_long_excursion_of_one_tag_does_not_blind():
+    assert_sees(fit(shut_down([(700, 1300)], drop=np.array([30, 0, 0, 0, 0])), names(5)))
+
+
+def test_a_recurring_wash_is_part_of_its_mode():
+    values = shut_down([(1900, 2000)]) + 12 * (ROW % 150 < 10)[:, None] * np.array([1, 1, 1, 0, 0])
+    card = fit(values, names(5)).card
+    assert ([mode["role"] for mode in card["modes"]], card["set_aside"]) == (["running", "stopped"], [])
+
+
+def test_a_deep_upset_leaves_the_scales_alone():
+    values = CLEAN - 1e4 * ((ROW >= 800) & (ROW < 900))[:, None]
+    model = fit(values, names(5))
+    assert model.latest_level[1] == pytest.approx(np.ones(5), rel=0.15)
     assert_sees(model)
 
 
-def test_a_recurring_wash_stays_and_does_not_excuse_a_shutdown():
-    values = shut_down([(1900, 2000)]) + 12 * (ROW % 150 < 10)[:, None] * np.array([1, 1, 1, 0, 0])
-    assert fit(values, names(5)).card["set_aside"] == [{"start": 1900, "stop": 2000}]
-
-
-def test_a_deep_shutdown_leaves_the_scales_alone():
-    values = shut_down([(800, 1000)], drop=np.full(5, 40)) - 1e4 * ((ROW >= 800) & (ROW < 1000))[:, None]
-    assert fit(values, names(5)).detector.scaler.scale == pytest.approx(np.ones(5), rel=0.15)
-
-
-@pytest.mark.parametrize(
-    ("values", "method"),
-    [
-        (shut_down([(500, 1500)]), "auto"),
-        (shut_down([(300, 1700)]), "auto"),
-        (CLEAN * (abs(ROW - 1000) > 700)[:, None], "auto"),
-        (shut_down([(at, at + 20) for at in range(50, ROWS, 100)]), "auto"),
-        (shut_down([(1750, 2000)], drop=np.array([5, 0, 0, 0, 0])), "auto"),
-        (shut_down([(600, 1400)], drop=np.array([14, 0, 0, 0, 0])), "auto"),
-        (shut_down([(1950, 2000)]), "auto"),
-        (shut_down([(900, 950)]), "pca"),
-    ],
-    ids=[
-        "half",
-        "most",
-        "most, at zero",
-        "daily",
-        "a new level",
-        "a long step",
-        "at the end",
-        "a named method",
-    ],
-)
-def test_the_card_warns_where_it_cannot_tell_what_is_normal(values, method):
-    assert advises(fit(values, names(5), Options(method)))
+def test_the_card_warns_of_far_rows_that_it_had_to_learn():
+    assert advises(fit(shut_down([(1850, 2000)], drop=np.array([9, 0, 0, 0, 0])), names(5)))
 
 
 def test_the_card_warns_of_a_held_out_rate_far_above_alpha():

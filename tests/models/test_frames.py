@@ -36,7 +36,7 @@ def test_fit_takes_the_tags_from_the_frame_or_picks_those_named(frame):
     model = fit(frame(VALUES), options=Options("pca"))
     assert model.tags == tuple(reversed(TAGS))
     assert model.limits == pytest.approx(MODEL.limits)
-    assert fit(frame(VALUES), TAGS[:3], Options("pca")).detector.scaler.mean == pytest.approx(
+    assert fit(frame(VALUES), TAGS[:3], Options("pca")).latest_level[0] == pytest.approx(
         VALUES.mean(axis=0)[:3]
     )
 

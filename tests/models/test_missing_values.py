@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from eigenwatch_models import fit
 from eigenwatch_models.preprocessing.imputer import Gaussian
-from tests.models.plants import names, simulate, with_holes
+from tests.models.plants import names, only_mode, simulate, with_holes
 
 
 def test_estimates_equal_the_textbook_conditional_mean():
@@ -24,7 +24,7 @@ def test_training_recovers_the_relations_when_no_row_is_complete():
     values = simulate(2000)
     holed = with_holes(values, 0.15)
     holed[np.arange(2000), np.arange(2000) % 8] = np.nan
-    learnt = np.linalg.eigvalsh(fit(holed, names(8)).detector.statistics.gaussian.covariance)
+    learnt = np.linalg.eigvalsh(only_mode(fit(holed, names(8))).statistics.gaussian.covariance)
     assert_allclose(learnt, np.linalg.eigvalsh(np.corrcoef(values.T)), rtol=0.2)
 
 

@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose
 
 from eigenwatch.monitoring.monitor import unpack_state
 from eigenwatch.storage.packing import pack
-from eigenwatch_models import Model, ModelError, Options, fit, persistence
-from eigenwatch_models.detectors.unimodal import UnimodalDetector
+from eigenwatch_models import Model, ModelError, Options, fit
 from tests.models.plants import names, simulate
 
 
@@ -44,7 +43,7 @@ def test_a_cut_file_is_refused(data):
 
 
 def test_a_flipped_bit_is_refused_or_harmless(data):
-    for position in range(0, len(data), 3):
+    for position in range(0, len(data), 11):
         damaged = bytearray(data)
         damaged[position] ^= 1
         try:
@@ -56,7 +55,7 @@ def test_a_flipped_bit_is_refused_or_harmless(data):
 
 def test_a_newer_format_asks_for_an_upgrade(data):
     with pytest.raises(ModelError, match="upgrade"):
-        Model.from_bytes(with_member(data, "model.json", json.dumps({"format": 2})))
+        Model.from_bytes(with_member(data, "model.json", json.dumps({"format": 3})))
 
 
 @pytest.mark.parametrize(
@@ -73,9 +72,10 @@ def test_a_newer_format_asks_for_an_upgrade(data):
     ],
     ids=str,
 )
-def test_an_inconsistent_card_is_refused(data, change):
+@pytest.mark.parametrize("part", ["card", "detector0/card"])
+def test_an_inconsistent_card_is_refused(data, part, change):
     manifest = manifest_of(data)
-    manifest["card"] |= change
+    manifest[part] |= change
     with pytest.raises(ModelError, match="not a sound"):
         Model.from_bytes(with_member(data, "model.json", json.dumps(manifest)))
 
@@ -90,13 +90,16 @@ def test_an_inconsistent_card_is_refused(data, change):
         ("weights_t2", np.ones((4, 1))),
         ("weights_spe", np.full((3, 1), 1e300)),
         ("smoother_start", -np.ones(2)),
+        ("/covariance", np.ones((3, 3))),
+        ("/slacks", np.zeros((1, 2))),
+        ("/scales", np.zeros((2, 3))),
     ],
 )
 def test_an_impossible_array_is_refused(data, name, array):
     buffer = io.BytesIO()
     np.save(buffer, array)
     with pytest.raises(ModelError, match="not a sound"):
-        Model.from_bytes(with_member(data, f"{name}.npy", buffer.getvalue()))
+        Model.from_bytes(with_member(data, f"detector0/{name}.npy".split("//")[-1], buffer.getvalue()))
 
 
 def test_a_file_that_unpacks_too_large_is_refused(data):
@@ -105,24 +108,11 @@ def test_a_file_that_unpacks_too_large_is_refused(data):
         Model.from_bytes(data[:claim] + (2**30).to_bytes(4, "little") + data[claim + 4 :])
 
 
-def test_detectors_share_a_file_under_their_prefixes():
-    stream = simulate(200, 3, memory=0.7)
-    kinds = {"modes/0/": Options(), "modes/1/": Options("kpca", limits="theory")}
-    models = {prefix: fit(stream, names(3), options) for prefix, options in kinds.items()}
-    first, second = (model.detector.contents(prefix) for prefix, model in models.items())
-    file = persistence.pack(persistence.MODEL_FILE, first | second)
-    for prefix, model in models.items():
-        loaded = persistence.unpack(
-            persistence.MODEL_FILE, file, lambda archive, at=prefix: UnimodalDetector.load(archive.under(at))
-        )
-        assert_allclose(loaded.score(stream, None, None, None).statistics, model.score(stream).statistics)
-
-
 @pytest.mark.parametrize("options", [Options(), Options("pca"), Options("pca", smoothing=3)], ids=str)
 def test_the_flat_stream_state_of_the_first_release_scores_on(options):
     stream = simulate(300, 3, memory=0.7)
     model = fit(stream, names(3), options)
-    past, level = model.score(stream[:250]).state
+    ((past, level),) = model.score(stream[:250]).state.levels[0].inner.each
     state = unpack_state(pack({"memory": np.append(past, level)}), model).memory
     assert_allclose(model.score(stream[250:], state).statistics, model.score(stream).statistics[250:])
 

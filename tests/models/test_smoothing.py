@@ -59,8 +59,9 @@ def test_a_batch_of_many_pieces_scores_as_short_batches_do():
         parts.append(scores.statistics)
     whole = model.score(stream, breaks=breaks)
     assert_allclose(whole.statistics, np.concatenate(parts), rtol=1e-9)
-    assert_allclose(whole.state.past, state.past)
-    assert_allclose(whole.state.level, state.level, atol=1e-9)
+    assert_allclose(
+        model.score(stream[:9], whole.state).statistics, model.score(stream[:9], state).statistics
+    )
 
 
 def test_smoothing_sees_a_small_lasting_bias_more_often():

@@ -160,6 +160,14 @@ def test_a_first_fault_that_goes_clears_its_alarm_and_late_rows_repeat_neither(s
     assert [alarm["state"] for alarm in unit.alarms()] == ["cleared", "cleared"]
 
 
+@pytest.mark.parametrize(("step", "subjects"), [(-7, [""]), (-25, ["", "2"])])
+def test_a_fault_that_eases_is_no_further_one_but_one_that_overshoots_normal_is(server, step, subjects):
+    rows = biased(steady(700, 2), t1=100)
+    rows[500:, 1] += step
+    alarms = monitor(server, "steady").backtest(hourly(rows))["alarms"]
+    assert sorted(alarm["subject"] for alarm in alarms) == subjects
+
+
 def test_further_faults_and_stops_are_told_with_context_too(server):
     unit, history, rows = server.unit(), steady(2000, 1), biased(steady(600, 2), t1=100, t3=300)
     history[1000:1200, 1:] = np.abs(0.01 * (steady(200, 3) - units.LEVELS))[:, 1:]

@@ -23,7 +23,7 @@ from ..persistence import MAX_WEIGHT
 from ..preprocessing.moving_average import decay
 from . import drift
 from .drift import DriftState, TrainedRange
-from .levels import Level, Tally, mean_offset, offsets_of
+from .levels import Level, Tally, drift_of, mean_offset, offsets_of
 from .modes import ModesDetector
 from .protocol import Detector
 from .scores import LayeredScores, Reference, joined
@@ -205,10 +205,12 @@ class BaselineDetector(Detector[BaselineState]):
         if verdict.fitted == NONE:
             return tuple(level.held() for level in levels)
         *lower, level = levels[: verdict.fitted + 1]
+        mode = self.inner.modes[level.inner.mode]
+        if self.half_life and (above := levels[verdict.fitted + 1 :]):
+            return *(own.held() for own in lower), level.resumed(rows, mode, above)
         half_life = min(self.half_life or np.inf, constants.SETTLED_HALF_LIFE) if lower else self.half_life
         if lower and verdict.learnt:
             level = level._replace(slack=self._slack(level.slack, verdict.touched))
-        mode = self.inner.modes[level.inner.mode]
         if half_life and verdict.learnt and mode.role in ("running", "accepted"):
             # A change too slow for an alarm, yet faster than any in training, is caught up with.
             half_life = constants.BLOCK if verdict.touched else half_life
@@ -216,12 +218,13 @@ class BaselineDetector(Detector[BaselineState]):
         return tuple(own.held() for own in (*lower, level))
 
     def _slack(self, before: Floats, touched: bool) -> Floats:
-        """A further level's limits give way to a fault that swings, and come back down once it is calm.
+        """A further level's limits come back down while its rows keep within them.
 
-        That takes ten times as long on a unit that did not change in training: there, steps are rare.
+        On a unit that did not change in training, a second step is rare beside a first fault that swings. So
+        there they come down ten times as slowly, and give way to rows that graze them.
         """
         if touched:
-            return np.minimum(before * constants.SLACK, MAX_WEIGHT)
+            return before if self.half_life else np.minimum(before * constants.SLACK, MAX_WEIGHT)
         half_life, least = (
             (constants.RELAXING, 1.0) if self.half_life else (10 * constants.RELAXING, constants.SLACK)
         )
@@ -243,11 +246,17 @@ class BaselineDetector(Detector[BaselineState]):
         return state._replace(levels=levels)
 
     def _returned(self, levels: tuple[Level, ...], recent: Floats) -> tuple[Level, ...] | None:
-        """The levels down to one that the rows fit, had it drifted on as those above it did meanwhile."""
+        """The levels down to one that the rows fit, had it drifted on as those above it did meanwhile.
+
+        No level followed while the unit was off all of them, so only part of what is left counts.
+        """
+        mode = levels[-1].inner.mode
+        place = mean_offset(recent, self.inner.modes[mode], levels[-1].end)
         for depth, level in enumerate(levels[:-1] if self.half_life else ()):
-            offset = level.end + sum(upper.end - upper.began for upper in levels[depth + 1 :])
-            if self.inner.score(recent - offset, None, None, None).exceeded.mean() < 0.5:
-                return *levels[:depth], Level.at(offset, level.slack, levels[-1].inner.mode)
+            left = place - level.end - drift_of(levels[depth + 1 :])
+            rows = recent - place + left / constants.SLACK
+            if self.inner.score(rows, None, None, None).exceeded.mean() < 0.5:
+                return *levels[:depth], Level.at(place, level.slack, mode)
         return None
 
     def _stacked(self, levels: tuple[Level, ...], recent: Floats) -> tuple[Level, ...]:

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import constants
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Indices
 
 EVERY = 60  # rows between looks
 GAIN = 0.25  # of the averages, at each look
+OFF_DELAY = 10  # looks
 MOST_DRIFTING = 5  # tags at a time
 
 
@@ -25,7 +26,7 @@ class Drift(NamedTuple):
 
 class DriftState(NamedTuple):
     averages: Floats  # (2, m): of the baseline's offset, and of that average
-    drifting: Flags  # (m,)
+    holds: Indices  # (m,): for how many more looks each tag counts as drifting
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +47,36 @@ class TrainedRange:
         return np.asarray(deviations.max(axis=1) <= constants.AWAY)
 
     def start(self, offset: Floats) -> DriftState:
-        return DriftState(np.array([offset, offset]), np.zeros(len(offset), np.bool_))
+        return DriftState(np.array([offset, offset]), np.zeros(len(offset), np.intp))
 
     def look(self, state: DriftState, offset: Floats, centre: Floats) -> tuple[DriftState, list[Drift]]:
         """The drifting tags, with one more at most; `centre` is that of the present mode."""
         recent = state.averages[0] + GAIN * (offset - state.averages[0])
         averages = np.array([recent, state.averages[1] + GAIN * (recent - state.averages[1])])
         scaled = (averages - self.centre) / self.scale
-        moved, deviations = self._deviations(scaled, state.drifting)
-        drifting = state.drifting & (deviations > constants.DRIFT_CLEARED)
-        worst = int(np.where(state.drifting, 0.0, deviations).argmax())
-        if deviations[worst] > constants.DRIFT_RAISED and drifting.sum() < MOST_DRIFTING:
-            drifting[worst] = True
+        moved, deviations = self._deviations(scaled, before := state.holds > 0)
+        holds = np.where(
+            before & (deviations > constants.DRIFT_CLEARED), OFF_DELAY, np.maximum(state.holds - 1, 0)
+        )
+        worst = int(np.where(before, 0.0, deviations).argmax())
+        if deviations[worst] > constants.DRIFT_RAISED and np.count_nonzero(holds) < MOST_DRIFTING:
+            holds[worst] = OFF_DELAY
         moved *= self.scale
         per_row = (moved[0] - moved[1]) * GAIN / (1 - GAIN) / EVERY
-        return DriftState(averages, drifting), [
+        return DriftState(averages, holds), [
             Drift(j, float(centre[j] + recent[j]), float(moved[0, j]), float(per_row[j]))
-            for j in np.flatnonzero(drifting).tolist()
+            for j in np.flatnonzero(holds).tolist()
         ]
 
-    def reaching(self, offset: Floats) -> Self:
-        """Widened so that it takes in `offset`, the old centre and all between, at 1.5 deviations or less."""
-        way = (offset - self.centre) / self.scale
-        covariance = self.covariance + np.outer(way, way) / 9
-        return replace(self, centre=(self.centre + offset) / 2, covariance=covariance)
+    def moved(self, offset: Floats, drifting: Flags) -> Floats:
+        """(m,) the part of the offset that is drift."""
+        scaled = ((offset - self.centre) / self.scale)[None]
+        return np.asarray(self._deviations(scaled, drifting)[0][0] * drifting * self.scale)
+
+    def reaching(self, way: Floats) -> Self:
+        """Widened so that it takes in the old centre and all the `way` on from it, within 1.5 deviations."""
+        covariance = self.covariance + np.outer(way / self.scale, way / self.scale) / 9
+        return replace(self, centre=self.centre + way / 2, covariance=covariance)
 
     def _deviations(self, scaled: Floats, drifting: Flags) -> tuple[Floats, Floats]:
         """How far each tag is off in the two averages, (2, m), and in standard deviations in the first.

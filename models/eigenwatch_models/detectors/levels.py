@@ -53,6 +53,17 @@ class Level(NamedTuple):
             end = end + (1 - decay(half_life / constants.BLOCK)) * (self.waiting - end)
         return self._replace(start=self.end, end=end, waiting=mean_offset(rows, mode, self.end))
 
+    def resumed(self, rows: Floats, mode: Mode, above: tuple["Level", ...]) -> Self:
+        """For the next block, after these rows came back to it: with the drift it missed, if they show it."""
+        place, ends = mean_offset(rows, mode, self.end), (self.end, self.end + drift_of(above))
+        end = min(ends, key=lambda end: float(np.sum(((place - end) / mode.detector.scaler.scale) ** 2)))
+        return self.held()._replace(end=end)
+
+
+def drift_of(levels: tuple[Level, ...]) -> Floats:
+    """(m,) how far they have moved between them since they were made."""
+    return np.asarray(np.sum([level.end - level.began for level in levels], axis=0))
+
 
 def mean_offset(rows: Floats, mode: Mode, near: Floats) -> Floats:
     """(m,) of the rows from the mode. A missing cell is estimated, so that its tag's offset keeps in step."""
@@ -82,7 +93,7 @@ def course(means: Floats, half_life: float) -> Floats:
 
 
 def choose_half_life(means: Floats) -> float | None:
-    """The slowest at which the block means lie about as close to the baseline as at any; None for never.
+    """The one at which the block means lie closest to the baseline; None if standing still is about as good.
 
     Closeness is the log-determinant of the departures' covariance. Each block is compared with a baseline
     from earlier ones, as in service.
@@ -102,9 +113,10 @@ def choose_half_life(means: Floats) -> float | None:
             usual = departures[distances <= np.quantile(distances, 0.98)]
         return float(np.linalg.slogdet(covariance)[1])
 
-    costs: dict[float | None, float] = {None: cost(means - means[present].mean(axis=0))}
-    for doublings in range(5, -1, -1):
+    costs = {}
+    for doublings in range(6):
         knots = course(means, half_life := float(constants.BLOCK << doublings))
         costs[half_life] = cost(means - (knots[:-3] + knots[1:-2]) / 2)
-    enough = min(costs.values()) + constants.WORTH_FOLLOWING * tags
-    return next(half_life for half_life, found in costs.items() if found <= enough)
+    best = min(costs, key=lambda half_life: costs[half_life])
+    gain = cost(means - means[present].mean(axis=0)) - costs[best]
+    return best if gain > constants.WORTH_FOLLOWING * tags else None

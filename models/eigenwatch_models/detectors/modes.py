@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ class ModesState(NamedTuple):
     mode: int = 0  # of the last row
     home: int = 0  # the last mode that a row fitted, not counting transitions
     astray: int = 0  # rows since
+    travelled: bool = False  # whether one of those was away from every mode, in several tags
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,7 @@ class ModesDetector(Detector[ModesState]):
         """(n,) for rows that exceed: (ln(s / limit) / ln(alarm limit / limit))² of the worst s, up to 1."""
         with np.errstate(divide="ignore"):
             height = np.log(statistics / self.limits) / self._spans[modes]
-        return np.asarray(np.clip(height.max(axis=1), np.sqrt(constants.LEAST_SEVERITY), 1.0) ** 2)
+        return np.asarray(np.clip(np.maximum(height.max(axis=1), 0) ** 2, constants.LEAST_SEVERITY, 1.0))
 
     def explain(
         self, values: Floats, state: ModesState | None, breaks: Flags | None, rows: Indices, modes: Indices
@@ -106,7 +108,7 @@ class ModesDetector(Detector[ModesState]):
     def _choose(
         self, values: Floats, ratios: Floats, scorable: Flags, state: ModesState
     ) -> tuple[Indices, Indices, ModesState]:
-        """The mode whose statistics each row gets, and the mode that the unit is in. They differ if none fits.
+        """The mode whose statistics each row gets, and the one that the unit is in; they differ if none fits.
 
         `ratios`, (modes, n), are the statistics over their limits. A unit stays in its mode while that fits.
         A transition comes last, and only for so long: a unit that stays between two modes is abnormal.
@@ -125,16 +127,35 @@ class ModesDetector(Detector[ModesState]):
         best, chosen = np.where(lost, best, homes), homes.copy()
 
         counted = np.cumsum(lost)
-        astray: Indices = counted - np.maximum.accumulate(np.where(scorable & ~lost, counted, -state.astray))
+        fitted, away = scorable & ~lost, np.zeros(count, np.bool_)
+        astray: Indices = counted - np.maximum.accumulate(np.where(fitted, counted, -state.astray))
+        if self._longest.any():
+            steady_modes = compress(self._clusters, self._longest == 0)
+            away[lost] = np.all([cluster.is_away(values[lost]) for cluster in steady_modes], axis=0)
+        last = np.maximum.accumulate(np.where(fitted | away, np.arange(count), -1))
+        travelled = np.where(last < 0, state.travelled, away[last])
         if lost.any():
             # A fault takes a unit out of its mode but not into another, unless several tags say so.
             costs = np.array([cluster.cost(values[lost]) for cluster in self._clusters])
             costs[homes[lost], np.arange(costs.shape[1])] -= 2 * np.log1p(constants.AWAY**2)
             chosen[lost] = np.where(self._longest[:, None] == 0, costs, np.inf).argmin(axis=0)
-            for number in np.flatnonzero(self._longest):
-                passing = lost & (astray <= self._longest[number]) & (ratios[number] <= 1)
+            for number in np.flatnonzero(self._longest).tolist():
+                # Rows that stay near their mode are a fault, which a transition must not hide for long.
+                heading = self._heads_for(number, values, homes)
+                longest = self._longest[number] * np.where(travelled, 1.0, heading / 2)
+                passing = lost & (astray <= longest) & (ratios[number] <= 1)
                 best[passing] = chosen[passing] = number
-        return best, chosen, ModesState((), int(chosen[-1]), home, int(astray[-1])) if count else state
+        return (
+            best,
+            chosen,
+            ModesState((), int(chosen[-1]), home, int(astray[-1]), bool(travelled[-1])) if count else state,
+        )
+
+    def _heads_for(self, number: int, values: Floats, homes: Indices) -> Flags:
+        """(n,) whether each row lies on the side of its home that faces this mode."""
+        centres, spreads = (np.array(part)[homes] for part in zip(*self._clusters, strict=True))
+        along = (values - centres) * (self.modes[number].centre - centres) / spreads**2
+        return np.asarray(np.nansum(along, axis=1) > 0)
 
     def _states(self, state: ModesState) -> tuple[UnimodalState | None, ...]:
         if state.each and len(state.each) != len(self.modes):
@@ -153,9 +174,8 @@ class ModesDetector(Detector[ModesState]):
     def _spans(self) -> Floats:
         ratios = np.array([mode.detector.alarm_limits / mode.detector.limits for mode in self.modes])
         accepted = [mode.role == "accepted" for mode in self.modes]
-        ratios[accepted] = np.maximum(
-            ratios[accepted], ratios[0]
-        )  # its few recent rows may have been calm ones
+        # The few recent rows of an accepted mode may have been calm ones.
+        ratios[accepted] = np.maximum(ratios[accepted], ratios[0])
         return np.asarray(np.maximum(np.log(ratios), 1e-12))
 
     @cached_property

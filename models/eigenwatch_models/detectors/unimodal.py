@@ -160,11 +160,8 @@ class UnimodalDetector(Detector[UnimodalState]):
             shape = (len(card["limits"]),)
             start, ceiling, cap = (archive.array(f"smoother_{name}", shape) for name in SMOOTHER_ARRAYS)
             require(np.all((start >= 0) & (ceiling > 0) & (cap > 0)), "bad smoother")
-            axes = (
-                archive.array("tag_axes", (card["components"], tags))
-                if archive.has_array("tag_axes")
-                else None
-            )
+            has_axes = "alarm_limits" in card and METHODS[card["method"]].averages  # format 1 has neither
+            axes = archive.array("tag_axes", (card["components"], tags)) if has_axes else None
             smoother = Smoother(card["smoothing"], start, ceiling, cap, axes)
         if METHODS[card["method"]].outputs == "predicted":
             coefficients = archive.array("output_coefficients", (width, outputs), MAX_UNIT)

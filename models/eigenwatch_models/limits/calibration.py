@@ -13,7 +13,6 @@ import numpy as np
 from .. import constants
 from ..arrays import Flags, Floats, pieces
 from ..options import Options
-from ..persistence import MAX_WEIGHT
 from ..preprocessing.moving_average import average, variance_ratio
 from ..preprocessing.scaling import MAX_DEVIATION
 from ..preprocessing.training_set import FOLDS, MIN_VARIANCE
@@ -80,24 +79,35 @@ def calibrate(
     rate = float((statistics > limits).any(axis=1).mean())
     least = limits.copy()
     if held_out.coordinates is not None:  # an average of coordinates has any error of the baseline in full
-        least[0] *= 1 + min(constants.SHORT_RECORD / len(statistics), 1)
-    return Calibration(limits, smoother, rate, np.maximum(_alarm_limits(statistics, period), least))
+        least[0] *= 1 + _shortness(statistics)
+    return Calibration(
+        limits,
+        smoother,
+        rate,
+        _alarm_limits(statistics, period).clip(least, constants.MOST_ALARM_RATIO * limits),
+    )
 
 
 def _alarm_limits(statistics: Floats, period: float) -> Floats:
-    """What a statistic stays above for a whole on-delay only once in `FALSE_ALARM_TIME`.
+    """What a statistic stays above for a whole on-delay in only one row per `FALSE_ALARM_TIME`.
 
-    That is far beyond the data. The logarithm's tail is taken to be exponential, at the rate that it has
-    between the 90% and 95% points, which upsets cannot move; unless the rows show a longer one.
+    Each halving of the share of rows above it multiplies a quantile by r, which is taken between the 90% and
+    95% points, where upsets cannot move it. That power law is trusted down to one row of a long record, and
+    as far as rows can be counted in a short one. Beyond, each halving adds as much as the last did, as in
+    the tail of χ².
     """
-    lasting = np.log(
-        np.lib.stride_tricks.sliding_window_view(statistics, ON_DELAY, axis=0).min(axis=2) + TINY
-    )
-    share = period / constants.FALSE_ALARM_TIME
+    lasting = np.lib.stride_tricks.sliding_window_view(statistics, ON_DELAY, axis=0).min(axis=2) + TINY
+    share = min(period / constants.FALSE_ALARM_TIME, 0.1)
     countable = min(max(share, constants.TAIL_ROWS / len(lasting)), 0.1)
     tenth, twentieth, seen = np.quantile(lasting, [0.9, 0.95, 1 - countable], axis=0)
-    beyond = tenth + (twentieth - tenth) * np.log2(0.1 / share)
-    return np.asarray(np.exp(np.minimum(np.maximum(beyond, seen), np.log(MAX_WEIGHT))))
+    ratio = np.minimum(twentieth / tenth, 2.0)  # any more, and the tail would have no mean
+    reach = min(max(share, 1 / len(lasting), countable * _shortness(statistics) ** 2), 0.1)
+    beyond = tenth * ratio ** np.log2(0.1 / reach) * (1 + (ratio - 1) * np.log2(reach / share))
+    return np.asarray(np.maximum(beyond, seen))
+
+
+def _shortness(rows: Floats) -> float:
+    return min(constants.SHORT_RECORD / len(rows), 1.0)
 
 
 def _tag_limits(held_out: HeldOut, smoother: Smoother, tag_axes: Floats, alpha: float) -> Floats:

@@ -20,6 +20,7 @@ def reading_noise(training: TrainingSet, readings: Floats) -> Floats:
         ordered = ordered[~np.isnan(ordered)]
         below = np.arange(1, len(ordered)) / max(len(ordered), 1)
         jumps[tag] = np.max(np.diff(ordered) ** 2 * below * (1 - below), initial=0.0)
+    np.minimum(jumps, np.diag(training.covariance), out=jumps)  # less any step that the baseline took
     return np.maximum(constants.JUMP_SHARE * jumps - 1 / np.diag(_precision(training)), 0.0)
 
 
@@ -27,8 +28,8 @@ def wander(training: TrainingSet) -> tuple[Floats, Floats]:
     """How far each tag's offset from the others may wander: as training showed, and beyond that.
 
     In each held-out block, the tag is estimated from the others. If most of the error is common to a whole
-    block, the record is too short to have shown the offsets that the tag will take, or how fast. A baseline
-    that follows leaves no such error.
+    block, the record is too short to have shown the offsets that the tag will take, or how fast. Where it
+    is long enough for a baseline, that takes the place of both allowances.
     """
     offsets, squares = [], []
     for block in np.array_split(training.rows, FOLDS):
@@ -42,7 +43,12 @@ def wander(training: TrainingSet) -> tuple[Floats, Floats]:
     between = np.mean(np.square(offsets), axis=0)
     # At most three standard deviations, so that a large step in such a tag still stands out.
     unseen = np.clip(constants.UNSEEN_GAIN * (between - usual / 2), 0.0, constants.DRIFT_RAISED**2)
-    return constants.WANDER_GAIN * between, unseen
+    # Estimated cells follow the other tags by construction, so that share of a tag proves nothing.
+    estimated = np.diag(training.unseen) * np.diag(_precision(training))
+    whole = np.var(
+        [training.samples[rows].mean(axis=0) for rows in np.array_split(training.rows, FOLDS)], axis=0
+    )
+    return constants.WANDER_GAIN * (between + estimated * whole), unseen
 
 
 def _precision(training: TrainingSet) -> Floats:

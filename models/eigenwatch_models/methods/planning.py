@@ -74,7 +74,9 @@ def plan_auto(training: TrainingSet, readings: Floats, upsets: Upsets, options: 
 
     jumps = allowances.reading_noise(calm, readings)
     noise = np.maximum(jumps, calm.noise_floor)
-    wander, unseen = allowances.wander(calm) if in_time_order else np.zeros((2, calm.width))
+    wander = unseen = np.zeros(calm.width)
+    if in_time_order and not training.followed:
+        wander, unseen = allowances.wander(calm)
     # Noise is new in every sample, and an offset is common to the whole window.
     window = np.kron(np.eye(lags + 1), np.diag(noise)) + np.kron(np.ones((lags + 1,) * 2), np.diag(unseen))
     learnt = replace(

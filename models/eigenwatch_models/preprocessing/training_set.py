@@ -28,6 +28,7 @@ class TrainingSet:
         rows: the samples to learn from; each has at least `lags` before it.
         unseen: (m, m), the covariance that estimates lack in comparison with readings.
         noise: (m,), variance that each reading may have beyond what these show.
+        followed: whether a baseline has been taken off the samples.
         noise_floor: the least variance that any direction is believed to have.
         tags: the m names.
         outputs: (all rows, q), the scaled outputs that are to be predicted; NaN where missing.
@@ -43,6 +44,7 @@ class TrainingSet:
     lags: int
     unseen: Floats
     noise: Floats | None = None
+    followed: bool = False
     noise_floor: float = MIN_VARIANCE
     tags: tuple[str, ...] = ()
     outputs: Floats = field(default_factory=lambda: np.empty((0, 0)))

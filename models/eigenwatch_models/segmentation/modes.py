@@ -28,6 +28,10 @@ class Cluster(NamedTuple):
         terms = np.log1p(((samples - self.centre) / self.spread).clip(-MAX_DEVIATION, MAX_DEVIATION) ** 2)
         return np.asarray(np.nansum(terms + np.log(self.spread), axis=1))
 
+    def is_away(self, samples: Floats) -> Flags:
+        """(n,) whether as many tags are far from it as it takes to make a mode."""
+        return _of_enough_tags(np.nan_to_num(np.abs(samples - self.centre) / self.spread)) > constants.AWAY
+
 
 class Transition(NamedTuple):
     modes: tuple[int, int]  # the lower number first
@@ -126,7 +130,7 @@ def nearest(samples: Floats, clusters: list[Cluster]) -> tuple[Indices, Flags]:
     if len(clusters) == 1:
         return np.zeros(len(samples), np.intp), np.zeros(len(samples), np.bool_)
     labels = np.argmin([own.cost(samples) for own in clusters], axis=0)
-    away = [_of_enough_tags(np.abs(samples - own.centre) / own.spread) > constants.AWAY for own in clusters]
+    away = [own.is_away(samples) for own in clusters]
     return labels, np.array(away)[labels, np.arange(len(labels))]
 
 

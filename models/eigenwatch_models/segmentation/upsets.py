@@ -60,8 +60,9 @@ def _judge(distances: Floats) -> Upsets:
     # A period reaches out to where the distance is halfway back to usual.
     for start, stop in stretches(lasting > (np.median(lasting) + far) / 2):
         if lasting[start:stop].max() > far and sway[start:stop].sum() > constants.LEAST_SWAY:
-            # What lasts to the end is how the unit runs now, for all that the table can tell.
-            is_upset = stop - start <= constants.LONG_SHARE * count and stop < count
+            # What has lasted a while at the end is how the unit runs now, for all that the table can tell.
+            is_present = stop == count and stop - start > 3 * constants.LASTING
+            is_upset = stop - start <= constants.LONG_SHARE * count and not is_present
             (period if is_upset else kept)[start:stop] = True
     spike = (distances > _far(distances)) & (sway > constants.LEAST_SWAY) & ~(period | kept)
     return Upsets(period, spike, kept)

@@ -65,9 +65,7 @@ def after_accepting(watch: Watch, state: StreamState, kind: Kind, model: Model) 
     state = state.across_models(watch, model)
     if kind == "process":
         return replace(state, episodes={})
-    if memory := state.memory:
-        memory = memory._replace(drift=memory.drift._replace(drifting=np.zeros_like(memory.drift.drifting)))
-    return replace(state, memory=memory, drifts={})
+    return replace(state, drifts={})
 
 
 def _present(watch: Watch, state: StreamState, rows: Scored) -> State:

@@ -10,7 +10,6 @@ from eigenwatch.monitoring.stream.evidence import contribution
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Drift
 
-CLEARING_LOOKS = 3  # in a row without the tag, as two related tags can pass the blame to and fro
 # An alarm's figures are rewritten when the distance has changed by this share, or after so many looks.
 NEWS, STALE_LOOKS = 0.1, 10
 
@@ -20,7 +19,6 @@ class Drifting(Struct, frozen=True):
 
     moved: float  # as its message says
     age: int = 0  # of the message, in looks
-    missed: int = 0  # looks in a row that did not find the tag
 
 
 def track(
@@ -35,11 +33,8 @@ def track(
             if (tag := watch.model.tags[drift.column]) not in watch.policy.tags_out_of_service
         }
         for tag in sorted(active.keys() - found.keys()):
-            told = active.pop(tag)
-            if told.missed + 1 < CLEARING_LOOKS:
-                active[tag] = Drifting(told.moved, told.age + 1, told.missed + 1)
-            else:
-                findings.append(Finding("drift", cleared_at=time, subject=tag))
+            del active[tag]
+            findings.append(Finding("drift", cleared_at=time, subject=tag))
         for tag, drift in found.items():
             if tag in active and _is_still_true(told := active[tag], drift):
                 active[tag] = Drifting(told.moved, told.age + 1)
@@ -65,8 +60,9 @@ def _details(watch: Watch, tag: str, drift: Drift) -> dict[str, Any]:
         return f"{float(f'{abs(number):.{digits}g}'):g} {unit or ''}".rstrip()
 
     way, trend = "up" if drift.moved > 0 else "down", "rising" if drift.per_row > 0 else "falling"
+    speed = abs(drift.per_row) * rows
+    pace = f"{trend} by {amount(speed, 2)} per {span}" if speed > abs(drift.moved) / 10_000 else "steady"
     return {
-        "message": f"{tag} has drifted {way} by {amount(drift.moved, 3)}, "
-        f"and is {trend} by {amount(drift.per_row * rows, 2)} per {span}.",
+        "message": f"{tag} has drifted {way} by {amount(drift.moved, 3)}, and is {pace}.",
         "contributions": [contribution(tag, unit, 1.0, drift.value, drift.value - drift.moved)],
     }

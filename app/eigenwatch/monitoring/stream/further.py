@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenwatch.domain.table import Flags, Floats
 from eigenwatch_models import Model, Scores, State
-from eigenwatch_models.detectors.inputs import ContextState
+from eigenwatch_models.building.inputs import ContextState
 
 PLAIN = 2.0  # standard deviations by which a fault must have moved a tag, for its going to show there
 
@@ -19,11 +19,12 @@ def as_columns(model: Model, values: Floats, state: State | None, breaks: Flags)
 
 
 def recovering(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Flags:
-    """(n,) the rows off the level at `depth` whose farthest tag is on its way back to the baseline."""
+    """(n,) the rows off the level at `depth` whose farthest tags lie between it and the baseline."""
     rows, from_baseline, from_level = _departures(model, values, scores, 0, depth)
-    farthest = np.arange(len(from_level)), np.abs(from_level).argmax(axis=1)
-    height = np.abs(from_baseline - from_level)[farthest]
-    rows[rows] = (height > PLAIN) & (np.abs(from_baseline[farthest]) < height)
+    moves, heights = np.abs(from_level), from_baseline - from_level
+    left, heights = from_baseline * np.sign(heights), np.abs(heights)
+    between = (heights > PLAIN) & (left > -PLAIN) & (left < heights)
+    rows[rows] = np.all(between, axis=1, where=moves >= moves.max(axis=1, keepdims=True) / 2)
     return rows
 
 

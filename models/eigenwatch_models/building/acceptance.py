@@ -7,16 +7,16 @@ import numpy as np
 
 from .. import constants
 from ..arrays import Flags, Floats
+from ..detectors.baseline import BaselineDetector, BaselineState
+from ..detectors.card import Card, ModeCard
+from ..detectors.levels import Level
+from ..detectors.modes import Mode, ModesDetector
+from ..detectors.unimodal import UnimodalDetector
 from ..errors import ModelError
 from ..options import Options
 from ..preprocessing.scaling import enough_present
-from .baseline import BaselineDetector, BaselineState
-from .card import Card, ModeCard
 from .describing import NAMING_TAGS, name_by
 from .layers import fit_layers, room_for_modes
-from .levels import Level
-from .modes import Mode, ModesDetector
-from .unimodal import UnimodalDetector
 
 ENOUGH_ROWS = 2000  # half of which will do for a refit, however many training had
 
@@ -42,8 +42,8 @@ def accept_drift(
 ) -> tuple[BaselineDetector, Card]:
     """The baseline where it is. The unit may also go back to where it was, slowly or in one step."""
     base = state.levels[0]
-    mode, way = detector.inner.modes[base.inner.mode], base.end - detector.trained.centre
-    widened = detector.trained.reaching(state.drift.averages[0])
+    mode, way = detector.inner.modes[base.inner.mode], detector.trained.moved(base.end, state.drift.holds > 0)
+    widened = detector.trained.reaching(way)
     detector = replace(detector, origin=base.end, last_mode=base.inner.mode, trained=widened)
     before = Mode("accepted", mode.detector, mode.shift - way, mode.slack)
     return _with_mode(detector, card, before, mode, is_present=False)

@@ -6,6 +6,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ..arrays import Floats, Progress
+from ..detectors.card import Card
+from ..detectors.statistics import statistics_of
+from ..detectors.unimodal import UnimodalDetector
 from ..errors import ModelError
 from ..limits.calibration import Calibration, calibrate
 from ..methods import METHODS, Projection
@@ -16,11 +19,8 @@ from ..preprocessing.scaling import Scaler
 from ..preprocessing.screening import Screened
 from ..preprocessing.training_set import AMPLE_ROWS_PER_COLUMN, MIN_VARIANCE, TrainingSet
 from ..segmentation.upsets import Upsets, find_upsets
-from .card import Card
 from .held_out import score_held_out
-from .statistics import statistics_of
 from .table import TrainingTable
-from .unimodal import UnimodalDetector
 
 REMEDY = "If the unit was not running normally, leave that time out with `run_condition` or `omit`."
 

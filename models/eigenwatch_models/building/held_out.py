@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Indices, pieces
+from ..detectors.statistics import statistics_of
 from ..limits.calibration import HeldOut
 from ..methods import METHODS
 from ..methods.planning import TrainingPlan
@@ -13,7 +14,6 @@ from ..preprocessing.completion import complete
 from ..preprocessing.scaling import enough_present
 from ..preprocessing.training_set import TrainingSet
 from ..preprocessing.windows import windows_at
-from .statistics import statistics_of
 
 HARMLESS_LEAK = 0.002  # the variance lost to missing cells in a row, over the number of rows
 QUICK_CELLS = 100_000  # in a larger table, estimating those cells afresh for each block takes minutes

@@ -8,6 +8,12 @@ import numpy as np
 
 from .. import constants
 from ..arrays import Flags, Floats, Indices, Progress
+from ..detectors.baseline import BaselineDetector
+from ..detectors.card import Card
+from ..detectors.drift import TrainedRange
+from ..detectors.levels import choose_half_life, course, offsets_of
+from ..detectors.modes import Mode, ModesDetector
+from ..detectors.unimodal import UnimodalDetector
 from ..errors import ModelError
 from ..methods import METHODS
 from ..options import Options
@@ -18,15 +24,9 @@ from ..preprocessing.scaling import Scaler
 from ..preprocessing.training_set import MIN_VARIANCE, TrainingSet
 from ..segmentation.modes import NO_MODE, Segments, segment
 from ..segmentation.upsets import Upsets, find_upsets
-from .baseline import BaselineDetector
-from .card import Card
 from .describing import Fitted, describe
-from .drift import TrainedRange
-from .levels import choose_half_life, course, offsets_of
-from .modes import Mode, ModesDetector
 from .table import TrainingTable, screened_table
 from .training import fit_unimodal
-from .unimodal import UnimodalDetector
 
 MOST_MODES = 12  # with transitions; each is scored for every row
 
@@ -74,7 +74,7 @@ def fit_layers(
     last = next((n for label in labels[::-1] for n, own in enumerate(fitted) if own.label == label), 0)
     trained = TrainedRange(trained.centre * scaler.scale, trained.scale * scaler.scale, trained.covariance)
     detector = BaselineDetector(modes, half_life, origin * scaler.scale, last, trained, stacks=True)
-    card = describe(table, segments, labels, fitted, half_life, name_row)
+    card = describe(table, segments, upsets.kept, fitted, half_life, name_row)
     # Between its modes, a tag's usual span is that of all the rows. Only the outliers would stretch it.
     usual = table.screened.scaled[labels >= 0] if (labels < 0).any() else None
     if usual is not None and len(fitted) == 1:

@@ -4,16 +4,16 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ..detectors.baseline import BaselineDetector
+from ..detectors.card import Card, read_card
+from ..detectors.drift import TrainedRange
+from ..detectors.modes import Mode, ModesDetector, Role
+from ..detectors.unimodal import UnimodalDetector
 from ..persistence import MAX_UNIT, Archive, require
 from ..preprocessing.live_cleaning import LiveCleaner
 from ..preprocessing.scaling import Scaler
-from .baseline import BaselineDetector
-from .card import Card, read_card
-from .drift import TrainedRange
 from .inputs import Inputs
 from .layers import MOST_MODES, Layers, plain
-from .modes import Mode, ModesDetector, Role
-from .unimodal import UnimodalDetector
 
 
 def contents(layers: Layers, inputs: Inputs | None) -> dict[str, Any]:
@@ -59,7 +59,8 @@ def load(archive: Archive) -> tuple[Card, LiveCleaner, BaselineDetector, Inputs 
         all(m.role in get_args(Role) and type(m.longest) is int and m.longest >= 0 for m in modes),
         "bad modes",
     )
-    require(modes[0].detector.card["limits"] == card["limits"] and not modes[0].longest, "bad first mode")
+    is_alike = all(modes[0].detector.card.get(key) == card.get(key) for key in ("method", "limits", "lags"))
+    require(is_alike and not modes[0].longest, "bad first mode")
 
     mean, origin, centre = archive.array("centres", (3, tags), MAX_UNIT)
     scales, covariance = (

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Indices, stretches
+from ..detectors.card import Card, ModeCard
+from ..detectors.modes import Mode
 from ..segmentation.modes import Segments, separation
 from ..segmentation.upsets import Upsets
-from .card import Card, ModeCard
-from .modes import Mode
 from .table import TrainingTable
 from .training import REMEDY
 
@@ -30,17 +30,17 @@ class Fitted(NamedTuple):
 def describe(
     table: TrainingTable,
     segments: Segments,
-    labels: Indices,
+    kept: Flags,
     fitted: list[Fitted],
     half_life: float | None,
     name_row: Callable[[int], str],
 ) -> Card:
-    """The first mode's card, with what the layers add."""
+    """The first mode's card, with what the layers add. `kept` are the far rows that were learnt from."""
     card = fitted[0].mode.detector.card.copy()
-    learnt, kept = np.zeros((2, len(labels)), np.bool_)
+    learnt, kept = np.zeros_like(kept), kept.copy()
     for own in fitted:
         learnt[own.rows[~own.upsets.period]] = kept[own.rows[own.upsets.kept]] = True
-    usable = np.zeros(len(labels), np.bool_)
+    usable = np.zeros_like(kept)
     usable[table.training.rows] = True
     aside = usable & ~learnt
     card["modes"] = [_mode_card(number, own, fitted, segments, table) for number, own in enumerate(fitted)]

@@ -8,6 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Flags, Floats, Indices
+from ..detectors.baseline import BaselineState
+from ..detectors.card import Card, ModeCard
+from ..detectors.drift import Drift
 from ..diagnosis.contributions import Explanation
 from ..errors import ModelError
 from ..methods import METHODS
@@ -19,10 +22,7 @@ from ..preprocessing.context import LATEST, TERMS, Context, Memory, fit_context
 from ..preprocessing.live_cleaning import LiveCleaner
 from ..preprocessing.scaling import Scaler
 from ..preprocessing.screening import require_rows, screen
-from .baseline import BaselineState
-from .card import Card, ModeCard
 from .describing import name_by
-from .drift import Drift
 from .layers import Layers
 
 

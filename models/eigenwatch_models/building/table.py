@@ -32,7 +32,8 @@ class TrainingTable(NamedTuple):
         readings *= self.screened.scaler.scale / screened.scaler.scale
         outputs = self.outputs and replace(self.outputs, scaled=self.outputs.scaled[rows])
         breaks = (self.training.ages[rows] == 0) | (np.diff(np.flatnonzero(rows), prepend=0) > 1)
-        return TrainingTable(screened, outputs, _training_set(screened, outputs, breaks, options), readings)
+        training = replace(_training_set(screened, outputs, breaks, options), followed=offsets is not None)
+        return TrainingTable(screened, outputs, training, readings)
 
 
 def screened_table(
