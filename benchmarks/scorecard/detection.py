@@ -2,6 +2,12 @@
 
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from eigenwatch_models import Explanation, Model
+from eigenwatch_models.arrays import Floats, Indices
 
 from .cases import Case, read_set, set_names
 from .chart import draw
@@ -41,7 +47,15 @@ def tally(learn: Learner, cases: list[Case]) -> Tally:
 
 
 def _tally_set(learn: Learner, data: Path, name: str) -> Tally:
-    return tally(learn, read_set(data, name))
+    # No figure here depends on the culprits, which the nonlinear methods are very slow to find.
+    with patch.object(Model, "explain", _blame_all_alike):
+        return tally(learn, read_set(data, name))
+
+
+def _blame_all_alike(
+    model: Model, values: Floats, state: object, breaks: object, rows: Indices, reference: object
+) -> Explanation:
+    return Explanation(np.full((len(rows), len(model.tags)), 1 / len(model.tags)), values[rows])
 
 
 def _row(method: str, result: Tally | Published) -> list[str]:
