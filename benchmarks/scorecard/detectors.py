@@ -10,7 +10,7 @@ from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import EXCEEDED, IN_ALARM
 from eigenwatch.domain.table import Flags
-from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
+from eigenwatch.monitoring.stream.judging.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.watch.gaps import follows_gap
 from eigenwatch.monitoring.watch.profile import usual_step
 from eigenwatch.monitoring.watch.watch import Watch

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eigenwatch.domain.policy import Policy
-from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
+from eigenwatch.monitoring.stream.judging.delays import Delays, Marks, apply_delays
 from eigenwatch_models import Options, fit
 from tests.models.plants import with_holes
 

@@ -16,7 +16,7 @@ from eigenwatch.domain.scored import concatenate
 from eigenwatch.domain.table import Table
 from eigenwatch.monitoring.monitor import Monitor, unpack_state
 from eigenwatch.monitoring.stream.advance import advance
-from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
+from eigenwatch.monitoring.stream.judging.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch.profile import Profile, report_tag

@@ -22,7 +22,7 @@ from eigenwatch.monitoring.history import retrieval
 from eigenwatch.monitoring.history.retrieval import MOST_VALUES, StoredRows
 from eigenwatch.monitoring.monitor import with_version
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.stream.evidence import contributions, weigh
+from eigenwatch.monitoring.stream.judging.evidence import contributions, weigh
 from eigenwatch.monitoring.stream.late import WARM_UP, among
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import chunks

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from eigenwatch.domain.lifecycle import Finding
-from eigenwatch.monitoring.stream.evidence import contribution
+from eigenwatch.monitoring.stream.judging.evidence import contribution
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Drift
 

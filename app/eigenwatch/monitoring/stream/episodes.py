@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.table import Flags, Times
-from eigenwatch.monitoring.stream.delays import Delays, Marks, apply_delays
+from eigenwatch.monitoring.stream.judging.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.stream.stages import Detection, Stage, Stretch, follow
 from eigenwatch.monitoring.stream.state import Episode
 from eigenwatch.monitoring.watch.watch import Watch

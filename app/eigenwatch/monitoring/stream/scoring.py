@@ -11,7 +11,8 @@ from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, STOPPED, SUPPRESSED, Scored
 from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.monitoring.stream import drifts, episodes, further, sensors
+from eigenwatch.monitoring.stream import drifts, episodes, sensors
+from eigenwatch.monitoring.stream.judging import further
 from eigenwatch.monitoring.stream.stages import Detection, Stretch
 from eigenwatch.monitoring.stream.state import Episode, StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace

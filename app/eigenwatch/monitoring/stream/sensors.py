@@ -9,7 +9,7 @@ from eigenwatch.domain.columns import Names, listed, select_columns
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.streaks import streaks
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
-from eigenwatch.monitoring.stream.evidence import contribution
+from eigenwatch.monitoring.stream.judging.evidence import contribution
 from eigenwatch.monitoring.watch.profile import LEAST_STREAK, changes
 from eigenwatch.monitoring.watch.watch import Watch
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
-from eigenwatch.monitoring.stream.delays import Delays
-from eigenwatch.monitoring.stream.evidence import contributions, leaders, weigh
-from eigenwatch.monitoring.stream.opinion import Diagnosis, Opinion, reconsider
+from eigenwatch.monitoring.stream.judging.delays import Delays
+from eigenwatch.monitoring.stream.judging.evidence import contributions, leaders, weigh
+from eigenwatch.monitoring.stream.judging.opinion import Diagnosis, Opinion, reconsider
 from eigenwatch.monitoring.stream.state import Episode
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Explanation

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.rows import Rows
-from eigenwatch.monitoring.stream.delays import Delays
 from eigenwatch.monitoring.stream.drifts import Drifting
-from eigenwatch.monitoring.stream.evidence import EVIDENCE_ROWS, Evidence
-from eigenwatch.monitoring.stream.opinion import Opinion
+from eigenwatch.monitoring.stream.judging.delays import Delays
+from eigenwatch.monitoring.stream.judging.evidence import EVIDENCE_ROWS, Evidence
+from eigenwatch.monitoring.stream.judging.opinion import Opinion
 from eigenwatch.monitoring.stream.sensors import Sensors
 from eigenwatch.monitoring.stream.waiting import Silence
 from eigenwatch.monitoring.watch.grid import Held
