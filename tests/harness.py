@@ -165,10 +165,10 @@ class Server:
         return unit
 
     def drifting(self, name=None):
-        """A new monitor with drift alarms, in a summer twice as warm as the one that it was trained on."""
+        """A new monitor with drift alarms, in a summer far warmer than the one that it was trained on."""
         unit = self.unit(name)
         unit.train(table(Reactor(1, Season(year=8000, swing=3)).run(8000), start=-10_000))
-        unit.send(table(Reactor(2, Season(year=32_000, swing=6)).run(8000)))
+        unit.send(table(Reactor(2, Season(year=32_000, swing=5)).run(8000)))
         return unit
 
 

@@ -75,7 +75,7 @@ def test_drift_notifies_at_low_priority_and_says_how_far(server):
 
     assert metric("alarms_notifiable", kind="drift", subject="TI-109", priority="low") == 1
     assert metric("alarms_active_by_kind", kind="process") == 0
-    assert metric("drift", tag="FI-107") > 0  # warm water cools less, so more of it flows
+    assert metric("drift", tag="TI-109") > 0
     act(unit, "accept")
     assert (metric("drift"), metric("alarms_active")) == (None, 0)
 

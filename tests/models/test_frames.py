@@ -1,6 +1,7 @@
 """A data frame's columns are matched by name."""
 
 import numpy as np
+import pandas
 import pyarrow
 import pytest
 
@@ -18,7 +19,7 @@ TIMES = np.arange(400).astype("datetime64[s]")
 @pytest.fixture(params=["arrow", "pandas"])
 def frame(request):
     """Makes a table with the tags in reverse, after a column of times."""
-    make = pyarrow.table if request.param == "arrow" else pytest.importorskip("pandas").DataFrame
+    make = pyarrow.table if request.param == "arrow" else pandas.DataFrame
     return lambda values, tags=TAGS, **more: make(
         {"time": TIMES} | dict(reversed(list(zip(tags, values.T, strict=True)))) | more
     )

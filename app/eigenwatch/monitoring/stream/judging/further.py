@@ -19,12 +19,15 @@ def as_columns(model: Model, values: Floats, state: State | None, breaks: Flags)
 
 
 def recovering(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Flags:
-    """(n,) the rows off the level at `depth` whose farthest tags lie between it and the baseline."""
+    """(n,) the rows off the level at `depth` whose farthest tag is on its way back to the baseline.
+
+    A control loop overshoots on the way back, but not by half of the fault.
+    """
     rows, from_baseline, from_level = _departures(model, values, scores, 0, depth)
-    moves, heights = np.abs(from_level), from_baseline - from_level
-    left, heights = from_baseline * np.sign(heights), np.abs(heights)
-    between = (heights > PLAIN) & (left > -PLAIN) & (left < heights)
-    rows[rows] = np.all(between, axis=1, where=moves >= moves.max(axis=1, keepdims=True) / 2)
+    farthest = np.arange(len(from_level)), np.abs(from_level).argmax(axis=1)
+    fault = (from_baseline - from_level)[farthest]
+    height, left = np.abs(fault), from_baseline[farthest] * np.sign(fault)
+    rows[rows] = (height > PLAIN) & (-height / 2 < left) & (left < height)
     return rows
 
 
