@@ -185,8 +185,8 @@ def test_a_key_past_its_limit(unit):
 
 @pytest.mark.slow
 def test_training_that_runs_out_of_memory_leaves_the_service_up(unit):
-    zeros = np.zeros(2_000_000)
-    body = as_arrow({f"T{n}": zeros for n in range(40)}, compression="zstd")  # 640 MB, and within the limits
+    rare = (np.random.default_rng(0).random(2_000_000) < 0.03).astype(float)
+    body = as_arrow({f"T{n}": rare for n in range(40)}, compression="zstd")  # 640 MB, and within the limits
     assert "lack of memory" in refusal(unit.post("models", body), 413)
     ok(unit.server.http.get("/readyz"))
     assert unit.train(NORMAL, method="pca")["version"] == 2

@@ -113,15 +113,25 @@ def _shortness(rows: Floats) -> float:
 def _tag_limits(held_out: HeldOut, smoother: Smoother, tag_axes: Floats, alpha: float) -> Floats:
     """(m,) for the average along each tag's axis. A tag with a long tail then deafens no other."""
     assert held_out.coordinates is not None
-    along = smoother.shortened(held_out.statistics[:, 0], held_out.coordinates) @ tag_axes
+    averages = smoother.shortened(held_out.statistics[:, 0], held_out.coordinates)
     average(
-        along, smoother.half_life, np.zeros(len(tag_axes)), np.zeros(len(along), np.bool_), held_out.breaks
+        averages,
+        smoother.half_life,
+        np.zeros(len(tag_axes)),
+        np.zeros(len(averages), np.bool_),
+        held_out.breaks,
     )
+    # With few rows for its tags, a model underrates new rows along these axes by the square of this.
+    inflation = np.median(np.vecdot(averages, averages)) / len(tag_axes)
+    along = np.abs(averages @ tag_axes)
     share, normal = constants.SINGLE_TAG_SHARE * alpha, NormalDist()
     counted = max(share, 1 / _independent(along, smoother.half_life))
-    spreads = np.quantile(np.abs(along), 1 - counted, axis=0) / -normal.inv_cdf(counted / 2)
+    spreads = np.quantile(along, 1 - counted, axis=0) / -normal.inv_cdf(counted / 2)
     doubt = 1 + constants.TAIL_ROWS / _independent(along, smoother.half_life)
-    return np.asarray(np.maximum(spreads, 1.0) * doubt * -normal.inv_cdf(share / 2 / len(tag_axes)))
+    spreads = np.maximum(np.maximum(spreads, 1.0) * doubt, inflation)
+    limits = spreads * -normal.inv_cdf(share / 2 / len(tag_axes))
+    # Tails that are longer than a normal one add up over the tags.
+    return np.asarray(limits * max(_limit((along / limits).max(axis=1), share, smoother.half_life), 1.0))
 
 
 def _calibrate_smoothed(
