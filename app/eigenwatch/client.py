@@ -62,25 +62,25 @@ class Client:
         self, monitor: str, table: TableFile, options: Options | None = None, on_progress: _Listener = None
     ) -> Json:
         """Return the new model's card. `on_progress` hears the stage and the share done meanwhile."""
-        return self._run_job(_path(monitor, "models"), table, options, on_progress)
+        return self.run_job(monitor_path(monitor, "models"), table, options, on_progress)
 
     def train_classifier(
         self, monitor: str, table: TableFile | None, options: Options, on_progress: _Listener = None
     ) -> Json:
         """As `train`. There is no table where `options` name another source."""
-        return self._run_job(_path(monitor, "classifiers"), table or _NO_TABLE, options, on_progress)
+        return self.run_job(monitor_path(monitor, "classifiers"), table or _NO_TABLE, options, on_progress)
 
     def classify(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
-        return self._upload(_path(monitor, "classify"), table, options)
+        return self.upload(monitor_path(monitor, "classify"), table, options)
 
     def select_sensors(self, table: TableFile, options: Options) -> Json:
-        return self._upload("/v1/sensor-selection", table, options)
+        return self.upload("/v1/sensor-selection", table, options)
 
     def send_samples(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
-        return self._upload(_path(monitor, "samples"), table, options)
+        return self.upload(monitor_path(monitor, "samples"), table, options)
 
     def backtest(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
-        return self._upload(_path(monitor, "backtest"), table, options)
+        return self.upload(monitor_path(monitor, "backtest"), table, options)
 
     def alarms(self, filters: Options, limit: int) -> Json:
         """The newest `limit` alarms as one list, however many pages that takes."""
@@ -88,36 +88,36 @@ class Client:
         cursor = None
         while True:
             paging = {"limit": min(limit - len(items), _PAGE_SIZE), "cursor": cursor}
-            page = self._call("GET", "/v1/alarms", {**filters, **paging})
+            page = self.call("GET", "/v1/alarms", {**filters, **paging})
             items += page["items"]
             cursor = page["next"]
             if cursor is None or len(items) >= limit:
                 return {"items": items, "next": cursor}
 
     def comment(self, alarm_id: int, text: str) -> Json:
-        return self._call("POST", f"/v1/alarms/{alarm_id}/comments", json={"comment": text})
+        return self.call("POST", f"/v1/alarms/{alarm_id}/comments", json={"comment": text})
 
     def accept(self, alarm_id: int, comment: str | None = None) -> Json:
         """Make the alarm's state normal. Return the alarm, once the new version is live."""
-        return self._call("POST", f"/v1/alarms/{alarm_id}/accept", json={"comment": comment})
+        return self.call("POST", f"/v1/alarms/{alarm_id}/accept", json={"comment": comment})
 
-    def _run_job(self, path: str, table: TableFile, options: Options | None, on_progress: _Listener) -> Json:
-        job = self._upload(path, table, options, prefer="respond-async")
+    def run_job(self, path: str, table: TableFile, options: Options | None, on_progress: _Listener) -> Json:
+        job = self.upload(path, table, options, prefer="respond-async")
         while job["state"] == "running":
             if on_progress:
                 on_progress(job["stage"], job["progress"])
             time.sleep(_POLL_SECONDS)
-            job = self._call("GET", f"/v1/jobs/{job['id']}")
+            job = self.call("GET", f"/v1/jobs/{job['id']}")
         if job["state"] == "failed":
             raise EigenwatchError(job["error"])
         card: Json = job["result"]
         return card
 
-    def _upload(self, path: str, table: TableFile, options: Options | None, **headers: str) -> Json:
+    def upload(self, path: str, table: TableFile, options: Options | None, **headers: str) -> Json:
         headers |= {"Content-Type": table.content_type, "Content-Length": str(table.size)}
-        return self._call("POST", path, options, content=table.chunks, headers=headers)
+        return self.call("POST", path, options, content=table.chunks, headers=headers)
 
-    def _call(self, method: str, path: str, options: Options | None = None, **request: Any) -> Json:
+    def call(self, method: str, path: str, options: Options | None = None, **request: Any) -> Json:
         query = {name: value for name, value in (options or {}).items() if value is not None}
         try:
             response = self._http.request(method, path, params=query, **request)
@@ -145,7 +145,7 @@ class Client:
         )
 
 
-def _path(monitor: str, resource: str) -> str:
+def monitor_path(monitor: str, resource: str) -> str:
     if not monitor.strip(".") or "/" in monitor:  # these would address another resource
         raise InvalidError(f"{monitor!r} cannot name a monitor; use a name such as 'reactor-1'.")
     return f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}"
