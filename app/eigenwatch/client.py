@@ -76,19 +76,13 @@ class Client:
     def select_sensors(self, table: TableFile, options: Options) -> Json:
         return self.upload("/v1/sensor-selection", table, options)
 
-    def send_samples(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
-        return self.upload(monitor_path(monitor, "samples"), table, options)
-
-    def backtest(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
-        return self.upload(monitor_path(monitor, "backtest"), table, options)
-
-    def alarms(self, filters: Options, limit: int) -> Json:
-        """The newest `limit` alarms as one list, however many pages that takes."""
+    def listing(self, path: str, filters: Options, limit: int) -> Json:
+        """The first `limit` items as one page, however many pages that takes."""
         items: list[Json] = []
         cursor = None
         while True:
             paging = {"limit": min(limit - len(items), _PAGE_SIZE), "cursor": cursor}
-            page = self.call("GET", "/v1/alarms", {**filters, **paging})
+            page = self.call("GET", path, {**filters, **paging})
             items += page["items"]
             cursor = page["next"]
             if cursor is None or len(items) >= limit:

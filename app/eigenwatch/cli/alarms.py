@@ -33,7 +33,7 @@ def alarms(
 
     filters = {"monitor": monitor, "state": state, "kind": kind, "acknowledged": acknowledged}
     with Client(url, token) as client:
-        found = client.alarms(filters | {"from": start, "to": end}, limit)
+        found = client.listing("/v1/alarms", filters | {"from": start, "to": end}, limit)
     terminal.report(found, as_json, reports.print_alarm_page)
 
 

@@ -52,7 +52,7 @@ def _interrupt_once(*_: object) -> NoReturn:
 def _narrate(port: int | None) -> None:
     from eigenwatch.cli import diagnosis_reports, reports
     from eigenwatch.cli.terminal import say
-    from eigenwatch.client import Client
+    from eigenwatch.client import Client, monitor_path
     from eigenwatch.demo import feed
     from eigenwatch.demo.plant import FAULTS, TAGS
     from eigenwatch.demo.service import free_port, temporary_service
@@ -81,9 +81,9 @@ def _narrate(port: int | None) -> None:
             else:
                 say(f"Streaming normal operation from {reactor.clock:%Y-%m-%d %H:%M:%S} UTC.", "bold")
             for batch in reactor.stream(phase):
-                for alarm in client.send_samples(feed.MONITOR, batch)["alarms"]:
+                for alarm in client.upload(monitor_path(feed.MONITOR, "samples"), batch, None)["alarms"]:
                     reports.print_alarm_change(alarm, units=TAGS)
-                for alarm in client.alarms({"kind": "process", "state": "active"}, limit=1)["items"]:
+                for alarm in client.listing("/v1/alarms", {"kind": "process", "state": "active"}, 1)["items"]:
                     diagnosis = alarm["diagnosis"]
                     if diagnosis and announced != (alarm["id"], diagnosis["fault"]):
                         announced = alarm["id"], diagnosis["fault"]

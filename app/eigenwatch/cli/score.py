@@ -35,7 +35,7 @@ def score(
 ) -> None:
     """Score a file of samples, store them and raise alarms."""
     from eigenwatch.cli import files, reports, terminal
-    from eigenwatch.client import Client
+    from eigenwatch.client import Client, monitor_path
 
     if version is not None and not backtest:
         raise InvalidError("--version needs --backtest: stored samples are scored by the live model.")
@@ -43,8 +43,8 @@ def score(
         files.check_output(output, source=file)  # now, since stored samples cannot be taken back
 
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        send = client.backtest if backtest else client.send_samples
-        scores = send(monitor, files.upload(file, on_progress), options.query(context, "backtest"))
+        path = monitor_path(monitor, "backtest" if backtest else "samples")
+        scores = client.upload(path, files.upload(file, on_progress), options.query(context, "backtest"))
     if output:
         files.write_scores(scores, output)
     terminal.report(scores, as_json, lambda scores: reports.print_scores(scores, stored=not backtest))

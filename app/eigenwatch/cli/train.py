@@ -62,9 +62,10 @@ def train(
     The service chooses whatever you leave out.
     """
     from eigenwatch.cli import files, reports, terminal
-    from eigenwatch.client import Client
+    from eigenwatch.client import Client, monitor_path
 
     query = options.query(command) | {"activate": activate or None}
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        card = client.train(monitor, files.upload(file, on_progress), query, on_progress)
+        table = files.upload(file, on_progress)
+        card = client.run_job(monitor_path(monitor, "models"), table, query, on_progress)
     terminal.report(card, as_json, lambda card: reports.print_card(monitor, card))
