@@ -12,7 +12,7 @@ from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Comparison, Policy
 from eigenwatch.monitoring.classifiers import activate_classifier, retire_unfit_classifier
-from eigenwatch.monitoring.history import upkeep
+from eigenwatch.monitoring.history import tidying
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor, with_run_rule, with_version
 from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
@@ -29,7 +29,7 @@ def change(store: Store, name: str, changes: dict[str, Any], actor: str) -> None
             if setting in changes:
                 apply(transaction, name, changes[setting])
     if "retention_days" in changes.get("policy", {}):
-        upkeep.expire_some(store, name)
+        tidying.expire_some(store, name)
 
 
 def activate_model(transaction: Transaction, name: str, version: int) -> None:

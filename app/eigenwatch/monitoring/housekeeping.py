@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import EigenwatchError, UnavailableError
 from eigenwatch.monitoring.alarms import actions
-from eigenwatch.monitoring.history import upkeep
+from eigenwatch.monitoring.history import tidying
 from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream import feed
@@ -35,7 +35,7 @@ class Housekeeping:
             (self._watch_feeds, 0.5),
             (lambda: unstored.raise_alarms(store), 0.5),
             (lambda: actions.end_shelves(store), 0.5),
-            (lambda: upkeep.merge_small_chunks(store, self._stop), 1),
+            (lambda: tidying.merge_small_chunks(store, self._stop), 1),
             (self._make_room, 0.5),
         ]
         self._threads = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in chores]
@@ -66,7 +66,7 @@ class Housekeeping:
             self._expire_at = min(self._expire_at, _steady() + EXPIRE_WHEN_FULL)
         if _steady() >= self._expire_at:
             self._expire_at = _steady() + EXPIRE_EVERY
-            upkeep.expire(self._store, self._stop)
+            tidying.expire(self._store, self._stop)
 
     def _watch_feeds(self) -> None:
         now, steady = clock.now(), _steady()
