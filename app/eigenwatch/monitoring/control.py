@@ -18,7 +18,7 @@ from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.storage import alarms, monitors
+from eigenwatch.storage import alarms, monitors, upkeep
 
 
 def change(store: Store, name: str, changes: dict[str, Any], actor: str) -> None:
@@ -52,6 +52,7 @@ def go_live(transaction: Transaction, before: Monitor, monitor: Monitor) -> None
     name, version = monitor.name, monitor.watch.version
     monitor = structs.replace(monitor, tally=monitor.tally.afresh())
     transaction.save(monitor, active_version=version)
+    upkeep.note_live(transaction.db, monitor.id, version)
     transaction.record("model_activated", name, version=version, previous=before.watch.version)
     _save_policy(transaction, before, monitor)
     retire_unfit_classifier(transaction, name)

@@ -38,7 +38,7 @@ class Overview:
 
     @property
     def stale(self) -> bool:
-        return self.tally.recent.looks_stale(self.headline["alpha"])
+        return is_stale(self.row, self.tally)
 
     @property
     def status(self) -> Status:
@@ -61,12 +61,12 @@ class Overview:
         if self.unstored:
             warnings.append("Samples cannot be stored. Check the database, and the room on its disk.")
         if self.stale:
-            warnings.append(
-                f"{self.tally.recent.exceedance_rate:.0%} of recent samples exceed a limit, where "
-                f"{100 * self.headline['alpha']:g}% should. Unless a fault is under way, the model is stale: "
-                "accept the active alarm, or retrain it on recent normal operation."
-            )
+            warnings.append(self.tally.recent.staleness(self.headline["alpha"]))
         return warnings
+
+
+def is_stale(row: MonitorRow, tally: Tally) -> bool:
+    return row.headline is not None and tally.recent.looks_stale(row.headline["alpha"])
 
 
 def overviews(

@@ -160,7 +160,17 @@ class Transaction:
         self.add_chunks(entry.chunks)
         if moved := [tag for tag in outcome.state.moved if tag not in monitor.state.moved]:
             self.record("constant_tags_moved", monitor.name, tags=moved)
-        return self.report(structs.replace(monitor, state=outcome.state, tally=entry.tally), outcome.findings)
+        tally = self._announce_staleness(monitor, entry.tally)
+        return self.report(structs.replace(monitor, state=outcome.state, tally=tally), outcome.findings)
+
+    def _announce_staleness(self, monitor: Monitor, tally: Tally) -> Tally:
+        """Once for each version. The tally remembers, and commits with the event."""
+        version, alpha, recent = monitor.watch.version, monitor.watch.model.card["alpha"], tally.recent
+        if not recent.looks_stale(alpha) or version in tally.gone_stale:
+            return tally
+        detail = {"version": version, "exceedance_rate": recent.exceedance_rate, "alpha": alpha}
+        self.record("model_stale", monitor.name, message=recent.staleness(alpha), **detail)
+        return structs.replace(tally, gone_stale=(*tally.gone_stale, version))
 
     def report(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
         """Save the monitor with what its detectors found; return the alarms that have news."""

@@ -46,6 +46,14 @@ class Recent(Struct, frozen=True):
         """Samples exceed far more often than promised: the plant has changed, or a fault is lasting."""
         return self.scored >= _ENOUGH and self.exceeded / self.scored > min(max(10 * alpha, 0.05), 0.5)
 
+    def staleness(self, alpha: float) -> str:
+        """What to tell a person about a model that looks stale."""
+        return (
+            f"{self.exceedance_rate:.0%} of recent samples exceed a limit, where {100 * alpha:g}% should. "
+            "Unless a fault is under way, the model is stale: accept the active alarm, or retrain it on "
+            "recent normal operation."
+        )
+
     def after(self, live: Scored, now: int) -> "Recent":
         scored = (~live.unscorable).nonzero()[0]
         suppressed = bool(live.verdicts[-1] & (SUPPRESSED | STOPPED))
@@ -90,6 +98,7 @@ class Tally(Struct, frozen=True):
     stored_until: int = clock.BEGINNING  # no row in a chunk is later
     notices: tuple[str, ...] = ()
     recent: Recent = Recent()
+    gone_stale: tuple[int, ...] = ()  # the versions that have had their event
 
     @property
     def stored(self) -> int:

@@ -49,6 +49,19 @@ def _versions(name: str) -> sa.Table:
 models = _versions("models")
 classifiers = _versions("classifiers")
 
+upkeep = sa.Table(
+    "upkeep",
+    metadata,
+    _monitor_id(primary_key=True),
+    sa.Column("tried_at", Time, nullable=False),
+    sa.Column("tried_with", sa.BigInteger, nullable=False),
+    sa.Column("tried_stale", sa.Integer),
+    sa.Column("refusal", sa.Text),
+    sa.Column("candidate", sa.Integer),  # a version that upkeep made, and that has never been live
+    sa.Column("offered_against", sa.Integer),  # the version that it was compared with, until a person decides
+    sa.Column("offer", sa.JSON),
+)
+
 # The big columns come last: SQLite reads a row only as far as the columns asked for.
 chunks = sa.Table(
     "chunks",

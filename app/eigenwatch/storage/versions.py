@@ -34,6 +34,11 @@ class Versions:
         db.execute(self.table.insert(), {"monitor_id": monitor_id, **trained._asdict(), **added._asdict()})
         return added
 
+    def delete(self, db: Connection, monitor_id: int, version: int) -> None:
+        """Never the newest, or its number would be given again."""
+        columns = self.table.c
+        db.execute(self.table.delete().where(columns.monitor_id == monitor_id, columns.version == version))
+
     def page(self, db: Connection, monitor_id: int, after: int, limit: int) -> list[Version]:
         columns = self.table.c
         query = self._of(monitor_id, columns.version, columns.created_at, columns.card)

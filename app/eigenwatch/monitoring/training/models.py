@@ -64,7 +64,8 @@ def cards(store: Store, shelf: Versions, name: str, after: int, limit: int) -> l
 
 def card(store: Store, shelf: Versions, name: str, version: int) -> Card:
     for found in cards(store, shelf, name, after=version - 1, limit=1):
-        return found
+        if found["version"] == version:
+            return found
     raise no_such_version(name, shelf.noun, version)
 
 
