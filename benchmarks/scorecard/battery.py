@@ -76,11 +76,11 @@ def _list_trials(data: Path) -> Iterator[tuple[str, Trial]]:
 
 
 def _months(record: months.Record, watches: list[Watch]) -> Figures:
-    (events, caught, false_alarms, in_alarm), _, drifts = months.serve(*watches, record, is_attended=True)
+    figures, drifts = months.serve(*watches, record, is_attended=True)
     return {
-        "caught %": Figure(100 * caught / events, -5),
-        "false alarms a week": Figure(false_alarms, 0.2),
-        "in alarm %": Figure(100 * in_alarm, 1),
+        "caught %": Figure(100 * figures.caught / len(figures.failures), -5),
+        "false alarms a week": Figure(figures.alarms_per_week, 0.2),
+        "in alarm %": Figure(100 * figures.share_in_alarm, 1),
         "drift alarms": Figure(drifts, 5),
     }
 

@@ -10,14 +10,16 @@ from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import EXCEEDED, IN_ALARM
 from eigenwatch.domain.table import Flags
+from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.judging.delays import Delays, Marks, apply_delays
+from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.watch.gaps import follows_gap
 from eigenwatch.monitoring.watch.profile import usual_step
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import METHODS, Options
 
 from .cases import rows_of
-from .service import replay, train
+from .service import train
 
 # For each piece of a record, which rows exceed a limit and which are in alarm.
 Judge = Callable[[Iterable[Rows]], Iterator[tuple[Flags, Flags]]]
@@ -42,7 +44,10 @@ def _eigenwatch(method: str, expansion: str, training: Path | Rows) -> Judge:
 
 
 def verdicts(watch: Watch, pieces: Iterable[Rows]) -> Iterator[tuple[Flags, Flags]]:
-    for outcome in replay(watch, pieces):
+    state = StreamState()
+    for piece in pieces:
+        outcome = advance(watch, state, piece, final=True)
+        state = outcome.state
         yield outcome.answer.has(EXCEEDED), outcome.answer.has(IN_ALARM)
 
 

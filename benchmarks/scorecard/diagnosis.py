@@ -10,6 +10,7 @@ import numpy as np
 from eigenwatch.domain.columns import select_columns
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.table import Floats
+from eigenwatch.monitoring.evaluation.replay import replay
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.tables import read_table
 from eigenwatch_models.classifiers import CLASSIFIER_METHODS, Classifier, fit_classifier
@@ -18,7 +19,7 @@ from .cases import read_file
 from .published import UNDETECTABLE
 from .runner import Runner
 from .section import Section, percent
-from .service import process_alarms, train
+from .service import train
 
 FAULTS = tuple(str(fault) for fault in range(1, 22))
 DETECTABLE = tuple(fault for fault in FAULTS if fault not in UNDETECTABLE)
@@ -98,7 +99,7 @@ def default_watch(data: Path) -> Watch:
 
 def top_tag(watch: Watch, run: Rows, values: Floats) -> str | None:
     """Of the first process alarm that is active at or after the onset."""
-    for alarm in process_alarms(watch, [Rows(run.times, run.tags, values)]):
+    for alarm in replay(watch, Rows(run.times, run.tags, values)).process_alarms:
         if alarm.cleared_at is None or alarm.cleared_at > run.times[ONSET]:
             return alarm.top_tag
     return None

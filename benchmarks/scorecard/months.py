@@ -1,22 +1,18 @@
 """Months in service: long records of real plants, with an operator who accepts what lasts, and without."""
 
 import json
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch.domain import clock, lifecycle
-from eigenwatch.domain.alarm import Alarm
-from eigenwatch.domain.errors import ConflictError
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.scored import concatenate
-from eigenwatch.monitoring.stream.acceptance import accept
-from eigenwatch.monitoring.stream.advance import advance
-from eigenwatch.monitoring.stream.state import StreamState
+from eigenwatch.domain.span import Span
+from eigenwatch.monitoring.evaluation.failures import Failures
+from eigenwatch.monitoring.evaluation.figures import Evaluation, evaluate
+from eigenwatch.monitoring.evaluation.operator import Operator
+from eigenwatch.monitoring.evaluation.replay import replay
 from eigenwatch.monitoring.watch.profile import usual_step
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Options
@@ -24,32 +20,26 @@ from eigenwatch_models import Options
 from .cases import read_file
 from .runner import Runner
 from .section import Section, percent
-from .service import alarms_after, train, watch_of
-from .timeline import Figures, Span, Timeline
+from .service import train
 
 HEADER = ("record", "caught", "caught %", "false alarms a week", "in alarm %", "acceptances", "drift alarms")
 NAMED_METHODS = {"waterworks": ("pca", "sfa", "ica")}
-BATCH = 1200  # rows
+GRACE = 10  # rows after an event's last in which an alarm still catches it
+AFTERMATH = 60  # rows after an event that are not yet quiet
 
 
 class Record(NamedTuple):
     training: Rows
     stream: Rows
-    timeline: Timeline
-    patience: int  # rows
-
-    def span(self, alarm: Alarm) -> Span:
-        ends = [alarm.raised_at, clock.END if alarm.cleared_at is None else alarm.cleared_at]
-        raised, cleared = np.searchsorted(self.stream.times, ends).tolist()
-        return raised, cleared
+    events: Failures
+    patience: int  # µs
 
 
 class Service(NamedTuple):
     """How a record went."""
 
-    figures: Figures
-    acceptances: int
-    drift_alarms: int
+    figures: Evaluation
+    drift_alarms: int  # during events too
 
 
 def measure(data: Path, runner: Runner) -> Section:
@@ -71,10 +61,15 @@ def read_record(data: Path, name: str) -> Record:
     rows, seeded = replace(rows, values=rows.values.copy()), listed.get("seeded", [])
     for start, stop, tag, offset in seeded:
         rows.values[start:stop, rows.tags.index(tag)] += offset
-    events = [(start - first, stop - first) for start, stop, *_ in listed.get("events", []) + seeded]
-    stream = rows.take(slice(first, listed["stop"]))
-    timeline = Timeline(len(stream), events, usual_step(stream.times) / clock.SECOND)
-    return Record(rows.take(slice(first)), stream, timeline, listed["patience"])
+    times, step = rows.times, usual_step(rows.times)
+    spans = (
+        Span(times[start], times[stop - 1] + GRACE * step)
+        for start, stop, *_ in listed.get("events", []) + seeded
+    )
+    events = Failures(tuple(spans), recovery=(AFTERMATH - GRACE) * step)
+    return Record(
+        rows.take(slice(first)), rows.take(slice(first, listed["stop"])), events, listed["patience"] * step
+    )
 
 
 def run(data: Path, name: str, method: str, operator: str) -> Service:
@@ -83,46 +78,12 @@ def run(data: Path, name: str, method: str, operator: str) -> Service:
 
 
 def serve(watch: Watch, record: Record, *, is_attended: bool) -> Service:
-    """How a stream is cut makes no difference, so batches are long, and cut back where the operator acts."""
-
-    def due(alarm: Alarm) -> int:
-        if not is_attended or alarm.kind != "process":
-            return never
-        return record.timeline.accepted_after(record.span(alarm), record.patience, seen) or never
-
-    total, never = len(record.stream), len(record.stream) + 1
-    state, stored, active, ended = StreamState(), [], [], []
-    seen = acceptances = 0
-    while seen < total:
-        stop, sooner = never, min(seen + BATCH, total, *map(due, active))
-        while sooner < stop:
-            stop = sooner
-            outcome = advance(watch, state, record.stream.take(slice(seen, stop)), final=stop == total)
-            alarms = alarms_after(watch, outcome.findings, active)
-            sooner = min(map(due, alarms), default=never)
-        state = outcome.state
-        stored.append(outcome.live)
-        if sooner == stop:
-            with suppress(ConflictError):  # the alarm is about to clear
-                model, state = accept(watch, state, "process", concatenate(stored))
-                watch = watch_of(model.to_bytes())
-                alarms = [_accepted(alarm, state.newest) for alarm in alarms]
-                acceptances += 1
-        ended += [alarm for alarm in alarms if alarm.state != "active"]
-        active, seen = [alarm for alarm in alarms if alarm.state == "active"], stop
-    spans = [record.span(alarm) for alarm in ended + active if alarm.kind == "process"]
-    drifts = sum(alarm.kind == "drift" for alarm in ended + active)
-    return Service(record.timeline.figures(spans), acceptances, drifts)
-
-
-def _accepted(alarm: Alarm, now: int) -> Alarm:
-    """One acceptance ends every process alarm that stands."""
-    if (alarm.kind, alarm.state) != ("process", "active"):
-        return alarm
-    return lifecycle.accept(lifecycle.Change(alarm), now, {}).alarm
+    played = replay(watch, record.stream, Operator(record.patience, record.events) if is_attended else None)
+    return Service(evaluate(played, record.events), sum(alarm.kind == "drift" for alarm in played.alarms))
 
 
 def _row(label: str, service: Service) -> list[str]:
-    events, caught, false_alarms, in_alarm = service.figures
-    shares = [percent(caught / events), f"{false_alarms:.2f}", percent(in_alarm)]
-    return [label, f"{caught} of {events}", *shares, str(service.acceptances), str(service.drift_alarms)]
+    figures, drift_alarms = service
+    caught, events = figures.caught, len(figures.failures)
+    shares = [percent(caught / events), f"{figures.alarms_per_week:.2f}", percent(figures.share_in_alarm)]
+    return [label, f"{caught} of {events}", *shares, str(figures.acceptances), str(drift_alarms)]

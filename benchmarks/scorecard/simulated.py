@@ -10,17 +10,19 @@ from scipy.signal import lfilter
 
 from eigenwatch.demo.plant import FAULTS, TAGS, Reactor
 from eigenwatch.domain import clock
-from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.rows import Rows, stack
 from eigenwatch.domain.scored import EXCEEDED
 from eigenwatch.domain.table import Floats
+from eigenwatch.monitoring.evaluation.figures import evaluate
+from eigenwatch.monitoring.evaluation.replay import replay
 from eigenwatch.monitoring.watch.watch import Watch
 
 from .cases import read_file
 from .diagnosis import BIAS, ONSET, default_watch
+from .months import GRACE
 from .runner import Runner
 from .section import Section, Tables, percent
-from .service import process_alarms, replay, train
-from .timeline import GRACE
+from .service import train
 
 START = 1_700_000_040 * clock.SECOND
 DAY = 86_400
@@ -75,7 +77,7 @@ def two_modes(visits: int) -> Rows:
 def mode_shares(watch: Watch) -> ModeShares:
     """On new rows: each mode twice, and then a state midway."""
     places = np.repeat([0, 1, 0, 1, 0.5], VISIT_ROWS)
-    (outcome,) = replay(watch, [_unit(places, seed=100)])
+    outcome = replay(watch, _unit(places, seed=100)).outcome
     first, second, midway = (float(outcome.answer.has(EXCEEDED)[places == at].mean()) for at in (0, 1, 0.5))
     return ModeShares(max(first, second), midway)
 
@@ -90,7 +92,7 @@ def quiet_days(count: int) -> list[Rows]:
 
 
 def false_alarms_a_week(watch: Watch, days: list[Rows]) -> float:
-    return len(process_alarms(watch, days)) * 7 / len(days)
+    return evaluate(replay(watch, stack(days))).alarms_per_week or 0.0
 
 
 def seconds_to_alarm(watch: Watch, fault: str) -> float:
@@ -99,7 +101,8 @@ def seconds_to_alarm(watch: Watch, fault: str) -> float:
     values = np.vstack([reactor.run(HEALTHY_ROWS), reactor.run(FAULT_ROWS, fault)])
     rows = _stamped(values, tuple(TAGS), clock.SECOND)
     waits = [
-        (a.raised_at - rows.times[HEALTHY_ROWS - 1]) / clock.SECOND for a in process_alarms(watch, [rows])
+        (a.raised_at - rows.times[HEALTHY_ROWS - 1]) / clock.SECOND
+        for a in replay(watch, rows).process_alarms
     ]
     return float(min((wait for wait in waits if wait > 0), default=np.inf))
 
@@ -112,7 +115,7 @@ def short_biases(data: Path, watch: Watch) -> Biases:
     for column, tag in enumerate(normal.tags):
         values = normal.values.copy()
         values[ONSET : ONSET + BIAS_ROWS, column] -= BIAS * spread[column]
-        alarms = process_alarms(watch, [Rows(normal.times, normal.tags, values)])
+        alarms = replay(watch, Rows(normal.times, normal.tags, values)).process_alarms
         first = next((alarm for alarm in alarms if alarm.raised_at >= normal.times[ONSET]), None)
         if first is None or first.top_tag != tag:
             (found.misnamed if first else found.silent).append(tag)

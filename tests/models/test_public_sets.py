@@ -40,19 +40,20 @@ def test_short_sets(plant_data, name, method, most_false_alarms, least):
 @pytest.mark.parametrize(
     ("name", "method", "operator", "least_caught", "most"),
     [
-        ("waterworks", "auto", "attended", 0.95, {"false_alarms": 0.5, "in_alarm": 0.02}),
-        ("gas_turbine_year", "auto", "attended", 0.57, {"false_alarms": 0.25, "in_alarm": 0.03}),  # goal 0.7
-        ("gas_turbine_quarter", "auto", "attended", 0.6, {"false_alarms": 0.25, "in_alarm": 0.03}),
+        ("waterworks", "auto", "attended", 0.95, {"alarms_per_week": 0.5, "share_in_alarm": 0.02}),
+        # The goal is 0.7.
+        ("gas_turbine_year", "auto", "attended", 0.57, {"alarms_per_week": 0.25, "share_in_alarm": 0.03}),
+        ("gas_turbine_quarter", "auto", "attended", 0.6, {"alarms_per_week": 0.25, "share_in_alarm": 0.03}),
         ("waterworks", "auto", "alone", 0.85, {}),
         ("gas_turbine_year", "auto", "alone", 0.6, {}),
         ("gas_turbine_quarter", "auto", "alone", 0.5, {}),
-        *(("waterworks", method, "attended", 0.7, {"in_alarm": 0.04}) for method in ("pca", "sfa")),
-        ("waterworks", "ica", "attended", 0.62, {"in_alarm": 0.04}),  # the goal is 0.7
+        *(("waterworks", method, "attended", 0.7, {"share_in_alarm": 0.04}) for method in ("pca", "sfa")),
+        ("waterworks", "ica", "attended", 0.62, {"share_in_alarm": 0.04}),  # the goal is 0.7
     ],
 )
 def test_months_in_service(plant_data, name, method, operator, least_caught, most):
     figures = months.run(plant_data, name, method, operator).figures
-    assert figures.caught / figures.events >= least_caught, figures
+    assert figures.caught / len(figures.failures) >= least_caught, figures
     for figure, target in most.items():
         assert getattr(figures, figure) <= target, figures
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, structs
 
-from eigenwatch.domain import clock
-from eigenwatch.domain.alarm import Alarm, Kind, Priority
+from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Policy
@@ -54,19 +53,7 @@ class Monitor(Struct, frozen=True):
         return 100_000 + modes * 12 * 8 * width**2 + (pending.values.nbytes if pending else 0)
 
     def new_alarm(self, finding: Finding) -> Alarm:
-        assert finding.raised_at is not None
-        priorities: dict[Kind, Priority] = {"process": self.watch.policy.priority, "drift": "low"}
-        return Alarm(
-            monitor_id=self.id,
-            monitor=self.name,
-            version=self.watch.version,
-            kind=finding.kind,
-            subject=finding.subject,
-            priority=priorities.get(finding.kind, "medium"),
-            started_at=finding.raised_at if finding.started_at is None else finding.started_at,
-            raised_at=finding.raised_at,
-            announced_at=clock.now(),
-        )
+        return self.watch.new_alarm(finding, self.id, self.name)
 
 
 def no_such_monitor(name: str) -> NotFoundError:

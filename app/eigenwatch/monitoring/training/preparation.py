@@ -9,7 +9,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import listed
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.rows import Rows, merge
-from eigenwatch.domain.span import Span
+from eigenwatch.domain.span import Span, within
 from eigenwatch.domain.table import Flags, Table, Times
 from eigenwatch.monitoring.watch.gaps import follows_gap
 from eigenwatch.monitoring.watch.grid import Grid, Held, is_unaligned, learn_grid
@@ -29,7 +29,7 @@ class RowFilter:
 
     def covers(self, times: Times) -> Flags:
         """Which of these ascending times are included and not omitted."""
-        return _within(times, self.include or (Span(),)) & ~_within(times, self.omit)
+        return within(times, self.include or (Span(),)) & ~within(times, self.omit)
 
 
 class TrainingRows(NamedTuple):
@@ -100,10 +100,3 @@ def _selected(rows: Rows, row_filter: RowFilter, step: int | None) -> tuple[Flag
     if not kept.any():
         raise InvalidError("No rows are left to train on. Check the time ranges and the run condition.")
     return kept, notes
-
-
-def _within(times: Times, spans: tuple[Span, ...]) -> Flags:
-    inside = np.zeros(len(times), np.bool_)
-    for start, end in spans:
-        inside[np.searchsorted(times, start) : np.searchsorted(times, end, "right")] = True
-    return inside

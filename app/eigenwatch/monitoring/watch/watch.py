@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenwatch.domain import clock
+from eigenwatch.domain.alarm import Alarm, Kind, Priority
 from eigenwatch.domain.columns import Names, union
+from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.table import Floats, Indices
 from eigenwatch.monitoring.watch.faults import KnownFaults
@@ -103,3 +106,18 @@ class Watch:
         )
         bounds[self.columns.ignored[self.columns.ignored < len(bounds)], :2] = np.inf
         return SensorBounds(*bounds.T.copy())
+
+    def new_alarm(self, finding: Finding, monitor_id: int = 0, monitor: str = "") -> Alarm:
+        assert finding.raised_at is not None
+        priorities: dict[Kind, Priority] = {"process": self.policy.priority, "drift": "low"}
+        return Alarm(
+            monitor_id=monitor_id,
+            monitor=monitor,
+            version=self.version,
+            kind=finding.kind,
+            subject=finding.subject,
+            priority=priorities.get(finding.kind, "medium"),
+            started_at=finding.raised_at if finding.started_at is None else finding.started_at,
+            raised_at=finding.raised_at,
+            announced_at=clock.now(),
+        )
