@@ -16,6 +16,7 @@ Instant = Annotated[int, Interval(ge=-(10**16), le=10**16)]  # for pydantic: yea
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+YEAR_ONE = (datetime.min.replace(tzinfo=UTC) - EPOCH) // MICROSECOND  # the first time that can be written
 
 
 def now() -> int:

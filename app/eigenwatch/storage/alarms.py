@@ -1,28 +1,35 @@
 """Alarm episodes, a row each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm, Key, Kind, State
+from eigenwatch.domain.span import Span
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.schema import LABELLED, ON_THE_LIST, SHELVED, alarms, monitors
 
 
-class Summary(NamedTuple):
-    """The little of an alarm that figures over very many need."""
+class Summaries(NamedTuple):
+    """The little that figures need of one monitor's n alarms: (n,) arrays, in the order of raising."""
 
-    id: int
-    kind: Kind
-    subject: str
-    raised_at: int
-    cleared_at: int | None
-    announced_at: int
-    acknowledged: bool
-    acknowledged_at: int | None
-    top_tag: str | None
+    id: Times = np.empty(0, np.int64)
+    kind: NDArray[np.object_] = np.empty(0, np.object_)
+    subject: NDArray[np.object_] = np.empty(0, np.object_)
+    top_tag: NDArray[np.object_] = np.empty(0, np.object_)  # None where no tag is blamed
+    raised_at: Times = np.empty(0, np.int64)
+    cleared_at: Times = np.empty(0, np.int64)  # clock.END while active
+    acknowledged: Flags = np.empty(0, np.bool_)
+    waited: Floats = np.empty(0)  # from the announcement to the acknowledgement; NaN without one
+
+    def take(self, which: Flags | Indices) -> "Summaries":
+        return Summaries._make(column[which] for column in self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,11 +179,38 @@ def shelved_until_before(db: Connection, moment: int) -> list[int]:
     return list(db.scalars(sa.select(alarms.c.id).where(SHELVED, alarms.c.shelved_until <= moment)))
 
 
-def summaries(db: Connection, wanted: AlarmFilter) -> list[Summary]:
-    """Oldest first."""
-    query = sa.select(*alarms.c[Summary._fields]).order_by(alarms.c.raised_at)
-    return [
-        Summary(*row)
-        for conditions in reversed(wanted.parts())
-        for row in db.execute(query.where(*conditions), {"start": wanted.start})
-    ]
+_CLEARED_AT = sa.func.coalesce(alarms.c.cleared_at, clock.END).label("cleared_at")
+_SUMMARY = sa.select(
+    alarms.c.monitor_id,
+    *alarms.c["id", "kind", "subject", "top_tag", "raised_at"],
+    _CLEARED_AT,
+    alarms.c.acknowledged,
+    (alarms.c.acknowledged_at - alarms.c.announced_at).label("waited"),
+)
+
+
+def summaries(db: Connection, wanted: AlarmFilter) -> Iterator[tuple[int, Summaries]]:
+    """With the id of each monitor that has any."""
+    for monitor_id, *columns in _by_monitor(db, _SUMMARY, wanted):
+        found = Summaries._make(map(np.array, columns, (empty.dtype for empty in Summaries())))
+        yield monitor_id, found.take(np.lexsort((found.id, found.raised_at)))
+
+
+def silences(db: Connection, span: Span) -> dict[int, list[Span]]:
+    """By monitor id, the times of the feed alarms that touch the span, each from when its silence began."""
+    query = sa.select(alarms.c.monitor_id, alarms.c.started_at, _CLEARED_AT)
+    found = _by_monitor(
+        db, query.where(alarms.c.started_at <= span.end), AlarmFilter(kind="feed", start=span.start)
+    )
+    return {monitor_id: list(map(Span, starts, ends)) for monitor_id, starts, ends in found}
+
+
+def _by_monitor(db: Connection, query: sa.Select[*tuple[Any, ...]], wanted: AlarmFilter) -> Iterator[Any]:
+    """A row for each monitor: its id, which is the query's first column, and each other column as a list.
+
+    The database gathers the lists. A million rows, read one by one, would take the interpreter from scoring.
+    """
+    monitor_id, *columns = sa.union_all(*(query.where(*part) for part in wanted.parts())).subquery().c
+    gather = sa.func.json_group_array if db.dialect.name == "sqlite" else sa.func.json_agg
+    lists = sa.select(monitor_id, *(gather(column, type_=sa.JSON) for column in columns))
+    return iter(db.execute(lists.group_by(monitor_id), {"start": wanted.start}))

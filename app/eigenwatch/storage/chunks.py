@@ -12,12 +12,13 @@ from msgspec.structs import asdict, replace
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.scored import Scored, concatenate
+from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.storage.baselines import Course
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.readings import pack_readings, unpack_readings
-from eigenwatch.storage.schema import chunks
+from eigenwatch.storage.schema import chunks, monitors
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
 MERGE_AT = 1024  # the sum of a monitor's chunks' `looseness`
@@ -158,6 +159,18 @@ def extremes(db: Connection, monitor_id: int) -> list[int]:
     return [
         time for time in db.execute(query.where(chunks.c.monitor_id == monitor_id)).one() if time is not None
     ]
+
+
+def stretches(db: Connection, *, loaded: bool) -> dict[int, Span]:
+    """By monitor id, from the first to the last time stored.
+
+    That is of the history `loaded` from before the monitor was created, or else of the samples since.
+    """
+    is_older = chunks.c.last_at < monitors.c.created_at
+    own = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitors.c.id, is_older if loaded else ~is_older)
+    ends = (sa.func.min(chunks.c.first_at), sa.func.max(chunks.c.last_at))
+    query = sa.select(monitors.c.id, *(own.with_only_columns(end).scalar_subquery() for end in ends))
+    return {id: Span(first, last) for id, first, last in db.execute(query) if first is not None}
 
 
 def beside(db: Connection, monitor_id: int, first: int, last: int, rows: int) -> Times:

@@ -56,6 +56,12 @@ def page(
     return [Event(**row) for row in db.execute(query).mappings()]
 
 
+def of_types(db: Connection, *types: str) -> list[Event]:
+    """Oldest first."""
+    query = sa.select(events).where(events.c.type.in_(types)).order_by(events.c.id)
+    return [Event(**row) for row in db.execute(query).mappings()]
+
+
 def last_detail(db: Connection, alarm_id: int, type: str) -> dict[str, Any] | None:
     """Of the alarm's latest event of this type."""
     query = sa.select(events.c.detail).where(events.c.alarm_id == alarm_id, events.c.type == type)
