@@ -134,7 +134,11 @@ def test_each_unwatched_hour_has_one_cause(report):
         "idle": {"no_data": 100},
     }
     assert by_name(report, "share_unwatched") == {"kiln": 0, "mill": 0.32, "pump": 0.55, "idle": 1}
-    assert hours(report["fleet"]["seconds_unwatched"]) == {"no_model": 30, "out_of_service": 20, "no_data": 137}
+    assert hours(report["fleet"]["seconds_unwatched"]) == {
+        "no_model": 30,
+        "out_of_service": 20,
+        "no_data": 137,
+    }
     assert report["fleet"]["share_unwatched"] == pytest.approx(187 / 400)
 
 

@@ -21,6 +21,7 @@ from eigenwatch.api.routes import (
     models,
     monitors,
     probes,
+    report,
     samples,
     tokens,
 )
@@ -51,7 +52,19 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Admission, most_bytes=2 * service.settings.max_body_bytes + MAX_COMMAND_BYTES)
     app.add_middleware(Access, tokens=service.tokens)
     app.add_middleware(Timing)
-    for resource in (samples, models, jobs, monitors, history, alarms, diagnosis, insight, tokens, probes):
+    for resource in (
+        samples,
+        models,
+        jobs,
+        monitors,
+        history,
+        alarms,
+        diagnosis,
+        insight,
+        report,
+        tokens,
+        probes,
+    ):
         app.include_router(resource.router)
     serve_console(app)
     app.openapi = partial(_with_bearer_tokens, app.openapi)  # type: ignore[method-assign]

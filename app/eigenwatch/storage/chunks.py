@@ -167,7 +167,9 @@ def stretches(db: Connection, *, loaded: bool) -> dict[int, Span]:
     That is of the history `loaded` from before the monitor was created, or else of the samples since.
     """
     is_older = chunks.c.last_at < monitors.c.created_at
-    own = sa.select(chunks.c.id).where(chunks.c.monitor_id == monitors.c.id, is_older if loaded else ~is_older)
+    own = sa.select(chunks.c.id).where(
+        chunks.c.monitor_id == monitors.c.id, is_older if loaded else ~is_older
+    )
     ends = (sa.func.min(chunks.c.first_at), sa.func.max(chunks.c.last_at))
     query = sa.select(monitors.c.id, *(own.with_only_columns(end).scalar_subquery() for end in ends))
     return {id: Span(first, last) for id, first, last in db.execute(query) if first is not None}

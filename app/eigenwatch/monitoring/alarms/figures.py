@@ -39,7 +39,9 @@ def alarm_figures(store: Store, name: str, span: Span) -> dict[str, Any]:
         burst | {"kind": kind, "subject": subject}
         for kind, subject in sorted(set(zip(raised.kind, raised.subject, strict=True)))
         for burst in _bursts(
-            raised.raised_at[(raised.kind == kind) & (raised.subject == subject)], CHATTER_ALARMS, chatter_time
+            raised.raised_at[(raised.kind == kind) & (raised.subject == subject)],
+            CHATTER_ALARMS,
+            chatter_time,
         )
     ]
     return {

@@ -23,7 +23,9 @@ def needs(monitor: Overview, active: Summaries) -> Iterator[Need]:
     name, tally = monitor.row.name, monitor.tally
     if monitor.stale:
         share = f"{tally.recent.exceedance_rate:.0%}"
-        yield Need(name, "stale", f"{share} of recent samples exceed a limit. Unless that is a fault, retrain.")
+        yield Need(
+            name, "stale", f"{share} of recent samples exceed a limit. Unless that is a fault, retrain."
+        )
     standing = active.id[are_stale(active, tally.newest)].tolist()
     for alarm in monitor.active_alarms:
         message = f"Since {clock.rfc3339(alarm.raised_at)}: {alarm.message}"
