@@ -1,4 +1,4 @@
-"""Which process holds an MQTT session, and how far the session has published the events."""
+"""Which process does a piece of work that only one may do, and how that work stands."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,9 @@ class Lease(NamedTuple):
     holder: str
     expires_at: int
     connected: bool
-    published: int  # the id of the last event that the broker has acknowledged
+    published: int  # the id of the last event that is dealt with
+    succeeded_at: int | None
+    failure: str | None  # the cause, while the work fails
 
     @property
     def expired(self) -> bool:
@@ -38,6 +40,11 @@ def claim(db: Connection, name: str, holder: str, until: int, *, connected: bool
     )
     row = db.execute(upsert.returning(leases)).first()
     return Lease(**row._mapping) if row else None
+
+
+def enrol(db: Connection, name: str) -> None:
+    """Make the lease if it is new, so that no event is missed before its first holder comes."""
+    claim(db, name, holder="", until=0, connected=False)
 
 
 def update(db: Connection, name: str, holder: str, **columns: Any) -> None:

@@ -175,7 +175,7 @@ counters = sa.Table(
     sa.Column("value", sa.BigInteger, nullable=False),
 )
 
-# Which process holds each MQTT session, and how far it has published the events.
+# Which process holds an MQTT session or serves a target of notifications, and how far it has got.
 leases = sa.Table(
     "leases",
     metadata,
@@ -184,13 +184,15 @@ leases = sa.Table(
     sa.Column("expires_at", Time, nullable=False),
     sa.Column("connected", sa.Boolean, nullable=False),
     sa.Column("published", sa.BigInteger, nullable=False),
+    sa.Column("succeeded_at", Time),
+    sa.Column("failure", sa.Text),
 )
 
 mqtt_attempts = sa.Table(
     "mqtt_attempts",
     metadata,
     sa.Column("digest", sa.Text, primary_key=True),  # of the message
-    sa.Column("holder", sa.Text, primary_key=True),  # the process, as in `leases`
+    sa.Column("holder", sa.Text, primary_key=True),  # the process
     sa.Column("began_at", Time, nullable=False),
 )
 
