@@ -71,3 +71,13 @@ class Policy(BaseModel):
     retention_days: float | None = Field(
         None, gt=0, le=1e5, description="Delete samples older than this; by default all are kept."
     )
+    retrain_every_days: float | None = Field(
+        None, gt=0, le=1e5, description="Train a candidate model this often; by default never."
+    )
+    retrain_when_stale: bool = Field(False, description="Train a candidate when the live version goes stale.")
+    retrain_history_days: float = Field(
+        365.0, gt=0, le=1e5, description="How far back from the newest sample a candidate's rows may go."
+    )
+    auto_promote: bool = Field(
+        False, description="Put a candidate live without a person, if it is no worse and no alarm stands."
+    )

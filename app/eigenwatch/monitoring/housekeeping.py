@@ -14,6 +14,7 @@ from eigenwatch.monitoring.history import tidying
 from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.stream import feed
+from eigenwatch.monitoring.upkeep.schedule import Schedule
 from eigenwatch.storage import monitors
 from eigenwatch.storage.database import CannotStoreError
 
@@ -24,7 +25,7 @@ EXPIRE_WHEN_FULL = 3 * clock.SECOND
 
 
 class Housekeeping:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, database_url: str) -> None:
         self._store = store
         self._listening_since = _steady()
         self._clock_offset = clock.now() - _steady()
@@ -37,6 +38,7 @@ class Housekeeping:
             (lambda: actions.end_shelves(store), 0.5),
             (lambda: tidying.merge_small_chunks(store, self._stop), 1),
             (self._make_room, 0.5),
+            (Schedule(store, database_url, self._stop).serve_next, 0.5),
         ]
         self._threads = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in chores]
         for thread in self._threads:

@@ -38,7 +38,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         feed = asyncio.create_task(self.events.run())
-        housekeeping = Housekeeping(self.store)
+        housekeeping = Housekeeping(self.store, self.settings.database_url.get_secret_value())
         try:
             yield
         finally:

@@ -67,3 +67,19 @@ def last_detail(db: Connection, alarm_id: int, type: str) -> dict[str, Any] | No
     query = sa.select(events.c.detail).where(events.c.alarm_id == alarm_id, events.c.type == type)
     detail: dict[str, Any] | None = db.scalar(query.order_by(events.c.id.desc()).limit(1))
     return detail
+
+
+def alarms_with(db: Connection, monitor: str, type: str) -> set[int]:
+    """The ids of the monitor's alarms that have an event of this type."""
+    return set(
+        db.scalars(sa.select(events.c.alarm_id).where(events.c.monitor == monitor, events.c.type == type))
+    )
+
+
+def last_by_a_person(db: Connection, monitor: str, type: str) -> dict[str, Any] | None:
+    """The detail of the monitor's latest event of this type that has an actor."""
+    query = sa.select(events.c.detail).where(
+        events.c.monitor == monitor, events.c.type == type, events.c.actor.is_not(None)
+    )
+    detail: dict[str, Any] | None = db.scalar(query.order_by(events.c.id.desc()).limit(1))
+    return detail

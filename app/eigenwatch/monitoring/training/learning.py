@@ -11,6 +11,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import select_columns, without_excluded
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor
+from eigenwatch.monitoring.sources.loaded import Loaded
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.training.preparation import RowFilter, TrainingRows, prepare
@@ -56,7 +57,7 @@ class InheritedOptions:
 class Training:
     """It runs once."""
 
-    source: Upload | Stored
+    source: Upload | Stored | Loaded
     options: Options
     exclude: tuple[str, ...]
     row_filter: RowFilter
