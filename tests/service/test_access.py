@@ -103,6 +103,7 @@ def test_a_role_may_do_its_job_and_no_more(guarded, role):
         ("GET", "/v1/alarms"): {"read", "operate"},
         ("GET", "/metrics"): {"read", "operate"},
         ("POST", f"{monitor}/backtest"): {"read", "operate"},
+        ("POST", f"{monitor}/comparison"): {"read", "operate"},
         ("POST", f"{monitor}/samples"): {"ingest", "operate"},
         ("POST", "/v1/alarms/0/acknowledge"): {"operate"},
         ("POST", f"{monitor}/reset"): {"operate"},

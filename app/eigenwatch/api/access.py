@@ -20,7 +20,7 @@ _ROLES: list[tuple[re.Pattern[str], tuple[Role, ...]]] = [
     (re.compile(f"POST {_MONITOR}/samples"), ("ingest", "operate")),
     (re.compile("GET /v1/caller"), ("read", "ingest", "operate")),
     (re.compile(r"\w+ /v1/tokens.*"), ()),
-    (re.compile(f"(GET|HEAD) .*|POST {_MONITOR}/(backtest|classify)"), ("read", "operate")),
+    (re.compile(f"(GET|HEAD) .*|POST {_MONITOR}/(backtest|comparison|classify)"), ("read", "operate")),
     (
         re.compile(f"(POST|PUT|PATCH) ({_MONITOR}.*|/v1/alarms/.*|/v1/sensor-selection|/v1/preview)"),
         ("operate",),

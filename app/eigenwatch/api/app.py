@@ -14,6 +14,7 @@ from eigenwatch.api.problems import answer_errors
 from eigenwatch.api.requests import MAX_COMMAND_BYTES
 from eigenwatch.api.routes import (
     alarms,
+    backtests,
     diagnosis,
     history,
     insight,
@@ -54,6 +55,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Timing)
     for resource in (
         samples,
+        backtests,
         models,
         jobs,
         monitors,

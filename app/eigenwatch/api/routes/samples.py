@@ -1,25 +1,20 @@
 import asyncio
 import re
-from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from eigenwatch.api.problems import REFUSALS, problem_of
 from eigenwatch.api.requests import (
     MonitorName,
-    TheService,
     new_router,
     read_query,
-    read_source,
     read_upload,
     service_of,
 )
-from eigenwatch.api.schemas.samples import BacktestQuery, Scores, scores_reply
-from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY, TableQuery, query_parameters
-from eigenwatch.domain.errors import InvalidError
-from eigenwatch.monitoring.ingest.backtest import backtest
+from eigenwatch.api.schemas.samples import Scores, scores_reply
+from eigenwatch.api.schemas.tables import TABLE_BODY, TableQuery, query_parameters
 from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, Delivery
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.sources.upload import NO_OPTIONS
@@ -70,14 +65,3 @@ class Direct:
         except REFUSALS as error:
             reply = problem_of(error)
         await reply(scope, receive, send)
-
-
-@router.post("/v1/monitors/{name}/backtest", response_model=Scores, openapi_extra=TABLE_BODY_OR_HISTORY)
-async def post_backtest(
-    request: Request, service: TheService, name: MonitorName, query: Annotated[BacktestQuery, Query()]
-) -> Response:
-    """Score a table, or stored history, from a fresh state, storing nothing."""
-    if query.source == "body" and (query.start or query.end):
-        raise InvalidError("`from` and `to` pick stored samples; add `source=history`, or leave them out.")
-    source = await read_source(request, name, query)
-    return await asyncio.to_thread(lambda: scores_reply(backtest(service.store, name, query.version, source)))

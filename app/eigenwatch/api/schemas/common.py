@@ -27,7 +27,7 @@ MAX_VERSION = 2**31 - 2
 MAX_PAGE = 10_000
 
 
-def _restore_plus(text: Any) -> Any:
+def restore_plus(text: Any) -> Any:
     """An offset's + turns into a space when a URL is typed by hand."""
     return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text) if isinstance(text, str) else text
 
@@ -41,7 +41,7 @@ def _in_utc(at: datetime) -> datetime:
 
 Moment = Annotated[  # as a caller gives it
     datetime,
-    BeforeValidator(_restore_plus),
+    BeforeValidator(restore_plus),
     AfterValidator(_in_utc),
 ]
 
@@ -60,6 +60,18 @@ def _as_span(text: Any) -> Span:
 
 _MOMENT = TypeAdapter[datetime](Moment)
 Interval = Annotated[Span, PlainValidator(_as_span), WithJsonSchema({"type": "string"})]
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+
+def _seconds(text: Any) -> Any:
+    if not isinstance(text, str):
+        return text
+    if not (match := re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?|\d+\.) ?(|ms|s|m|min|h|d)", text)):
+        raise ValueError("write seconds, or a number with a unit, such as 90s, 5min, 6h or 2d")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+Duration = Annotated[float, Field(ge=0, le=1e8), BeforeValidator(_seconds)]  # seconds
 Timestamp = Annotated[  # as the service answers
     int,
     PlainSerializer(clock.rfc3339, return_type=str),

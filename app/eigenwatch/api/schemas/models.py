@@ -1,11 +1,10 @@
-import re
 from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from eigenwatch.api.schemas.common import MAX_VERSION, Interval, Limit, Query, Reply, Text
+from eigenwatch.api.schemas.common import MAX_VERSION, Duration, Interval, Limit, Query, Reply, Text
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.domain import clock
 from eigenwatch.domain.policy import RunCondition, SettlingTime
@@ -16,13 +15,7 @@ from eigenwatch_models import METHODS, Options
 _DEFAULTS = Options()
 
 
-def _seconds(text: Any) -> Any:
-    match = re.fullmatch(r"(\d+\.?\d*) ?(ms|s|m|min|h|d)", text) if isinstance(text, str) else None
-    return float(match[1]) * _SECONDS[match[2]] if match else text
-
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
-Period = Annotated[float, Field(ge=0.001, le=1e8), BeforeValidator(_seconds)]
+Period = Annotated[Duration, Field(ge=0.001)]
 
 
 class Activation(Query):
@@ -123,12 +116,12 @@ class ModelCard(Versioned):
 
 
 class Job(Reply):
-    """A training run in the background."""
+    """A training run or a comparison in the background."""
 
     id: str = Field(examples=["5f0c2e1b9a7d4c3e8b6a1d2f3c4b5a69"])
     monitor: str = Field(examples=["reactor"])
     state: Literal["running", "done", "failed"]
     progress: float = Field(description="From 0 to 1.", examples=[0.4])
     stage: str = Field(examples=["calibrating the limits"])
-    result: dict[str, Any] | None = Field(description="The card, once done.")
+    result: dict[str, Any] | None = Field(description="The card or the comparison, once done.")
     error: str | None = Field(description="Why it failed.")

@@ -9,8 +9,7 @@ from fastapi import Response
 from pydantic import BaseModel, Field
 
 from eigenwatch.api.schemas.alarms import Alarm
-from eigenwatch.api.schemas.common import MAX_VERSION, Between, Moment, Reply, Text, VersionNumber
-from eigenwatch.api.schemas.tables import SourceQuery
+from eigenwatch.api.schemas.common import MAX_VERSION, Between, Moment, Reply, Text
 from eigenwatch.domain import clock
 from eigenwatch.domain.scored import EXCEEDED, IN_ALARM, Scored
 from eigenwatch.domain.span import Span
@@ -46,14 +45,17 @@ class Verdicts(BaseModel):
     )
 
 
-class Scores(Verdicts):
-    """One entry per row, in the order given; where readings merge into rows, per row completed."""
-
+class BatchSummary(BaseModel):
     monitor: str = Field(examples=["reactor"])
     version: int = Field(examples=[1])
     counts: Counts
+    limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
     alarms: list[Alarm] = Field(description="Those that the batch raised or cleared.")
     warnings: list[str]
+
+
+class Scores(Verdicts, BatchSummary):
+    """One entry per row, in the order given; where readings merge into rows, per row completed."""
 
 
 class ScoreHistory(Verdicts):
@@ -76,10 +78,6 @@ class SampleHistory(Reply):
     timestamps: list[datetime] = Field(examples=[["2024-03-01T00:00:00Z"]])
     rows: list[list[float | None]] = Field(examples=[[[120.4, 41.1]]])
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
-
-
-class BacktestQuery(SourceQuery):
-    version: VersionNumber | None = Field(None, description="The model to try; by default the active one.")
 
 
 class StoredQuery(Between):
@@ -139,6 +137,10 @@ def _by_name(names: tuple[str, ...], columns: Floats) -> dict[str, Floats]:
 
 
 def scores_reply(receipt: Receipt) -> Response:
+    return array_reply(summary_of(receipt) | verdicts_of(receipt.outcome.answer))
+
+
+def summary_of(receipt: Receipt) -> dict[str, Any]:
     outcome = receipt.outcome
     counts = {
         "accepted": len(outcome.live),
@@ -147,14 +149,11 @@ def scores_reply(receipt: Receipt) -> Response:
         "pending": outcome.pending,
         "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
     }
-    return array_reply(
-        {
-            "monitor": receipt.monitor,
-            "version": receipt.watch.version,
-            "counts": counts,
-            **verdicts_of(outcome.answer),
-            "limits": receipt.watch.model.limits,
-            "alarms": [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms],
-            "warnings": receipt.warnings,
-        }
-    )
+    return {
+        "monitor": receipt.monitor,
+        "version": receipt.watch.version,
+        "counts": counts,
+        "limits": receipt.watch.model.limits,
+        "alarms": [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms],
+        "warnings": receipt.warnings,
+    }

@@ -16,9 +16,13 @@ class Failures:
         """In which a new alarm catches it."""
         return Span(failure.start - self.lead, failure.end)
 
+    @property
+    def disturbed(self) -> tuple[Span, ...]:
+        return tuple(Span(start - self.lead, end + self.recovery) for start, end in self.spans)
+
     def quiet(self, times: Times) -> Flags:
         """Which of these ascending times have nothing to do with any failure."""
-        return ~within(times, [Span(start - self.lead, end + self.recovery) for start, end in self.spans])
+        return ~within(times, self.disturbed)
 
 
 NO_FAILURES = Failures()

@@ -10,7 +10,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm, Kind
 from eigenwatch.domain.scored import SUPPRESSED
 from eigenwatch.domain.span import Span, within
-from eigenwatch.domain.table import Times
+from eigenwatch.domain.table import Flags, Times
 from eigenwatch.monitoring.evaluation.failures import NO_FAILURES, Failures
 from eigenwatch.monitoring.evaluation.replay import Replay
 from eigenwatch.monitoring.watch.gaps import follows_gap
@@ -52,6 +52,7 @@ class Evaluation:
 
     quiet_days: float | None  # None if the rows have no times, and the model no period
     share_unscorable: float | None  # in which no alarm could have come
+    share_learnt: float | None  # in the training period, where a model looks better than it is
     false_alarms: int  # process alarms
     alarms_per_week: float | None  # of those; None without quiet time
     share_in_alarm: float | None
@@ -71,11 +72,18 @@ class Evaluation:
 
 def evaluate(replay: Replay, failures: Failures = NO_FAILURES) -> Evaluation:
     """Time counts where there are rows, and the run condition holds."""
-    rows, period = replay.outcome.live, replay.watch.profile.step
+    rows, profile = replay.outcome.live, replay.watch.profile
+    period = profile.step
     running = ~rows.has(SUPPRESSED)
     lasting = _durations(rows.times, period) if replay.timed else np.full(len(rows), period or 1)
     quiet = lasting * (running & failures.quiet(rows.times))
     quiet_time, has_clock = int(quiet.sum()), bool(replay.timed or period)
+    learnt = within(
+        rows.times, [Span(profile.trained_from or clock.END, profile.trained_to or clock.BEGINNING)]
+    )
+
+    def share(among: Flags) -> float | None:
+        return int(quiet[among].sum()) / quiet_time if quiet_time else None
 
     is_false = failures.quiet(np.array([alarm.raised_at for alarm in replay.alarms], np.int64))
     raised = Counter(alarm.kind for alarm, counts in zip(replay.alarms, is_false, strict=True) if counts)
@@ -83,10 +91,11 @@ def evaluate(replay: Replay, failures: Failures = NO_FAILURES) -> Evaluation:
     times = rows.times[running & ~rows.unscorable]
     return Evaluation(
         quiet_days=quiet_time / clock.DAY if has_clock else None,
-        share_unscorable=int(quiet[rows.unscorable].sum()) / quiet_time if quiet_time else None,
+        share_unscorable=share(rows.unscorable),
+        share_learnt=share(learnt),
         false_alarms=raised["process"],
         alarms_per_week=raised["process"] * WEEK / quiet_time if has_clock and quiet_time else None,
-        share_in_alarm=int(quiet[in_alarm].sum()) / quiet_time if quiet_time else None,
+        share_in_alarm=share(in_alarm),
         drift_alarms=raised["drift"],
         sensor_alarms=raised["sensor"],
         acceptances=len(replay.acceptances),

@@ -20,7 +20,7 @@ T = TypeVar("T")
 Task = Callable[[Progress], T]  # must pickle
 
 HEARTBEAT = 1.0  # seconds between reports, when the task has nothing new to say
-_OUT_OF_MEMORY = "Training stopped, most likely for lack of memory. Use fewer rows, tags or lags."
+_OUT_OF_MEMORY = "The run stopped, most likely for lack of memory. Use fewer rows, tags or lags."
 
 if "forkserver" in multiprocessing.get_all_start_methods():
     _processes: Any = multiprocessing.get_context("forkserver")

@@ -1,4 +1,4 @@
-"""What training needs, imported once by the process that training runs are forked from."""
+"""What training and backtests need, imported once by the process that their runs are forked from."""
 
 import pyarrow.compute
 import pyarrow.csv
@@ -8,6 +8,7 @@ import scipy.ndimage
 import scipy.optimize
 import scipy.special
 
+import eigenwatch.monitoring.backtests.comparison
 import eigenwatch.monitoring.diagnosis.learning
 import eigenwatch.monitoring.training.isolation
 import eigenwatch.monitoring.training.preview
