@@ -24,7 +24,7 @@ _OUT_OF_MEMORY = "The run stopped, most likely for lack of memory. Use fewer row
 
 if "forkserver" in multiprocessing.get_all_start_methods():
     _processes: Any = multiprocessing.get_context("forkserver")
-    _processes.set_forkserver_preload(["eigenwatch.monitoring.training.preload"])
+    _processes.set_forkserver_preload(["eigenwatch.monitoring.preload"])
 else:
     _processes = multiprocessing.get_context("spawn")
 
