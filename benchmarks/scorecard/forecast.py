@@ -1,0 +1,199 @@
+"""Whether the card's forecast holds on later rows: the false alarms, and the smallest biases that alarm."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.domain import clock
+from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.span import Span
+from eigenwatch.monitoring.evaluation.failures import Failures
+from eigenwatch.monitoring.evaluation.figures import Evaluation, Verdict, evaluate
+from eigenwatch.monitoring.evaluation.operator import Operator
+from eigenwatch.monitoring.evaluation.replay import replay
+from eigenwatch.monitoring.training.forward import unexplained
+from eigenwatch.monitoring.watch.forecast import FalseAlarms
+from eigenwatch.monitoring.watch.profile import usual_step
+from eigenwatch.monitoring.watch.watch import Watch
+from eigenwatch_models import Options
+
+from .cases import read_file, read_set, rows_of
+from .months import AFTERMATH
+from .runner import Runner
+from .section import Section
+from .service import model_file, watch_of
+from .simulated import DAY, SEEDS, START, reactor_history
+
+QUARTER, YEAR, NINE_DAYS = 1900, 7411, 13_686  # rows
+# The record that months.json lists, the first row of each training, its rows, and the later rows.
+WINDOWS = {
+    "waterworks": ("waterworks", range(0, 80_001, 20_000), NINE_DAYS, 30_000),
+    "turbine_quarters_early": ("gas_turbine_year", range(0, 7 * QUARTER, QUARTER), QUARTER, 5000),
+    "turbine_quarters_late": ("gas_turbine_year", range(9 * QUARTER, 16 * QUARTER, QUARTER), QUARTER, 5000),
+    "turbine_years": ("gas_turbine_year", range(0, 4 * YEAR, YEAR), YEAR, YEAR),
+}
+SETS = (*WINDOWS, "batadal", "reactor", "tep", "tep_modes", "petrobras", "pronto", "skab")
+VARIANTS = {
+    "batadal": {name: Options(name) for name in ("pca", "sfa", "cva", "fa")},
+    "tep": {name: Options(name) for name in ("ica", "kpca")} | {"theory": Options("pca", limits="theory")},
+    "turbine_years": {
+        "context": Options(context=("AT", "AP", "AH")),
+        "quadratic": Options("sfa", expansion="quadratic"),
+    },
+}
+PATIENCE = 24  # rows, where months.json has none and they are hours; otherwise ten times as many
+REACTOR_DAYS = 7
+BIAS_ROWS, SPACING = 60, 200
+FEWEST_BIASES, MOST_ROWS = 50, 10_000  # for each set; and of a later record that biases are added to
+
+
+class Later(NamedTuple):
+    rows: Rows
+    events: list[tuple[int, int]]  # half-open rows
+    patience: int  # rows
+
+
+class Case(NamedTuple):
+    training: Rows
+    later: list[Later]
+
+
+class Checked(NamedTuple):
+    forecast: FalseAlarms
+    alarms: int
+    rate: float  # a week
+    in_time: list[bool]  # of each bias of the stated size, within the stated samples
+    whole: list[bool]  # and while it lasted
+    half: list[bool]
+
+
+def measure(data: Path, runner: Runner) -> Section:
+    jobs = {f"{name}, auto": partial(check_set, data, name, Options()) for name in SETS}
+    for name, variants in VARIANTS.items():
+        jobs |= {f"{name}, {label}": partial(check_set, data, name, own) for label, own in variants.items()}
+    results = runner.run(jobs).items()
+    rates = ("set", "expected", "low", "high", "later", "later alarms", "in range", "under", "over")
+    biases = ("set", "biases added", "alarm in the stated time %", "alarm %", "half the size %")
+    return Section(
+        {
+            "False alarms a week": [rates, *([label, *_rate_row(found)] for label, found in results)],
+            "The smallest biases": [
+                biases,
+                *([label, *_bias_row(found)] for label, found in results if any(own.whole for own in found)),
+            ],
+        }
+    )
+
+
+def check_set(data: Path, name: str, options: Options) -> list[Checked]:
+    cases = list(_cases(data, name))
+    return [check(case, options, math.ceil(FEWEST_BIASES / len(cases))) for case in cases]
+
+
+def check(case: Case, options: Options, fewest_biases: int) -> Checked:
+    watch = watch_of(model_file(case.training, options, forecasts=True))
+    watch, forecast = replace(watch, model=unexplained(watch.model)), watch.profile.forecast
+    served = [_serve(watch, later) for later in case.later]
+    alarms, weeks = sum(own.false_alarms for own in served), sum(own.quiet_days for own in served) / 7
+    whole, half = (_biased(watch, case.later, share, fewest_biases) for share in (1.0, 0.5))
+    stated = forecast.within * watch.profile.period
+    return Checked(
+        forecast.false_alarms,
+        alarms,
+        alarms / weeks,
+        [bias.caught and bias.delay < stated for bias in whole],
+        [bias.caught for bias in whole],
+        [bias.caught for bias in half],
+    )
+
+
+def _serve(watch: Watch, later: Later) -> Evaluation:
+    step = usual_step(later.rows.times)
+    events = _failures(later.rows, later.events, step)
+    return evaluate(replay(watch, later.rows, Operator(later.patience * step, events)), events)
+
+
+def _biased(watch: Watch, records: list[Later], share: float, fewest: int) -> list[Verdict]:
+    """Each tag in turn reads off, upwards or downwards. A bias that begins under an alarm is not counted."""
+    sizes = [(tag, size) for tag, size in watch.profile.forecast.smallest_biases.items() if size]
+    slots = [(later, starts) for later in records if (starts := _starts(later))]
+    random, verdicts, turns = np.random.default_rng(0), [], count()
+    for _ in range(math.ceil(fewest / sum(len(starts) for _, starts in slots)) if slots and sizes else 0):
+        for later, starts in slots:
+            rows = later.rows.take(np.arange(starts[-1] + BIAS_ROWS))
+            for start in starts:
+                tag, size = sizes[next(turns) % len(sizes)]
+                rows.values[start : start + BIAS_ROWS, rows.tags.index(tag)] += (
+                    random.choice([-1, 1]) * share * size
+                )
+            events = [(start, start + BIAS_ROWS) for start in starts]
+            events += [(start, stop) for start, stop in later.events if stop < len(rows)]
+            verdicts += _serve(watch, Later(rows, events, later.patience)).failures[: len(starts)]
+    return [verdict for verdict in verdicts if verdict.rows and verdict.standing_since is None]
+
+
+def _starts(later: Later) -> list[int]:
+    """Of biases, clear of the record's own events."""
+    return [
+        start
+        for start in range(AFTERMATH, min(len(later.rows), MOST_ROWS) - BIAS_ROWS + 1, SPACING)
+        if not any(first - BIAS_ROWS < start < stop + AFTERMATH for first, stop in later.events)
+    ]
+
+
+def _failures(rows: Rows, events: list[tuple[int, int]], step: int) -> Failures:
+    spans = (Span(rows.times[start], rows.times[min(stop, len(rows)) - 1]) for start, stop in events)
+    return Failures(tuple(spans), recovery=AFTERMATH * step)
+
+
+def _cases(data: Path, name: str) -> Iterator[Case]:
+    if name in WINDOWS:
+        yield from _windows(data, *WINDOWS[name])
+    elif name == "reactor":
+        values = Reactor(100).run(REACTOR_DAYS * DAY)
+        week = Later(Rows(START + clock.SECOND * np.arange(len(values)), tuple(TAGS), values), [], 10 * PATIENCE)
+        yield from (Case(reactor_history(seed), [week]) for seed in SEEDS)
+    else:
+        patience = PATIENCE if name == "batadal" else 10 * PATIENCE
+        for training, runs in read_set(data, name):
+            normal = [run for run in runs if not run.faults] if name.startswith("tep") else runs
+            yield Case(rows_of(training), [Later(*run.pieces, run.faults, patience) for run in normal])
+
+
+def _windows(data: Path, record: str, firsts: range, trained: int, served: int) -> Iterator[Case]:
+    """The record's marked events are left out of training."""
+    listed = json.loads((data / "months.json").read_text())[record]
+    rows, events = read_file(data / listed["file"]), listed.get("events", [])
+    quiet = _failures(rows, events, usual_step(rows.times)).quiet(rows.times)
+    for first in firsts:
+        cut = first + trained
+        later = rows.take(slice(cut, cut + served))
+        own = [(max(a - cut, 0), b - cut) for a, b in events if b > cut and a < cut + len(later)]
+        yield Case(rows.take(first + np.flatnonzero(quiet[first:cut])), [Later(later, own, listed["patience"])])
+
+
+def _rate_row(found: list[Checked]) -> list[str]:
+    """The rates are medians over the trainings; that of `expected`, over those that give one."""
+    expected = [own.forecast.expected for own in found if own.forecast.expected]
+    rates = zip(*((own.forecast.low, own.forecast.high, own.rate) for own in found), strict=True)
+    under = sum(own.rate < own.forecast.low for own in found)
+    over = sum(own.rate > own.forecast.high for own in found)
+    return [
+        *(f"{float(f'{median(own):.2g}'):,g}" if own else "none" for own in (expected, *rates)),
+        str(sum(own.alarms for own in found)),
+        *(f"{len(found) - under - over} of {len(found)}", str(under), str(over)),
+    ]
+
+
+def _bias_row(found: list[Checked]) -> list[str]:
+    in_time, whole, half = (np.concatenate(own) for own in list(zip(*found, strict=True))[-3:])
+    return [str(len(whole)), *(f"{100 * own.mean():.0f}" for own in (in_time, whole, half))]
