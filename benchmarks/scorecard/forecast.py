@@ -20,7 +20,7 @@ from eigenwatch.monitoring.evaluation.failures import Failures
 from eigenwatch.monitoring.evaluation.figures import Evaluation, Verdict, evaluate
 from eigenwatch.monitoring.evaluation.operator import Operator
 from eigenwatch.monitoring.evaluation.replay import replay
-from eigenwatch.monitoring.training.forward import unexplained
+from eigenwatch.monitoring.training.forecasting.forward import unexplained
 from eigenwatch.monitoring.watch.forecast import FalseAlarms
 from eigenwatch.monitoring.watch.profile import usual_step
 from eigenwatch.monitoring.watch.watch import Watch
