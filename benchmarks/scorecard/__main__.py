@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from . import ablation, detection, diagnosis, months, simulated
+from . import ablation, detection, diagnosis, forecast, months, simulated
 from .runner import Runner
 from .section import markdown, publish
 
@@ -12,12 +12,13 @@ ROOT = Path(__file__).parents[2]
 # Each has a `measure`, which takes the data folder and a Runner, and returns a Section.
 SECTIONS = {
     "months": months,
+    "forecast": forecast,
     "detection": detection,
     "simulated": simulated,
     "diagnosis": diagnosis,
     "ablation": ablation,
 }
-USUAL = ("months", "detection", "simulated", "diagnosis")
+USUAL = ("months", "forecast", "detection", "simulated", "diagnosis")
 
 
 def main() -> None:

@@ -20,9 +20,10 @@ def train(history: Path | Rows, options: Options | None = None) -> Watch:
     return watch_of(model_file(history, options))
 
 
-def model_file(history: Path | Rows, options: Options | None = None) -> bytes:
+def model_file(history: Path | Rows, options: Options | None = None, *, forecasts: bool = False) -> bytes:
     upload = Upload(history.read_bytes() if isinstance(history, Path) else _parquet(history), None)
-    return Training(upload, options or Options(), (), RowFilter(), InheritedOptions())(lambda *_: None).file
+    training = Training(upload, options or Options(), (), RowFilter(), InheritedOptions(), forecasts=forecasts)
+    return training(lambda *_: None).file
 
 
 def watch_of(file: bytes) -> Watch:

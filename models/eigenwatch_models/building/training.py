@@ -123,10 +123,7 @@ def _card(
     training, options, false_alarm_rate = plan.training, plan.options, calibration.false_alarm_rate
     summary = list(plan.summary)
     if false_alarm_rate is not None:
-        summary.append(
-            f"The limits were set on {plan.blocks} blocks of rows, each held out in turn; "
-            f"{false_alarm_rate:.2%} of those rows exceed them."
-        )
+        summary.append(f"The limits were set on {plan.blocks} blocks of rows, each held out in turn.")
     warnings = [*screened.warnings, *plan.warnings, *projection.warnings]
     if false_alarm_rate and false_alarm_rate > 3 * options.alpha + 5 / len(training):
         warnings.append(

@@ -96,4 +96,6 @@ def _profile(watch: Watch, state: StreamState, model: Model) -> Profile:
             ends = [*usual, level - margin, level + margin, reading]
             stretched = float(np.nanmin(ends)), float(np.nanmax(ends))
             reports[tag] = reports[tag].model_copy(update={"normal_range": stretched})
-    return watch.profile.model_copy(update={"reports": reports})
+    if forecast := watch.profile.forecast:
+        forecast = forecast.model_copy(update={"before_acceptance": True})
+    return watch.profile.model_copy(update={"reports": reports, "forecast": forecast})

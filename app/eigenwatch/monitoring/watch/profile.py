@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from eigenwatch.domain import clock
 from eigenwatch.domain.policy import RunCondition, SettlingTime
 from eigenwatch.domain.table import Flags, Floats, Times
+from eigenwatch.monitoring.watch.forecast import Forecast
 from eigenwatch.monitoring.watch.grid import Grid
 from eigenwatch.tables import Dialect, Parsed
 
@@ -59,6 +60,7 @@ class Profile(BaseModel):
     settling_time: SettlingTime | None = None
     reports: dict[str, TagReport] = {}
     training_scores: list[list[float]] = []  # a sample of rows on the first components, to plot
+    forecast: Forecast | None = None
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
