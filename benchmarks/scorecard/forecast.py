@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -52,8 +51,8 @@ VARIANTS = {
 }
 PATIENCE = 24  # rows, where months.json has none and they are hours; otherwise ten times as many
 REACTOR_DAYS = 7
-BIAS_ROWS, SPACING = 60, 200
-FEWEST_BIASES, MOST_ROWS = 50, 10_000  # for each set; and of a later record that biases are added to
+BIASES = 200  # of each size, for each set
+BIAS_ROWS, RUN_UP = 60, 400
 
 
 class Later(NamedTuple):
@@ -96,15 +95,15 @@ def measure(data: Path, runner: Runner) -> Section:
 
 def check_set(data: Path, name: str, options: Options) -> list[Checked]:
     cases = list(_cases(data, name))
-    return [check(case, options, math.ceil(FEWEST_BIASES / len(cases))) for case in cases]
+    return [check(case, options, math.ceil(BIASES / len(cases))) for case in cases]
 
 
-def check(case: Case, options: Options, fewest_biases: int) -> Checked:
+def check(case: Case, options: Options, biases: int) -> Checked:
     watch = watch_of(model_file(case.training, options, forecasts=True))
     watch, forecast = replace(watch, model=unexplained(watch.model)), watch.profile.forecast
     served = [_serve(watch, later) for later in case.later]
     alarms, weeks = sum(own.false_alarms for own in served), sum(own.quiet_days for own in served) / 7
-    whole, half = (_biased(watch, case.later, share, fewest_biases) for share in (1.0, 0.5))
+    whole, half = (_biased(watch, case.later, share, biases) for share in (1.0, 0.5))
     stated = forecast.within * watch.profile.period
     return Checked(
         forecast.false_alarms,
@@ -122,30 +121,28 @@ def _serve(watch: Watch, later: Later) -> Evaluation:
     return evaluate(replay(watch, later.rows, Operator(later.patience * step, events)), events)
 
 
-def _biased(watch: Watch, records: list[Later], share: float, fewest: int) -> list[Verdict]:
-    """Each tag in turn reads off, upwards or downwards. A bias that begins under an alarm is not counted."""
+def _biased(watch: Watch, records: list[Later], share: float, count: int) -> list[Verdict]:
+    """Each tag in turn reads high or low from a random moment, in a replay of its own that begins earlier.
+
+    A bias is not counted if an alarm stands as it begins.
+    """
     sizes = [(tag, size) for tag, size in watch.profile.forecast.smallest_biases.items() if size]
-    slots = [(later, starts) for later in records if (starts := _starts(later))]
-    random, verdicts, turns = np.random.default_rng(0), [], count()
-    for _ in range(math.ceil(fewest / sum(len(starts) for _, starts in slots)) if slots and sizes else 0):
-        for later, starts in slots:
-            rows = later.rows.take(np.arange(starts[-1] + BIAS_ROWS))
-            for start in starts:
-                tag, size = sizes[next(turns) % len(sizes)]
-                rows.values[start : start + BIAS_ROWS, rows.tags.index(tag)] += (
-                    random.choice([-1, 1]) * share * size
-                )
-            events = [(start, start + BIAS_ROWS) for start in starts]
-            events += [(start, stop) for start, stop in later.events if stop < len(rows)]
-            verdicts += _serve(watch, Later(rows, events, later.patience)).failures[: len(starts)]
+    moments = [(later.rows, start) for later in records for start in _starts(later)]
+    random, verdicts = np.random.default_rng(0), []
+    for turn in range(count if sizes and moments else 0):
+        (record, start), (tag, size) = moments[random.integers(len(moments))], sizes[turn % len(sizes)]
+        rows = record.take(np.arange(max(start - RUN_UP, 0), start + BIAS_ROWS))
+        rows.values[-BIAS_ROWS:, rows.tags.index(tag)] += random.choice([-1, 1]) * share * size
+        bias = Failures((Span(rows.times[-BIAS_ROWS], rows.times[-1]),))
+        verdicts += evaluate(replay(watch, rows), bias).failures
     return [verdict for verdict in verdicts if verdict.rows and verdict.standing_since is None]
 
 
 def _starts(later: Later) -> list[int]:
-    """Of biases, clear of the record's own events."""
+    """Where a bias can begin, clear of the record's own events."""
     return [
         start
-        for start in range(AFTERMATH, min(len(later.rows), MOST_ROWS) - BIAS_ROWS + 1, SPACING)
+        for start in range(AFTERMATH, len(later.rows) - BIAS_ROWS + 1, BIAS_ROWS // 5 + 1)
         if not any(first - BIAS_ROWS < start < stop + AFTERMATH for first, stop in later.events)
     ]
 

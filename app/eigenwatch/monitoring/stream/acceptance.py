@@ -97,5 +97,6 @@ def _profile(watch: Watch, state: StreamState, model: Model) -> Profile:
             stretched = float(np.nanmin(ends)), float(np.nanmax(ends))
             reports[tag] = reports[tag].model_copy(update={"normal_range": stretched})
     if forecast := watch.profile.forecast:
-        forecast = forecast.model_copy(update={"before_acceptance": True})
+        # The forecast of false alarms allows for acceptances. But a bias may now be normal.
+        forecast = forecast.model_copy(update={"smallest_biases": {}})
     return watch.profile.model_copy(update={"reports": reports, "forecast": forecast})

@@ -28,12 +28,9 @@ class Forecast(BaseModel):
     false_alarms: FalseAlarms | None = Field(description="Null if the rows allow no trial.")
     smallest_biases: dict[str, PositiveFloat | None] = Field(
         description="Tag → the smallest lasting bias, in its unit, that alarms nine times in ten; null if "
-        "none does. It is empty if the rows have no calm stretch to try one on.",
+        "none does. It is empty after an acceptance, or if no calm stretch of rows was long enough.",
         examples=[{"TI-109": 0.42}],
     )
     within: int = Field(ge=1, description="The samples in which such a bias alarms.", examples=[25])
     on_delay: int = Field(ge=1, description="Of the policy that the figures are for.", examples=[5])
     off_delay: int = Field(ge=1, examples=[10])
-    before_acceptance: bool = Field(
-        False, description="True if the figures are those of an earlier version, before an alarm was accepted."
-    )
