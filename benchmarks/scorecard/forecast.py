@@ -51,8 +51,9 @@ VARIANTS = {
 }
 PATIENCE = 24  # rows, where months.json has none and they are hours; otherwise ten times as many
 REACTOR_DAYS = 7
-BIASES = 200  # of each size, for each set
+BIASES = 150  # moments to try, for each set
 BIAS_ROWS, RUN_UP = 60, 400
+STRIDE = 13  # rows between moments, so that they fall anywhere in the baseline's blocks
 
 
 class Later(NamedTuple):
@@ -81,7 +82,7 @@ def measure(data: Path, runner: Runner) -> Section:
         jobs |= {f"{name}, {label}": partial(check_set, data, name, own) for label, own in variants.items()}
     results = runner.run(jobs).items()
     rates = ("set", "expected", "low", "high", "later", "later alarms", "in range", "under", "over")
-    biases = ("set", "biases added", "alarm in the stated time %", "alarm %", "half the size %")
+    biases = ("set", "biases", "alarm in the stated time %", "alarm %", "half the size %")
     return Section(
         {
             "False alarms a week": [rates, *([label, *_rate_row(found)] for label, found in results)],
@@ -103,15 +104,15 @@ def check(case: Case, options: Options, biases: int) -> Checked:
     watch, forecast = replace(watch, model=unexplained(watch.model)), watch.profile.forecast
     served = [_serve(watch, later) for later in case.later]
     alarms, weeks = sum(own.false_alarms for own in served), sum(own.quiet_days for own in served) / 7
-    whole, half = (_biased(watch, case.later, share, biases) for share in (1.0, 0.5))
+    tried = list(_biased(watch, case.later, biases))
     stated = forecast.within * watch.profile.period
     return Checked(
         forecast.false_alarms,
         alarms,
         alarms / weeks,
-        [bias.caught and bias.delay < stated for bias in whole],
-        [bias.caught for bias in whole],
-        [bias.caught for bias in half],
+        [whole.caught and whole.delay < stated for whole, _ in tried],
+        [whole.caught for whole, _ in tried],
+        [half.caught for _, half in tried],
     )
 
 
@@ -121,28 +122,34 @@ def _serve(watch: Watch, later: Later) -> Evaluation:
     return evaluate(replay(watch, later.rows, Operator(later.patience * step, events)), events)
 
 
-def _biased(watch: Watch, records: list[Later], share: float, count: int) -> list[Verdict]:
-    """Each tag in turn reads high or low from a random moment, in a replay of its own that begins earlier.
+def _biased(watch: Watch, records: list[Later], count: int) -> Iterator[tuple[Verdict, Verdict]]:
+    """Each tag in turn reads high or low from a random moment: by the stated size, and by half of it.
 
-    A bias is not counted if an alarm stands as it begins.
+    A moment is not counted if an alarm already stands.
     """
     sizes = [(tag, size) for tag, size in watch.profile.forecast.smallest_biases.items() if size]
     moments = [(later.rows, start) for later in records for start in _starts(later)]
-    random, verdicts = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
     for turn in range(count if sizes and moments else 0):
         (record, start), (tag, size) = moments[random.integers(len(moments))], sizes[turn % len(sizes)]
-        rows = record.take(np.arange(max(start - RUN_UP, 0), start + BIAS_ROWS))
-        rows.values[-BIAS_ROWS:, rows.tags.index(tag)] += random.choice([-1, 1]) * share * size
-        bias = Failures((Span(rows.times[-BIAS_ROWS], rows.times[-1]),))
-        verdicts += evaluate(replay(watch, rows), bias).failures
-    return [verdict for verdict in verdicts if verdict.rows and verdict.standing_since is None]
+        size *= random.choice([-1, 1])
+        whole = _verdict(watch, record, start, tag, size)
+        if whole.rows and whole.standing_since is None:
+            yield whole, _verdict(watch, record, start, tag, size / 2)
+
+
+def _verdict(watch: Watch, record: Rows, start: int, tag: str, size: float) -> Verdict:
+    rows = record.take(np.arange(max(start - RUN_UP, 0), start + BIAS_ROWS))
+    rows.values[-BIAS_ROWS:, rows.tags.index(tag)] += size
+    bias = Failures((Span(rows.times[-BIAS_ROWS], rows.times[-1]),))
+    return evaluate(replay(watch, rows), bias).failures[0]
 
 
 def _starts(later: Later) -> list[int]:
     """Where a bias can begin, clear of the record's own events."""
     return [
         start
-        for start in range(AFTERMATH, len(later.rows) - BIAS_ROWS + 1, BIAS_ROWS // 5 + 1)
+        for start in range(AFTERMATH, len(later.rows) - BIAS_ROWS + 1, STRIDE)
         if not any(first - BIAS_ROWS < start < stop + AFTERMATH for first, stop in later.events)
     ]
 
@@ -157,7 +164,9 @@ def _cases(data: Path, name: str) -> Iterator[Case]:
         yield from _windows(data, *WINDOWS[name])
     elif name == "reactor":
         values = Reactor(100).run(REACTOR_DAYS * DAY)
-        week = Later(Rows(START + clock.SECOND * np.arange(len(values)), tuple(TAGS), values), [], 10 * PATIENCE)
+        week = Later(
+            Rows(START + clock.SECOND * np.arange(len(values)), tuple(TAGS), values), [], 10 * PATIENCE
+        )
         yield from (Case(reactor_history(seed), [week]) for seed in SEEDS)
     else:
         patience = PATIENCE if name == "batadal" else 10 * PATIENCE
@@ -175,7 +184,9 @@ def _windows(data: Path, record: str, firsts: range, trained: int, served: int) 
         cut = first + trained
         later = rows.take(slice(cut, cut + served))
         own = [(max(a - cut, 0), b - cut) for a, b in events if b > cut and a < cut + len(later)]
-        yield Case(rows.take(first + np.flatnonzero(quiet[first:cut])), [Later(later, own, listed["patience"])])
+        yield Case(
+            rows.take(first + np.flatnonzero(quiet[first:cut])), [Later(later, own, listed["patience"])]
+        )
 
 
 def _rate_row(found: list[Checked]) -> list[str]:

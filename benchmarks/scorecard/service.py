@@ -22,7 +22,9 @@ def train(history: Path | Rows, options: Options | None = None) -> Watch:
 
 def model_file(history: Path | Rows, options: Options | None = None, *, forecasts: bool = False) -> bytes:
     upload = Upload(history.read_bytes() if isinstance(history, Path) else _parquet(history), None)
-    training = Training(upload, options or Options(), (), RowFilter(), InheritedOptions(), forecasts=forecasts)
+    training = Training(
+        upload, options or Options(), (), RowFilter(), InheritedOptions(), forecasts=forecasts
+    )
     return training(lambda *_: None).file
 
 

@@ -108,7 +108,9 @@ def _alarms(model: Model, policy: Policy, moments: Moments, tags: Indices, sizes
     columns = model.inputs.forward(rows, None, restarts)[0] if model.inputs else rows
     scores = modes.score(columns - offsets.reshape(columns.shape), None, restarts, None)
     severity, before = np.zeros(len(rows)), np.tile(age < 0, count)
-    severity[scores.exceeded] = modes.severity(scores.statistics[scores.exceeded], scores.modes[scores.exceeded])
+    severity[scores.exceeded] = modes.severity(
+        scores.statistics[scores.exceeded], scores.modes[scores.exceeded]
+    )
     marks = Marks(scores.scorable, scores.exceeded, np.zeros_like(before), restarts, before, severity)
     return np.asarray(apply_delays(marks, policy, Delays())[0].reshape(count, length).any(axis=1))
 
@@ -134,7 +136,9 @@ def _gains(model: Model) -> Floats:
 
 def _tags_to_try(model: Model, gains: Floats) -> Indices:
     """All; or in a wide model a sample, from those that show most in `t2` to those that show least there."""
-    weights = (own for mode in model.detector.inner.modes for own in mode.detector.statistics.weights.values())
+    weights = (
+        own for mode in model.detector.inner.modes for own in mode.detector.statistics.weights.values()
+    )
     count = max(int(EFFORT / sum(own.size for own in weights)), FEWEST_TRIED)
     is_plain = np.isfinite(gains[:, 0])
     ranked = np.flatnonzero(is_plain)[np.argsort(gains[is_plain, 0] / gains[is_plain, 1])]

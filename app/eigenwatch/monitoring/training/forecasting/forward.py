@@ -22,7 +22,9 @@ LEAST_FREE = 0.1  # of the trial, counted as free of alarms however long one sto
 class _Unexplained(Model):
     """No figure depends on the culprits, which wide and nonlinear models are slow to find."""
 
-    def explain(self, values: Any, state: Any = None, breaks: Any = None, rows: Any = None, reference: Any = None) -> Explanation:
+    def explain(
+        self, values: Any, state: Any = None, breaks: Any = None, rows: Any = None, reference: Any = None
+    ) -> Explanation:
         return Explanation(np.full((len(rows), len(self.tags)), 1 / len(self.tags)), values[rows])
 
 
