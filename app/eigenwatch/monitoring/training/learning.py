@@ -10,12 +10,16 @@ from pydantic import ValidationError
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import select_columns, without_excluded
 from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor
 from eigenwatch.monitoring.sources.loaded import Loaded
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
+from eigenwatch.monitoring.training.forecasting import forecast
+from eigenwatch.monitoring.training.forecasting.forward import describe
 from eigenwatch.monitoring.training.preparation import RowFilter, TrainingRows, prepare
 from eigenwatch.monitoring.watch.profile import Profile, TagReport, report_tag
+from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage.versions import Trained
 from eigenwatch.tables import Dialect, Parsed, ReadOptions
 from eigenwatch_models import Model, Options, fit
@@ -36,6 +40,7 @@ class InheritedOptions:
     exclude: tuple[str, ...] = ()
     alpha: float = Options.alpha
     context: tuple[str, ...] = ()
+    delays: Policy = field(default_factory=Policy)  # which the forecast is for
 
     @classmethod
     def of(cls, monitor: Monitor) -> "InheritedOptions":
@@ -50,6 +55,7 @@ class InheritedOptions:
             tuple(tag for tag, report in profile.reports.items() if report.dropped == _EXCLUDED),
             watch.model.card["alpha"],
             tuple(watch.model.card.get("context", ())),
+            Policy(on_delay=policy.on_delay, off_delay=policy.off_delay, deadband=policy.deadband),
         )
 
 
@@ -63,6 +69,7 @@ class Training:
     row_filter: RowFilter
     inherited: InheritedOptions
     asked: dict[str, Any] = field(default_factory=dict)  # the request's options, for the card
+    forecasts: bool = True
 
     def __call__(self, progress: Progress) -> Trained:
         progress(0.0, "Reading the table")
@@ -70,23 +77,34 @@ class Training:
         parsed, prepared = self.read()
         rows = prepared.rows
         used = without_excluded(rows.tags, self.exclude, {*parsed.ignored, *self.inherited.exclude})
-        model = fit(
-            select_columns(rows.values, rows.tags, used),
-            used,
-            self.options,
-            breaks=prepared.after_gap,
-            period=prepared.step and prepared.step / clock.SECOND,
-            progress=lambda done, stage: progress(0.2 + 0.75 * done, stage),
-            name_row=prepared.name_row,
-        )
+
+        def learn(part: slice, report: Progress) -> Model:
+            return fit(
+                select_columns(rows.values[part], rows.tags, used),
+                used,
+                self.options,
+                breaks=prepared.after_gap[part],
+                period=prepared.step and prepared.step / clock.SECOND,
+                progress=report,
+                name_row=prepared.name_row,
+            )
+
+        def report_trial(done: float, _: str) -> None:
+            progress(0.65 + 0.25 * done, "Trying it on later rows")
+
+        model = learn(slice(None), lambda done, stage: progress(0.2 + 0.45 * done, stage))
         card = model.card.copy()
         card["dropped_tags"] = dict.fromkeys(self.exclude, _EXCLUDED) | parsed.ignored | card["dropped_tags"]
         card["options"] = self.repeatable_options(parsed, prepared)
         card["warnings"] = [*parsed.warnings, *prepared.notes, *card["warnings"]]
         card["set_aside"] = [_with_times(period, prepared) for period in card["set_aside"]]
         profile = self.profile(parsed, prepared, card["dropped_tags"], card["set_aside"])
-        plotted = {"training_scores": _sample_scores(model, prepared)}
-        return package(replace(model, card=card), profile.model_copy(update=plotted))
+        more: dict[str, Any] = {"training_scores": _sample_scores(model, prepared)}
+        if self.forecasts:
+            watch = Watch(0, model, profile, self.inherited.delays)
+            more["forecast"] = found = forecast(watch, prepared, lambda part: learn(part, report_trial))
+            card["summary"] = [*card["summary"], describe(found.false_alarms)]
+        return package(replace(model, card=card), profile.model_copy(update=more))
 
     def settle_context(self) -> None:
         """Stored samples keep their context, unless the request has the key, if only with an empty value."""
@@ -190,6 +208,7 @@ def package(model: Model, profile: Profile) -> Trained:
         "run_condition": profile.run_condition,
         "dialect": facts["dialect"],
         "tag_reports": facts["reports"],
+        "forecast": facts["forecast"],
     }
     headline = {name: card[name] for name in ("method", "alpha", "limits", "period")}
     return Trained(replace(model, metadata=facts).to_bytes(), card, headline)
