@@ -88,7 +88,7 @@ def _search(model: Model, policy: Policy, moments: Moments, tags: Indices, sprea
         for trials in pieces(np.flatnonzero(in_doubt), moments.values[0].size):
             at, moment = np.unravel_index(trials, in_doubt.shape)
             sizes = (-1.0) ** moment * spreads[at] * 2 ** middle[at]
-            chosen = Moments(*(part[moment] for part in moments))
+            chosen = Moments(moments.values[moment], moments.offsets[moment], moments.breaks[moment])
             silent[at, moment] = ~_alarms(model, policy, chosen, tags[at], sizes)
         too_small = silent.any(axis=1)
         low, high = np.where(too_small, middle, low), np.where(too_small, high, middle)
