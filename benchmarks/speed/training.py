@@ -46,7 +46,7 @@ def labelled(values, classes=10):
 
 
 def _peak_growth(file):
-    importlib.import_module("eigenwatch.monitoring.training.preload")
+    importlib.import_module("eigenwatch.monitoring.preload")
 
     def kibibytes(field):
         return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
