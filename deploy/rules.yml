@@ -105,3 +105,11 @@ groups:
           priority: low
         annotations:
           summary: Eigenwatch has refused MQTT messages. Its log has the topics and the causes.
+
+      - alert: EigenwatchNotificationsFailing
+        expr: max by (route, target) (eigenwatch_notification_failing) == 1
+        for: 5m
+        labels:
+          priority: high
+        annotations:
+          summary: "Notifications do not reach {{ $labels.target }} of the route {{ $labels.route }}. GET /v1/notifications has the cause."

@@ -18,6 +18,7 @@ from eigenwatch.domain.alarm import Kind
 from eigenwatch.monitoring import fleet
 from eigenwatch.monitoring.fleet import Overview
 from eigenwatch.monitoring.service import Service
+from eigenwatch.notifications.notifier import Notifier, TargetState
 from eigenwatch.storage import events, leases
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # where several workers add up their counters
@@ -132,10 +133,21 @@ SERIES = [
     ),
 ]
 
+TARGET_SERIES: list[tuple[str, str, Callable[[TargetState], float | None]]] = [
+    ("backlog", "Events that the target has yet to be told of.", lambda t: t.backlog),
+    ("failing", "1 while the target does not take its messages.", lambda t: t.failing),
+    (
+        "last_success_timestamp_seconds",
+        "When the target last took a message.",
+        lambda t: t.last_success_at and t.last_success_at / clock.SECOND,
+    ),
+]
+
 
 class _Stored(Collector):
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, notifier: Notifier) -> None:
         self._service = service
+        self._notifier = notifier
 
     def collect(self) -> Iterator[Metric]:
         overviews = fleet.overviews(self._service.store, brief_since=clock.now() - BRIEF_ALARMS_SHOW)
@@ -144,6 +156,8 @@ class _Stored(Collector):
             yield _family(series, overviews)
         if self._service.settings.mqtt_url:
             yield from self._mqtt()
+        if states := self._notifier.states():
+            yield from _target_families(states)
 
     def _mqtt(self) -> Iterator[Metric]:
         with self._service.store.read() as db:
@@ -167,8 +181,17 @@ def _family(series: Series, overviews: list[Overview]) -> Metric:
     return family
 
 
-def exposition(service: Service) -> bytes:
+def _target_families(states: list[TargetState]) -> Iterator[Metric]:
+    for name, help, read in TARGET_SERIES:
+        family = GaugeMetricFamily(f"eigenwatch_notification_{name}", help, labels=["route", "target"])
+        for state in states:
+            if (value := read(state)) is not None:
+                family.add_metric([state.route, state.target], value)
+        yield family
+
+
+def exposition(service: Service, notifier: Notifier) -> bytes:
     own: Collector = PROCESS
     if SHARED_FOLDER_VARIABLE in os.environ:
         own = MultiProcessCollector(None)  # type: ignore[no-untyped-call]
-    return generate_latest(own) + generate_latest(_Stored(service))
+    return generate_latest(own) + generate_latest(_Stored(service, notifier))

@@ -21,12 +21,15 @@ from threadpoolctl import threadpool_limits
 from eigenwatch import connectors, logs
 from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
+from eigenwatch.api.routes import notifications
+from eigenwatch.configuration import load_configuration
 from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import revoke_unvouched
 from eigenwatch.monitoring.training.isolation import when_orphaned
+from eigenwatch.notifications.notifier import Notifier
 from eigenwatch.settings import load_settings
 from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database
@@ -37,6 +40,7 @@ SECONDS_TO_ANSWER = 5  # of the time to drain, in which training that has not en
 
 def serve(host: str, port: int, workers: int) -> None:
     settings = load_settings()
+    load_configuration(settings.config)  # to refuse a bad file before any worker starts
     connectors.check(settings)
     if settings.admin_token is None and not is_loopback(host):
         raise InvalidError(
@@ -48,6 +52,8 @@ def serve(host: str, port: int, workers: int) -> None:
     with closing(Database(settings.database_url.get_secret_value(), MIGRATION_SECONDS)) as database:
         migrate(database)
         revoke_unvouched(Store(database))
+    if settings.public_url is None:
+        os.environ["EIGENWATCH_PUBLIC_URL"] = _own_url(host, port)
     if database.is_sqlite and workers > 1:
         workers = 1
         logging.config.dictConfig(logs.configuration(settings.log_level))
@@ -83,11 +89,23 @@ def worker() -> FastAPI:
     gc.freeze()  # the modules are here to stay, and to look them over would pause every request
     gc.set_threshold(20_000)
     service = Service(load_settings())
+    routes = load_configuration(service.settings.config).routes
+    notifier = Notifier(service.database, routes, service.settings.public_url)
+    notifier.start()
+    service.on_stop.append(notifier.close)
     connectors.start(service)
     _before_shutdown(service.events.release_pollers)
     _before_shutdown(partial(service.trainer.stop_in, service.settings.drain_seconds - SECONDS_TO_ANSWER))
     when_orphaned(partial(signal.raise_signal, signal.SIGTERM))  # or it would keep the port from a restart
-    return create_app(service)
+    app = create_app(service)
+    app.state.notifier = notifier
+    app.include_router(notifications.router)
+    return app
+
+
+def _own_url(host: str, port: int) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::", "") else host
+    return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
 
 def _check_address(host: str, port: int) -> None:

@@ -1,8 +1,9 @@
 """The service's settings, read from EIGENWATCH_* variables."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, FilePath, SecretStr, ValidationError
+from pydantic import Field, FilePath, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from eigenwatch.domain.errors import InvalidError
@@ -20,6 +21,8 @@ class Settings(BaseSettings):
     future_tolerance: float = Field(60, ge=0, le=1e9)  # seconds that a sample may be ahead of the clock
     max_body_bytes: int = Field(2048 * MEBIBYTE, gt=0)
     drain_seconds: int = Field(25, ge=5, le=86_400)  # within the 30 that orchestrators commonly allow
+    config: Path | None = None  # the TOML file; see configuration.py
+    public_url: HttpUrl | None = None  # of the console, for links; `serve` puts in its own address
 
     mqtt_url: SecretStr | None = None  # turns the connector on; secret, in case a password is put in it
     mqtt_username: str | None = None

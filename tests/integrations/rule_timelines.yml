@@ -175,3 +175,18 @@ tests:
           - exp_labels: {priority: medium, status: "422"}
             exp_annotations: {summary: Eigenwatch keeps refusing batches with 422. The replies have the cause.}
       - {eval_time: 18m, alertname: EigenwatchBatchesRefused}
+
+  - name: a target that keeps failing fires once for all replicas, and one that soon recovers does not
+    interval: 1m
+    input_series:
+      - {series: 'eigenwatch_notification_failing{instance="a", route="shift", target="mail"}', values: 0 1x7 0}
+      - {series: 'eigenwatch_notification_failing{instance="b", route="shift", target="mail"}', values: 0 1x7 0}
+      - {series: 'eigenwatch_notification_failing{instance="a", route="shift", target="chat"}', values: 0x4 1 1 0x3}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: EigenwatchNotificationsFailing
+        exp_alerts:
+          - exp_labels: {priority: high, route: shift, target: mail}
+            exp_annotations:
+              summary: Notifications do not reach mail of the route shift. GET /v1/notifications has the cause.
+      - {eval_time: 9m, alertname: EigenwatchNotificationsFailing}

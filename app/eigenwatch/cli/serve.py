@@ -1,7 +1,9 @@
 """`eigenwatch serve`"""
 
+import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +20,9 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = DEFAULT_PORT,
     workers: Annotated[int, typer.Option(min=1, help="The number of processes that serve.")] = 1,
+    config: Annotated[
+        Path | None, typer.Option(envvar="EIGENWATCH_CONFIG", help="A TOML file of notification routes.")
+    ] = None,
 ) -> None:
     """Run the service.
 
@@ -27,4 +32,6 @@ def serve(
 
     # Once drained, the server passes SIGTERM on. By default that would skip the clean-up of temporary files.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if config:
+        os.environ["EIGENWATCH_CONFIG"] = str(config)  # which is how the workers learn of it
     serve(host, port, workers)

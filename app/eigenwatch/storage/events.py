@@ -56,9 +56,10 @@ def page(
     return [Event(**row) for row in db.execute(query).mappings()]
 
 
-def of_types(db: Connection, *types: str) -> list[Event]:
+def of_types(db: Connection, *types: str, after: int = 0, limit: int | None = None) -> list[Event]:
     """Oldest first."""
-    query = sa.select(events).where(events.c.type.in_(types)).order_by(events.c.id)
+    query = sa.select(events).where(events.c.id > after, events.c.type.in_(types))
+    query = query.order_by(events.c.id).limit(limit)
     return [Event(**row) for row in db.execute(query).mappings()]
 
 

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -29,6 +29,7 @@ def readiness(service: TheService) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def scrape(service: TheService) -> Response:
+def scrape(service: TheService, request: Request) -> Response:
     """For Prometheus."""
-    return Response(metrics.exposition(service), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    text = metrics.exposition(service, request.app.state.notifier)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
