@@ -10,6 +10,7 @@ import { classifiersPage } from "./pages/classifiers.js";
 import { fleetPage } from "./pages/fleet.js";
 import { modelsPage } from "./pages/models.js";
 import { monitorPage } from "./pages/monitor.js";
+import { reportPage } from "./pages/report.js";
 import { settingsPage } from "./pages/settings.js";
 import { signInPage } from "./pages/sign-in.js";
 import { trainPage } from "./pages/train.js";
@@ -25,6 +26,7 @@ const ROUTES = [
   [/^\/monitors\/([^/]+)\/settings$/, "fleet", settingsPage],
   [/^\/alarms$/, "alarms", alarmsPage],
   [/^\/alarms\/(\d+)$/, "alarms", alarmPage],
+  [/^\/report$/, "report", reportPage],
   [/^\/train$/, "train", trainPage],
 ];
 

@@ -1,4 +1,4 @@
-"""Why a monitor needs an engineer, as things stand now."""
+"""Why monitors need an engineer, as things stand now."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -6,8 +6,11 @@ from typing import Literal, NamedTuple
 from eigenwatch.domain import clock
 from eigenwatch.monitoring.alarms.figures import are_stale
 from eigenwatch.monitoring.fleet import Overview
+from eigenwatch.monitoring.upkeep.attention import needing_attention
 from eigenwatch.storage.alarms import Summaries
+from eigenwatch.storage.database import Connection
 
+# In the order in which they are listed.
 Reason = Literal["stale", "candidate", "standing_alarm", "no_data", "sensor_fault", "warning"]
 
 
@@ -18,14 +21,19 @@ class Need(NamedTuple):
     alarm_id: int | None = None
 
 
-def needs(monitor: Overview, active: Summaries) -> Iterator[Need]:
-    """`active` holds its active alarms."""
+def needs_of_models(db: Connection) -> Iterator[Need]:
+    for name, live, is_stale, candidate in needing_attention(db):
+        if is_stale:
+            yield Need(
+                name, "stale", f"Too many samples exceed model {live}'s limits. Find the fault, or retrain."
+            )
+        if candidate:
+            yield Need(name, "candidate", f"Model {candidate} is offered in place of model {live}.")
+
+
+def needs_of_stream(monitor: Overview, active: Summaries) -> Iterator[Need]:
+    """`active` holds the monitor's active alarms."""
     name, tally = monitor.row.name, monitor.tally
-    if monitor.stale:
-        share = f"{tally.recent.exceedance_rate:.0%}"
-        yield Need(
-            name, "stale", f"{share} of recent samples exceed a limit. Unless that is a fault, retrain."
-        )
     standing = active.id[are_stale(active, tally.newest)].tolist()
     for alarm in monitor.active_alarms:
         message = f"Since {clock.rfc3339(alarm.raised_at)}: {alarm.message}"

@@ -1,4 +1,4 @@
-"""Puts the fleet report together. It only reads, and a monitor's alarms at a time."""
+"""Puts the fleet report together. It takes no lock, and works on one monitor's alarms at a time."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.alarms import figures
 from eigenwatch.monitoring.fleet import Overview, overviews
-from eigenwatch.monitoring.reporting.attention import Reason, needs
+from eigenwatch.monitoring.reporting.attention import Reason, needs_of_models, needs_of_stream
 from eigenwatch.monitoring.reporting.unwatched import Unwatched, unwatched_times
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import alarms
@@ -35,8 +35,9 @@ def fleet_report(store: Store, asked: Span) -> Figures:
             waits.append(found.waited)
         drifts.sort(key=lambda drift: (-drift["seconds"], drift["monitor"], drift["tag"]))
         drifting = [_with_message(db, drift) for drift in drifts[: figures.MOST_LISTED]]
-        active = _with_alarms(db, fleet, AlarmFilter(state="active"))
-        attention = [need for monitor, found in active for need in needs(monitor, found)]
+        attention = list(needs_of_models(db))
+        for monitor, active in _with_alarms(db, fleet, AlarmFilter(state="active")):
+            attention += needs_of_stream(monitor, active)
 
     units.sort(key=lambda unit: (-unit["share_in_alarm"], -unit["alarms"], unit["monitor"]))
     tags = [blamed | {"monitor": unit["monitor"]} for unit in units for blamed in unit["top_tags"]]

@@ -6,6 +6,7 @@ export const toMonitor = (name, tab, query) =>
   withQuery(path`#/monitors/${name}` + (tab ? `/${tab}` : ""), query);
 export const toAlarm = (id) => path`#/alarms/${id}`;
 export const toAlarms = (query) => withQuery("#/alarms", query);
+export const toReport = (query) => withQuery("#/report", query);
 export const toTraining = (monitor) => withQuery("#/train", { monitor });
 
 /** Notes the state of the page in its address, so that a reload or a colleague sees the same. */
