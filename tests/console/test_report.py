@@ -7,7 +7,9 @@ from tests.console.screen import fact, follow, press
 from tests.harness import stamp, table, timeline
 
 FIRST = -800 * 86_400  # no other test's monitor has alarms then
-LONG_TAG = "<b>\\\\PISERVER01\\Site.Area12.Unit345.Reactor_R101.Feed_Flow_Controller_FIC101.PV_Compensated</b>"
+LONG_TAG = (
+    "<b>\\\\PISERVER01\\Site.Area12.Unit345.Reactor_R101.Feed_Flow_Controller_FIC101.PV_Compensated</b>"
+)
 
 
 def test_the_report_fits_a_phone_and_paper_and_keeps_a_tag_as_text(page, server):
@@ -18,12 +20,15 @@ def test_the_report_fits_a_phone_and_paper_and_keeps_a_tag_as_text(page, server)
     page.goto(f"{server.url}/#/report?from={stamp(FIRST)}&to={stamp(FIRST + 10)}")
 
     worst = page.locator("section", has_text="Worst units").locator("tbody tr > *")
-    expect(worst).to_have_text([unit.name, "40%", "4 s", "1", "1", "–", LONG_TAG])
+    expect(worst).to_have_text([f"{unit.name}Most blamed: {LONG_TAG}", "40%", "4 s", "1", "1", "\N{EN DASH}"])
     expect(fact(page, "Alarms")).to_have_text("1Process: 1")
     for media, width in (("screen", 390), ("print", 688)):  # the latter is A4 within its margins
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 800})
-        assert worst.last.evaluate("(cell) => cell.getBoundingClientRect().right") <= width
+        edges = page.locator("tbody tr > *").evaluate_all(
+            "(cells) => cells.map((cell) => cell.getBoundingClientRect().right)"
+        )
+        assert max(edges) <= width
     expect(page.get_by_role("button")).to_have_count(0)
 
 

@@ -5,20 +5,27 @@ import { capitalised, duration, number, percent, prose, SECOND, wallTime } from 
 import { toAlarm, toAlarms, toMonitor } from "../lib/links.js";
 import { facts, hint, panel, table } from "./layout.js";
 
-const USUAL_ROWS = 15;
+const USUAL_ROWS = 10;
 const CAUSES = ["no_data", "out_of_service", "no_model"];
 
 const time = (seconds) => (seconds ? duration(seconds * SECOND) : "–");
-const meter = (share) => h("div.meter", { style: { "--share": share } }, percent(share));
+const ofTime = (share) => (share > 0 && share < 1e-4 ? "<0.01%" : percent(share));
+const meter = (share) => h("div.meter", { style: { "--share": share } }, ofTime(share));
 const wait = (figures, which) =>
   figures.seconds_to_acknowledge ? duration(figures.seconds_to_acknowledge[which] * SECOND) : "–";
 const aboutAlarm = ({ alarm_id, message }) =>
   alarm_id ? h("a", { href: toAlarm(alarm_id) }, prose(message)) : prose(message);
+// Under the monitor's name, since a column would be too narrow on paper for a historian's tag.
+const withCulprit = (unit) => ({
+  ...unit,
+  remark: unit.top_tags.length > 0 && h("small", `Most blamed: ${unit.top_tags[0].tag}`),
+});
 
 export function reportSections(report, everyRow) {
-  const { from, to, fleet, monitors } = report;
+  const { fleet, monitors, attention } = report;
+  const period = { from: wallTime(report.from), to: wallTime(report.to) };
   const alarmsOf = ({ monitor, alarms }) =>
-    h("a", { href: toAlarms({ show: "all", monitor, from: wallTime(from), to: wallTime(to) }) }, number(alarms));
+    h("a", { href: toAlarms({ show: "all", monitor, ...period }) }, number(alarms));
 
   /** `columns` has, by heading, a function from an item to its cell. */
   function section(title, note, items, columns, total = items.length) {
@@ -26,7 +33,7 @@ export function reportSections(report, everyRow) {
     const row = (item) =>
       h(
         "tr",
-        h("th", { scope: "row" }, h("a", { href: toMonitor(item.monitor) }, item.monitor)),
+        h("th", { scope: "row" }, h("a", { href: toMonitor(item.monitor) }, item.monitor), item.remark),
         Object.entries(columns).map(([heading, cell]) =>
           h(heading[0] === "#" ? "td.number" : "td", { "data-label": heading.replace("#", "") }, cell(item)),
         ),
@@ -37,23 +44,25 @@ export function reportSections(report, everyRow) {
   }
 
   const blind = monitors.filter((unit) => unit.share_unwatched > 0);
+  const reasons = [...Map.groupBy(attention, (need) => need.reason)].map(
+    ([reason, needs]) => `${capitalised(reason)}: ${number(needs.length)}.`,
+  );
   return [
     summary(fleet),
-    section("Needing attention", "As things stood when this report was made.", report.attention, {
+    section("Needing attention", ["When this report was made.", ...reasons].join(" "), attention, {
       Reason: (need) => h("span.time", capitalised(need.reason)),
       Why: aboutAlarm,
     }),
     section(
       "Worst units",
       "By the time with an active process alarm. Alarms are of every kind.",
-      monitors.filter((unit) => unit.alarms > 0),
+      monitors.filter((unit) => unit.alarms > 0).map(withCulprit),
       {
         "In alarm": (unit) => meter(unit.share_in_alarm),
         "#Time": (unit) => time(unit.seconds_in_alarm),
         "#Alarms": alarmsOf,
         "#Unacknowledged": (unit) => number(unit.unacknowledged),
         "#Median wait": (unit) => wait(unit, "median"),
-        "First to blame": (unit) => unit.top_tags[0]?.tag ?? "–",
       },
     ),
     section("Worst tags", "By the alarms in which the tag was first to blame.", report.top_tags, {
@@ -91,7 +100,7 @@ function summary(fleet) {
   const details = (lines) => lines.map(([name, value]) => h("small", `${capitalised(name)}: ${value}`));
   const causes = CAUSES.filter((cause) => seconds[cause]).map((cause) => [
     cause,
-    percent((fleet.share_unwatched * seconds[cause]) / unwatched),
+    ofTime((fleet.share_unwatched * seconds[cause]) / unwatched),
   ]);
   const kinds = Object.entries(fleet.by_kind).sort((a, b) => b[1] - a[1]);
   const waits = [
@@ -102,8 +111,8 @@ function summary(fleet) {
     "section.panel",
     facts({
       Monitors: number(fleet.monitors),
-      "Time in alarm": percent(fleet.share_in_alarm),
-      Unwatched: [percent(fleet.share_unwatched), details(causes)],
+      "Time in alarm": ofTime(fleet.share_in_alarm),
+      Unwatched: [ofTime(fleet.share_unwatched), details(causes)],
       Alarms: [number(fleet.alarms), details(kinds.map(([kind, alarms]) => [kind, number(alarms)]))],
       "Median time to acknowledge": [wait(fleet, "median"), details(waits)],
     }),
