@@ -10,7 +10,7 @@ def test_the_report_has_the_worst_units_first_as_tables_or_as_json(eigenwatch, s
         server.trained(name, policy={"on_delay": 1, "off_delay": 1}).send(table(timeline(pattern), FIRST))
 
     text = eigenwatch("report", *PERIOD, "--limit", 1).text
-    assert text.startswith("Fleet report from 2023-01-26 00:00:00 to 2023-01-26 00:00:10 UTC")
+    assert text.startswith("Fleet report from 2023-01-26T00:00:00Z to 2023-01-26T00:00:10Z")
     *_, worst, note = text.split("Worst units")[1].split("\n\n")[0].splitlines()
     assert worst.split() == ["report", "bad", "60.0%", "2", "2", "-", "FI-101"]
     assert note == "Raise --limit to see 1 more."

@@ -7,7 +7,7 @@ import pytest
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm
-from eigenwatch.storage import alarms, monitors, schema
+from eigenwatch.storage import alarms, monitors, schema, upkeep
 from eigenwatch.storage.database import Database
 from tests.harness import (
     START,
@@ -95,6 +95,9 @@ def plant(request, tmp_path_factory):
             add_alarm(db, mill, "drift", 90, None, "FI-4")
             backdate(db, pump, 50)
             backdate(db, idle, 0)
+            offered = monitors.find(db, "pump").id
+            upkeep.save_try(db, offered, upkeep.Try(at(90), 47, None, None))
+            upkeep.replace_candidate(db, offered, version=2, against=1, offer={"version": 2})
         yield server
 
 
@@ -158,7 +161,12 @@ def test_tags_are_told_apart_by_monitor(report):
 
 def test_attention_is_about_the_present(plant, report):
     needs = [(need["reason"], need["monitor"]) for need in report["attention"] if need["reason"] != "warning"]
-    assert needs == [("standing_alarm", "kiln"), ("standing_alarm", "mill"), ("no_data", "idle")]
+    assert needs == [
+        ("candidate", "pump"),
+        ("standing_alarm", "kiln"),
+        ("standing_alarm", "mill"),
+        ("no_data", "idle"),
+    ]
     assert plant.get("/v1/report", **period(-9, -8))["attention"] == report["attention"]
 
 
@@ -220,6 +228,16 @@ def test_a_new_monitor_does_not_inherit_the_outage_of_a_deleted_one(server):
     server.http.delete(unit.path).raise_for_status()
     server.trained(unit.name)
     assert latest(server, unit, datetime.now(UTC).isoformat()) == ({"no_data"}, ["no_data"])
+
+
+def test_time_whose_samples_retention_has_deleted_stays_watched(server):
+    unit = server.trained()
+    with closing(Database(server.database_url)) as database, database.write() as db:
+        backdate(db, unit, 0)
+    unit.send(hourly(0, 50))
+    unit.patch(policy={"retention_days": 1})
+    eventually(lambda: unit.get()["samples"] == 0)
+    assert by_name(server.get("/v1/report", **period(0, 100)), "share_unwatched")[unit.name] == 0.5
 
 
 def test_a_stale_model_needs_attention(server):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from eigenwatch.cli.reports import plain_time
 from eigenwatch.cli.terminal import print_table, say
 from eigenwatch.client import Json
 
@@ -12,7 +11,7 @@ Columns = dict[str, Callable[[Json], str]]  # by heading, how to write an item's
 
 def print_fleet_report(report: Json, limit: int) -> None:
     fleet = report["fleet"]
-    say(f"Fleet report from {plain_time(report['from'])} to {plain_time(report['to'])} UTC", "bold")
+    say(f"Fleet report from {report['from']} to {report['to']}", "bold")
     say(f"  Monitors        {fleet['monitors']:,}")
     say(f"  In alarm        {_percent(fleet['share_in_alarm'])} of the time")
     say(f"  Unwatched       {_unwatched(fleet)}")
