@@ -26,7 +26,8 @@ Figures = dict[str, Any]
 def fleet_report(store: Store, asked: Span) -> Figures:
     now = clock.now()
     period, fleet = _period(asked, now), overviews(store)
-    units, drifts, waits = [], [], [Summaries().waited]
+    units, waits = [], [Summaries().waited]
+    drifts: list[Figures] = []
     with store.read() as db:
         unwatched = unwatched_times(db, fleet, period)
         for monitor, found in _with_alarms(db, fleet, AlarmFilter(**period._asdict())):
