@@ -15,6 +15,7 @@ from eigenwatch.api.requests import MAX_COMMAND_BYTES
 from eigenwatch.api.routes import (
     alarms,
     backtests,
+    candidates,
     diagnosis,
     history,
     insight,
@@ -61,6 +62,7 @@ def create_app(service: Service) -> FastAPI:
         monitors,
         history,
         alarms,
+        candidates,
         diagnosis,
         insight,
         report,

@@ -12,6 +12,7 @@ import eigenwatch.monitoring.backtests.comparison
 import eigenwatch.monitoring.diagnosis.learning
 import eigenwatch.monitoring.training.isolation
 import eigenwatch.monitoring.training.preview
+import eigenwatch.monitoring.upkeep.schedule
 import eigenwatch.tables.formats.text
 
 __all__ = ["eigenwatch", "pyarrow", "scipy"]

@@ -8,7 +8,7 @@ import uuid
 from functools import partial
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.errors import ConflictError, InvalidError, TooLargeError
+from eigenwatch.domain.errors import ConflictError, EigenwatchError
 from eigenwatch.monitoring.fleet import is_stale
 from eigenwatch.monitoring.monitor import find_row, tally_of
 from eigenwatch.monitoring.store import Store
@@ -70,7 +70,9 @@ class Schedule:
         """Or else the reason why there is none."""
         try:
             return run_apart(partial(_giving_way, Retraining(self._database_url, name)), self._carry_on)
-        except (InvalidError, TooLargeError) as error:
+        except ConflictError:  # called off, which is no fault of the monitor's
+            raise
+        except EigenwatchError as error:
             return str(error).replace("\0", "")  # PostgreSQL refuses NUL
         except RuntimeError:
             log.exception("training a candidate failed", extra={"monitor": name})
