@@ -8,6 +8,7 @@ from statistics import median
 
 import sqlalchemy as sa
 
+from benchmarks.soak import processor_time
 from benchmarks.speed import servers
 from benchmarks.speed.plant import Batches, readings
 from benchmarks.speed.timing import heading, once, row, seconds, show
@@ -89,22 +90,24 @@ def fill(server):
 
 
 def measure(server, unit):
-    batches, firsts = Batches("arrow", 1), count(1000)
+    batches, firsts = Batches("arrow", 1), count(unit.get()["samples"])
 
     def score():
         unit.post("samples", batches.body(next(firsts))).raise_for_status()
 
-    heading("period", "alarms", "time", "a sample meanwhile: median", "slowest")
-    row("no report", "", "", show(seconds(score)), show(max(once(score) for _ in range(100))))
+    heading("period", "alarms", "time", "the service's processor", "a sample meanwhile: median", "slowest")
+    row("no report", "", "", "", show(seconds(score)), show(max(once(score) for _ in range(100))))
     for name, days in {"a week": 7, "a month": 30, "the year": 366}.items():
         query = {"from": clock.rfc3339(clock.now() - days * clock.DAY)}
+        before = processor_time(server)
         alone = once(lambda query=query: server.get("/v1/report", **query))
+        used = processor_time(server) - before
         with ThreadPoolExecutor(1) as reader:
             report, waits = reader.submit(server.get, "/v1/report", **query), []
             while not report.done():
                 waits.append(once(score))
         alarms = report.result()["fleet"]["alarms"]
-        row(name, f"{alarms:,}", show(alone), show(median(waits)), show(max(waits)))
+        row(name, f"{alarms:,}", show(alone), show(used), show(median(waits)), show(max(waits)))
 
 
 def main():
