@@ -66,7 +66,8 @@ def _narrate(port: int | None) -> None:
 
         say("Training on two hours of normal operation of a simulated reactor.", "bold")
         reactor = feed.ReactorFeed()
-        reports.print_card(feed.MONITOR, client.train(feed.MONITOR, reactor.history()))
+        card = client.run_job(monitor_path(feed.MONITOR, "models"), reactor.history(), None, None)
+        reports.print_card(feed.MONITOR, card)
         say()
         say("Learning the faults that the plant has seen before.", "bold")
         card = client.train_classifier(feed.MONITOR, reactor.past_faults(), {"label": feed.LABEL})

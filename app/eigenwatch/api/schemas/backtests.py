@@ -152,6 +152,7 @@ class Evaluation(Reply):
 class BacktestSummary(BatchSummary):
     """With `rows=false`."""
 
+    timed: bool = Field(description="False if the table had no times; the reply's then only number its rows.")
     evaluation: Evaluation
 
 
@@ -174,4 +175,4 @@ class Comparison(BaseModel):
 def backtest_reply(judged: Judged, *, with_rows: bool) -> Response:
     evaluation = Evaluation.model_validate(judged.evaluation).model_dump(mode="json")
     rows: dict[str, Any] = verdicts_of(judged.receipt.outcome.answer) if with_rows else {}
-    return array_reply(summary_of(judged.receipt) | {"evaluation": evaluation} | rows)
+    return array_reply(summary_of(judged.receipt) | {"timed": judged.timed, "evaluation": evaluation} | rows)

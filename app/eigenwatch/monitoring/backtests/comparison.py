@@ -53,7 +53,7 @@ class Comparison:
             name = f"version {version}" if version else method
             scoring = partial(report, next(numbers), f"Backtesting {name}")
             scoring(0)
-            receipt, evaluation = self.trial.judge(monitor, read(monitor.watch), scoring)
+            receipt, evaluation, _ = self.trial.judge(monitor, read(monitor.watch), scoring)
             return Candidate(version, method, evaluation, receipt.warnings)
 
         found = [judge(each, each.watch.version, each.watch.model.card["method"]) for each in self.versions]

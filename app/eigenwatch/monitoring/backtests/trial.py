@@ -21,6 +21,7 @@ from eigenwatch_models.arrays import Progress
 class Judged(NamedTuple):
     receipt: Receipt
     evaluation: Evaluation
+    timed: bool  # False if the table had no times
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Trial:
         evaluation = evaluate(played, self.failures)
         alarms = [replace(alarm, monitor=monitor.name) for alarm in played.alarms]
         warnings = warnings + warn_of(played.outcome) + _unwatched(evaluation, rows)
-        return Judged(Receipt(monitor.name, played.watch, played.outcome, alarms, warnings), evaluation)
+        receipt = Receipt(monitor.name, played.watch, played.outcome, alarms, warnings)
+        return Judged(receipt, evaluation, timed)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A small client for the service's HTTP API, shared by the command line and the demo."""
+"""Plain calls to the service's HTTP API: bytes and JSON in, JSON out."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -8,16 +8,24 @@ from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
+import orjson
 
-from eigenwatch.domain.errors import EigenwatchError, InvalidError, UnavailableError
+from eigenwatch.domain.errors import (
+    EigenwatchError,
+    ForbiddenError,
+    InvalidError,
+    NotFoundError,
+    UnavailableError,
+)
 
 Json = dict[str, Any]
 Options = Mapping[str, Any]  # query parameters; None leaves the choice to the service
-_Listener = Callable[[str, float], None] | None
+Listener = Callable[[str, float], None] | None  # hears a job's stage and the share done
 
 _TIMEOUT = httpx.Timeout(600, connect=5)  # a large table takes minutes, a live host answers at once
 _POLL_SECONDS = 0.1
-_PAGE_SIZE = 100
+_PAGE_SIZE = 1000
+_REFUSALS = {403: ForbiddenError, 404: NotFoundError}
 
 
 @dataclass(frozen=True)
@@ -29,10 +37,7 @@ class TableFile:
     content_type: str
 
 
-_NO_TABLE = TableFile((), 0, "text/csv")
-
-
-class Client:
+class Connection:
     """Calls one service. Any failure is an `EigenwatchError` that carries the service's explanation."""
 
     def __init__(self, url: str, token: str | None = None) -> None:
@@ -58,24 +63,6 @@ class Client:
         except httpx.TransportError:
             return False
 
-    def train(
-        self, monitor: str, table: TableFile, options: Options | None = None, on_progress: _Listener = None
-    ) -> Json:
-        """Return the new model's card. `on_progress` hears the stage and the share done meanwhile."""
-        return self.run_job(monitor_path(monitor, "models"), table, options, on_progress)
-
-    def train_classifier(
-        self, monitor: str, table: TableFile | None, options: Options, on_progress: _Listener = None
-    ) -> Json:
-        """As `train`. There is no table where `options` name another source."""
-        return self.run_job(monitor_path(monitor, "classifiers"), table or _NO_TABLE, options, on_progress)
-
-    def classify(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
-        return self.upload(monitor_path(monitor, "classify"), table, options)
-
-    def select_sensors(self, table: TableFile, options: Options) -> Json:
-        return self.upload("/v1/sensor-selection", table, options)
-
     def listing(self, path: str, filters: Options, limit: int) -> Json:
         """The first `limit` items as one page, however many pages that takes."""
         items: list[Json] = []
@@ -88,14 +75,7 @@ class Client:
             if cursor is None or len(items) >= limit:
                 return {"items": items, "next": cursor}
 
-    def comment(self, alarm_id: int, text: str) -> Json:
-        return self.call("POST", f"/v1/alarms/{alarm_id}/comments", json={"comment": text})
-
-    def accept(self, alarm_id: int, comment: str | None = None) -> Json:
-        """Make the alarm's state normal. Return the alarm, once the new version is live."""
-        return self.call("POST", f"/v1/alarms/{alarm_id}/accept", json={"comment": comment})
-
-    def run_job(self, path: str, table: TableFile, options: Options | None, on_progress: _Listener) -> Json:
+    def run_job(self, path: str, table: TableFile, options: Options | None, on_progress: Listener) -> Json:
         job = self.upload(path, table, options, prefer="respond-async")
         while job["state"] == "running":
             if on_progress:
@@ -112,6 +92,16 @@ class Client:
         return self.call("POST", path, options, content=table.chunks, headers=headers)
 
     def call(self, method: str, path: str, options: Options | None = None, **request: Any) -> Json:
+        response = self._request(method, path, options, **request)
+        with suppress(ValueError):
+            if isinstance(reply := orjson.loads(response.content), dict):
+                return reply
+        raise self._foreign(response)
+
+    def download(self, path: str) -> bytes:
+        return self._request("GET", path, None).content
+
+    def _request(self, method: str, path: str, options: Options | None, **request: Any) -> httpx.Response:
         query = {name: value for name, value in (options or {}).items() if value is not None}
         try:
             response = self._http.request(method, path, params=query, **request)
@@ -127,22 +117,25 @@ class Client:
         except httpx.RequestError as error:
             raise UnavailableError(f"The service at {self._url} did not answer ({error}).") from error
 
+        if response.is_success:
+            return response
         with suppress(ValueError):
             match response.json():
-                case dict() as reply if response.is_success:
-                    return reply
                 case {"detail": str(detail)}:
-                    raise EigenwatchError(detail)
-        raise EigenwatchError(
+                    raise _REFUSALS.get(response.status_code, EigenwatchError)(detail)
+        raise self._foreign(response)
+
+    def _foreign(self, response: httpx.Response) -> EigenwatchError:
+        return EigenwatchError(
             f"{self._url} answered {response.status_code} {response.reason_phrase}, "
             "but not as Eigenwatch does. Check the address and any proxy in between."
         )
 
 
-def monitor_path(monitor: str, resource: str) -> str:
+def monitor_path(monitor: str, resource: str = "") -> str:
     if not monitor.strip(".") or "/" in monitor:  # these would address another resource
         raise InvalidError(f"{monitor!r} cannot name a monitor; use a name such as 'reactor-1'.")
-    return f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}"
+    return f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}".removesuffix("/")
 
 
 def _parse_url(url: str) -> httpx.URL:
