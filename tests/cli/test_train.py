@@ -25,6 +25,19 @@ def test_a_first_model_goes_live_and_its_card_names_what_was_dropped(eigenwatch,
     assert f"XS-100: {card['dropped_tags']['XS-100']}" in text
 
 
+def test_the_card_forecasts_false_alarms_and_each_tags_smallest_bias(eigenwatch, server, csv_file):
+    unit, upset = server.unit(), NORMAL.copy()
+    upset[300:310, 0] += 30 * upset[:, 0].std()
+
+    text = eigenwatch("train", unit.name, csv_file(upset), "--method", "pca").text
+
+    forecast = unit.get("models/1")["forecast"]
+    assert f"Expect about {forecast['false_alarms']['expected']:,g} false alarms " in text
+    assert f"to {forecast['false_alarms']['high']:,g} is likely" in text
+    rows = [line.split()[:2] for line in text.splitlines()]
+    assert all([tag, f"{bias:g}"] in rows for tag, bias in forecast["smallest_biases"].items())
+
+
 def test_a_later_model_goes_live_only_when_asked(eigenwatch, server, csv_file):
     unit = server.trained()
     command = ("train", unit.name, csv_file(NORMAL), "--method", "pca")

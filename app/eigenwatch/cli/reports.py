@@ -8,6 +8,7 @@ from eigenwatch.client import Json
 
 _TAGS_PER_ALARM = 3
 _ALARMS_PER_FILE = 20
+_TAGS_PER_CARD = 60
 
 
 def print_card(monitor: str, card: Json) -> None:
@@ -19,7 +20,31 @@ def print_card(monitor: str, card: Json) -> None:
     say(f"  Limits      {', '.join(f'{name} {_number(limit)}' for name, limit in card['limits'].items())}")
     for sentence in card.get("summary") or ():
         say(sentence)
+    if card.get("forecast"):
+        _print_forecast(card["forecast"], card["tag_reports"])
     print_cautions(card)
+
+
+def _print_forecast(forecast: Json, reports: Json) -> None:
+    if found := forecast["false_alarms"]:
+        per = "a week" if found["per"] == "week" else f"in {found['per']}"
+        expected, low, high = (f"{found[name] or 0:,.10g}" for name in ("expected", "low", "high"))
+        rate = f"about {expected}" if found["expected"] else f"up to {high}"
+        spread = f"; anything from {low} to {high} is likely" if found["expected"] else ""
+        say()
+        say(f"Expect {rate} false alarms {per}{spread}.", "bold")
+    if biases := list(forecast["smallest_biases"].items()):
+        say()
+        say(f"A lasting bias of this size alarms within {forecast['within']} samples, nine times in ten:")
+        print_table(
+            ("Tag", "Smallest bias", "Unit"),
+            (
+                (tag, _number(bias) if bias else "none alarms", reports[tag]["unit"] or "")
+                for tag, bias in biases[:_TAGS_PER_CARD]
+            ),
+        )
+    if len(biases) > _TAGS_PER_CARD:
+        say(f"These are the first of {len(biases):,} tags; --json gives them all.", "dim")
 
 
 def print_scores(scores: Json, *, stored: bool) -> None:

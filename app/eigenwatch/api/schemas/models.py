@@ -9,6 +9,7 @@ from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.domain import clock
 from eigenwatch.domain.policy import RunCondition, SettlingTime
 from eigenwatch.monitoring.training.preparation import RowFilter
+from eigenwatch.monitoring.watch.forecast import Forecast
 from eigenwatch.monitoring.watch.profile import TagReport
 from eigenwatch_models import METHODS, Options
 
@@ -90,7 +91,7 @@ class ModelCard(Versioned):
     """What was trained, on what, and how far to trust it."""
 
     components: int = Field(examples=[11])
-    alpha: float = Field(examples=[0.01])
+    alpha: float = Field(description="The share of samples over a limit that was aimed at.", examples=[0.01])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
     limit_kind: Literal["calibrated", "theory"]
     context: list[str] = Field([], description="The tags that explain the others and are never blamed.")
@@ -99,7 +100,14 @@ class ModelCard(Versioned):
     smoothing: float | None
     summary: list[str] = Field(description="What was chosen and why, in sentences.")
     set_aside: list[dict[str, Any]] = Field(description="Upsets that it did not learn from: rows and times.")
-    held_out_false_alarm_rate: float | None = Field(examples=[0.008])
+    held_out_false_alarm_rate: float | None = Field(
+        description="The share over the limits of the rows that set them. It is no forecast.",
+        examples=[0.008],
+    )
+    forecast: Forecast | None = Field(
+        None,
+        description="What to expect in service; null for a model from the library or an earlier release.",
+    )
     rows: int = Field(examples=[500])
     period: float | None = Field(description="Seconds between samples.", examples=[180])
     aligned: bool = Field(description="Whether readings are put on a grid of that period.")

@@ -16,6 +16,11 @@ import {
 } from "../lib/format.js";
 import { facts, hint, panel, sentences, table, warnings } from "./layout.js";
 
+function falseAlarms({ per, expected, low, high }) {
+  const rate = expected ? `${number(expected)} (${number(low)} to ${number(high)})` : `up to ${number(high)}`;
+  return `${rate} per ${per}`;
+}
+
 export function modelFacts(card) {
   const limits = Object.entries(card.limits).map(([key, limit]) => `${statisticName(key)} ${number(limit)}`);
   return [
@@ -30,9 +35,8 @@ export function modelFacts(card) {
       Lags: card.lags > 0 && count(card.lags, "sample"),
       Smoothing: card.smoothing && `half-life of ${count(card.smoothing, "sample")}`,
       [card.limit_kind === "theory" ? "Limits, from theory" : "Limits, calibrated"]: limits.join(" · "),
-      "Normal samples over a limit": `${percent(card.alpha)} allowed`,
-      "Held-out samples over a limit":
-        card.held_out_false_alarm_rate != null && percent(card.held_out_false_alarm_rate),
+      "Normal samples over a limit": `${percent(card.alpha)} aimed at`,
+      "False alarms to expect": card.forecast?.false_alarms && falseAlarms(card.forecast.false_alarms),
       "Runs while": card.run_condition,
       "Times included": card.options?.include?.join(", "),
       "Times left out": card.options?.omit?.join(", "),
