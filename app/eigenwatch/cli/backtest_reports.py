@@ -11,7 +11,7 @@ _NOTABLE = 0.01  # of the quiet time
 _FIGURES: dict[str, Callable[[Json], str]] = {
     "False alarms a week": lambda figures: _number(figures["alarms_per_week"], ".2f"),
     "False alarms": lambda figures: _number(figures["false_alarms"], ","),
-    "Quiet days": lambda figures: _number(figures["quiet_days"], ",.2f"),
+    "Quiet time": lambda figures: _lasting(figures["quiet_days"] * 86_400) if figures["quiet_days"] else "-",
     "In alarm while quiet": lambda figures: _number(figures["share_in_alarm"], ".1%"),
     "Drift alarms": lambda figures: _number(figures["drift_alarms"], ","),
     "Sensor alarms": lambda figures: _number(figures["sensor_alarms"], ","),

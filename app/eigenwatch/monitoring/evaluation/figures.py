@@ -78,9 +78,8 @@ def evaluate(replay: Replay, failures: Failures = NO_FAILURES) -> Evaluation:
     lasting = _durations(rows.times, period) if replay.timed else np.full(len(rows), period or 1)
     quiet = lasting * (running & failures.quiet(rows.times))
     quiet_time, has_clock = int(quiet.sum()), bool(replay.timed or period)
-    learnt = within(
-        rows.times, [Span(profile.trained_from or clock.END, profile.trained_to or clock.BEGINNING)]
-    )
+    first, last = profile.trained_from, profile.trained_to
+    learnt = within(rows.times, [] if first is None or last is None else [Span(first, last)])
 
     def share(among: Flags) -> float | None:
         return int(quiet[among].sum()) / quiet_time if quiet_time else None
