@@ -14,7 +14,6 @@ from eigenwatch.monitoring.backtests.comparison import Candidate, Comparison
 from eigenwatch.monitoring.backtests.trial import Backtest
 from eigenwatch.monitoring.monitor import Monitor, with_version
 from eigenwatch.monitoring.store import Store
-from eigenwatch.monitoring.training.isolation import run_apart
 
 router = new_router("backtests")
 
@@ -36,7 +35,7 @@ async def post_backtest(
 
     def run() -> Response:
         (monitor,) = _versions(service.store, name, [query.version])
-        judged = run_apart(Backtest(monitor, source, query.trial(monitor.watch)), lambda done, stage: None)
+        judged = Backtest(monitor, source, query.trial(monitor.watch)).run()
         return schemas.backtest_reply(judged, with_rows=query.rows)
 
     return await asyncio.to_thread(run)

@@ -1,6 +1,7 @@
 """A backtest of one version: the live path from a fresh state, judged against the known failures."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from eigenwatch.domain import clock
@@ -11,10 +12,19 @@ from eigenwatch.monitoring.evaluation.failures import Failures
 from eigenwatch.monitoring.evaluation.figures import Evaluation, evaluate
 from eigenwatch.monitoring.evaluation.operator import Operator
 from eigenwatch.monitoring.evaluation.replay import replay
-from eigenwatch.monitoring.ingest.delivery import Receipt, Samples, arrival_stamps, read_samples, warn_of
+from eigenwatch.monitoring.ingest.delivery import (
+    BULK_CELLS,
+    Receipt,
+    Samples,
+    arrival_stamps,
+    read_samples,
+    warn_of,
+)
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
+from eigenwatch.monitoring.training.isolation import run_apart
+from eigenwatch.tables import is_compressed
 from eigenwatch_models.arrays import Progress
 
 
@@ -60,6 +70,15 @@ class Backtest:
     monitor: Monitor  # with the version to try
     source: Upload | Stored
     trial: Trial
+
+    def run(self) -> Judged:
+        """In a process of its own, unless starting one would cost more than the work."""
+        source = self.source
+        is_small = (
+            isinstance(source, Upload) and source.cells <= BULK_CELLS and not is_compressed(source.body)
+        )
+        run = self if is_small and not self.trial.patience else partial(run_apart, self)
+        return run(lambda done, stage: None)
 
     def __call__(self, progress: Progress) -> Judged:
         return self.trial.judge(self.monitor, read_samples(self.monitor.watch, self.source), progress)
