@@ -21,7 +21,6 @@ from threadpoolctl import threadpool_limits
 from eigenwatch import connectors, logs
 from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
-from eigenwatch.api.routes import notifications
 from eigenwatch.configuration import load_configuration
 from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
@@ -97,10 +96,7 @@ def worker() -> FastAPI:
     _before_shutdown(service.events.release_pollers)
     _before_shutdown(partial(service.trainer.stop_in, service.settings.drain_seconds - SECONDS_TO_ANSWER))
     when_orphaned(partial(signal.raise_signal, signal.SIGTERM))  # or it would keep the port from a restart
-    app = create_app(service)
-    app.state.notifier = notifier
-    app.include_router(notifications.router)
-    return app
+    return create_app(service, notifier)
 
 
 def _own_url(host: str, port: int) -> str:

@@ -1,6 +1,8 @@
 """From a fault in the samples to a mail server and a webhook."""
 
 import re
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack
 
@@ -159,6 +161,17 @@ def test_what_a_target_missed_shows_as_its_backlog_and_comes_in_order_when_it_is
     assert [int(title.split()[3]) for title in hook.titles("outage")] == [a["id"] for a in unit.alarms()]
     assert site.metric("eigenwatch_notification_failing", **labels) == 0
     assert site.metric("eigenwatch_notification_last_success_timestamp_seconds", **labels) > 0
+
+
+def test_the_test_command_says_what_became_of_each_message(site, mail):
+    command = [sys.executable, "-m", "eigenwatch", "test-notifications", "shift", f"--url={site.url}"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+
+    outcomes = {line.split()[1]: line for line in ended.stdout.splitlines()[2:]}
+    assert (ended.returncode, list(outcomes)) == (1, ["dead", "mail", "mail.2", "locked"])
+    assert "The connection was refused." in outcomes["dead"]
+    assert "Sent." in outcomes["mail.2"]
+    assert [letter["To"] for letter in mail.mails("test notification")] == ["ann@example.com"]
 
 
 def test_a_test_can_name_only_a_route_of_the_file(site, server):

@@ -22,6 +22,7 @@ from eigenwatch.api.routes import (
     jobs,
     models,
     monitors,
+    notifications,
     probes,
     report,
     samples,
@@ -30,12 +31,13 @@ from eigenwatch.api.routes import (
 from eigenwatch.api.timing import Timing
 from eigenwatch.console.serving import serve_console
 from eigenwatch.monitoring.service import Service
+from eigenwatch.notifications.notifier import Notifier
 
 _DESCRIPTION = """Learns a unit's normal operation from its own history, scores live samples against it,
 and raises few, true, explained alarms. Start by posting a table of normal data to a monitor's `models`."""
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service, notifier: Notifier) -> FastAPI:
     app = FastAPIOffline(  # /docs brings its own scripts, for plant networks without internet
         title="Eigenwatch",
         version=version("eigenwatch"),
@@ -48,6 +50,7 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lambda _: service.running(),
     )
     app.state.service = service
+    app.state.notifier = notifier
     answer_errors(app)
     # A request passes through these from the last to the first.
     app.add_middleware(samples.Direct)
@@ -66,6 +69,7 @@ def create_app(service: Service) -> FastAPI:
         diagnosis,
         insight,
         report,
+        notifications,
         tokens,
         probes,
     ):

@@ -9,7 +9,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from eigenwatch.cli import alarms, backtest, backup, candidates, demo, diagnosis, score, serve, train
+from eigenwatch.cli import (
+    alarms,
+    backtest,
+    backup,
+    candidates,
+    demo,
+    diagnosis,
+    notifications,
+    score,
+    serve,
+    train,
+)
 from eigenwatch.domain.errors import EigenwatchError
 
 app = typer.Typer(
@@ -19,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, serve, train, score, backtest, alarms, candidates, diagnosis, backup):
+for module in (demo, serve, train, score, backtest, alarms, candidates, diagnosis, notifications, backup):
     app.add_typer(module.commands)
 
 
