@@ -65,7 +65,7 @@ def hourly(first, last):
     return table(timeline("." * (last - first + 1)), seconds=range(first * HOUR, last * HOUR + 1, HOUR))
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def plant(request, tmp_path_factory):
     """A service of its own, as the fleet's figures are of every monitor."""
     folder = tmp_path_factory.mktemp("report")
