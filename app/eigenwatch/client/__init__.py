@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 __all__ = ["Client", "Json", "Options", "TableFile", "monitor_path"]
 
 _NO_TABLE = TableFile((), 0, "text/csv")
-_HISTORY_PAGE = 100_000  # rows
+_HISTORY_PAGE = 20_000  # rows
+_CHUNK_BYTES = 2**20  # httpx copies what is left of a chunk after each write to the socket
 
 
 class Client(Connection):
@@ -143,4 +144,6 @@ class Client(Connection):
 
 def _as_file(body: Body) -> TableFile:
     """The service tells the format from the first bytes."""
-    return TableFile([body.content], len(body.content), "application/octet-stream")
+    size = len(body.content)
+    chunks = (body.content[at : at + _CHUNK_BYTES] for at in range(0, size, _CHUNK_BYTES))
+    return TableFile(chunks, size, "application/octet-stream")
