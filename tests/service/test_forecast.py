@@ -68,6 +68,19 @@ def test_a_short_trial_without_an_alarm_promises_next_to_nothing(server):
     assert "raised no alarm" in card["summary"][-1]
 
 
+def test_an_outage_does_not_count_as_a_time_without_alarms(server):
+    values = unit_rows(400, 1)
+    whole = server.unit().train(table(values, tags=NAMES))["forecast"]["false_alarms"]
+    values[250:, 1:] = np.nan
+    found = server.unit().train(table(values, tags=NAMES))["forecast"]["false_alarms"]
+    assert found["high"] == pytest.approx(whole["high"] * 200 / 50, rel=0.15)
+
+
+def test_a_feed_that_comes_in_short_bursts_has_biases_too(server):
+    body = table(unit_rows(400, 1), tags=NAMES, seconds=np.arange(400) + np.arange(400) // 4 * 100)
+    assert all(server.unit().train(body)["forecast"]["smallest_biases"][tag] for tag in NAMES)
+
+
 def test_rows_too_few_to_halve_still_train(server):
     card = server.unit().train(table(unit_rows(24, 1), tags=NAMES))
     assert (card["forecast"]["false_alarms"], card["forecast"]["smallest_biases"]) == (None, {})

@@ -111,7 +111,8 @@ def _alarms(model: Model, policy: Policy, moments: Moments, tags: Indices, sizes
     severity[scores.exceeded] = modes.severity(
         scores.statistics[scores.exceeded], scores.modes[scores.exceeded]
     )
-    marks = Marks(scores.scorable, scores.exceeded, np.zeros_like(before), restarts, before, severity)
+    never = np.zeros_like(before)  # a gap in so calm a stretch is the feed's rhythm, which restarts no delay
+    marks = Marks(scores.scorable, scores.exceeded, never, never, before, severity)
     return np.asarray(apply_delays(marks, policy, Delays())[0].reshape(count, length).any(axis=1))
 
 

@@ -36,9 +36,9 @@ def false_alarms(earlier: Watch, later: Rows, *, timed: bool) -> FalseAlarms | N
     """What the watch makes of the later rows, as a forecast; None if it can score none of them."""
     trial = replay(earlier, later, timed=timed)
     figures, rows = evaluate(trial), int(np.count_nonzero(~trial.outcome.live.unscorable))
-    if figures.share_in_alarm is None:
+    if not rows or figures.share_in_alarm is None or figures.share_unscorable is None:
         return None
-    length = figures.quiet_days / 7 if figures.quiet_days else rows / 1000
+    length = figures.quiet_days / 7 * (1 - figures.share_unscorable) if figures.quiet_days else rows / 1000
     counts = _by_stretch([alarm.raised_at for alarm in trial.process_alarms], later.times)
     low, high = count_range(counts)
     return FalseAlarms(
@@ -66,7 +66,7 @@ def count_range(counts: Sequence[int]) -> tuple[float, float]:
 def describe(found: FalseAlarms | None) -> str:
     """For the card's summary."""
     if found is None:
-        return "False alarms cannot be forecast, since half of these rows are too few for a trial."
+        return "False alarms cannot be forecast, since half of these rows say too little for a trial."
     trial = f"In a trial, a model of the first half of the rows watched the other {found.trial_rows:,}"
     if not found.trial_alarms:
         return f"{trial} and raised no alarm. That only bounds the false alarms; a longer record says more."
