@@ -51,7 +51,7 @@ def serve(host: str, port: int, workers: int) -> None:
     with closing(Database(settings.database_url.get_secret_value(), MIGRATION_SECONDS)) as database:
         migrate(database)
         revoke_unvouched(Store(database))
-    if settings.public_url is None:
+    if not settings.public_url:
         os.environ["EIGENWATCH_PUBLIC_URL"] = _own_url(host, port)
     if database.is_sqlite and workers > 1:
         workers = 1

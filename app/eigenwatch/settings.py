@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, FilePath, HttpUrl, SecretStr, ValidationError
+from pydantic import Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from eigenwatch.domain.errors import InvalidError
@@ -22,7 +22,7 @@ class Settings(BaseSettings):
     max_body_bytes: int = Field(2048 * MEBIBYTE, gt=0)
     drain_seconds: int = Field(25, ge=5, le=86_400)  # within the 30 that orchestrators commonly allow
     config: Path | None = None  # the TOML file; see configuration.py
-    public_url: HttpUrl | None = None  # of the console, for links; `serve` puts in its own address
+    public_url: str = Field("", pattern=r"^(https?://[^\s@?#]+)?$")  # for links; `serve` puts in its own
 
     mqtt_url: SecretStr | None = None  # turns the connector on; secret, in case a password is put in it
     mqtt_username: str | None = None

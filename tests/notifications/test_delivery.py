@@ -94,6 +94,7 @@ def test_a_mail_has_the_culprit_its_value_and_a_link_whatever_other_targets_do(s
     assert letter["To"] == "ann@example.com"
     assert letter["Subject"] == f"reactor 1: process alarm {alarm['id']} raised (high priority)"
     assert f"{tag} reads 250.5 {its_unit}, expected " in letter.get_content()
+    assert "(0% of the blame)" not in letter.get_content()
     assert letter.get_content().split()[-1] == f"https://plant.example.com/watch/#/alarms/{alarm['id']}"
     for target, cause in {"dead": "connection was refused", "mail": "recipient", "locked": "login"}.items():
         assert cause in eventually(lambda target=target: state(site, "shift", target)["failure"])

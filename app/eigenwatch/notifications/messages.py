@@ -13,6 +13,7 @@ from eigenwatch.domain.alarm import Alarm
 from eigenwatch.storage.events import Event
 
 CULPRITS = 3
+LEAST_SHARE = 0.005  # of the blame; less would show as 0%
 DIGEST_LINES = 200
 
 Tone = Literal["info", "success", "warning", "failure"]  # chats show it as a colour
@@ -91,7 +92,7 @@ def _account(event: Event, alarm: Alarm | None) -> Iterator[str]:
 def _culprits(event: Event, alarm: Alarm | None) -> Iterator[str]:
     if alarm:
         blamed = (event.type == "raised" and alarm.first_out) or alarm.contributions
-        yield from map(_culprit, blamed[:CULPRITS])
+        yield from (_culprit(tag) for tag in blamed[:CULPRITS] if tag["share"] > LEAST_SHARE)
 
 
 def _culprit(blamed: dict[str, Any]) -> str:

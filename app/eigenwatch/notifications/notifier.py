@@ -39,9 +39,9 @@ class TargetState(NamedTuple):
 
 
 class Notifier:
-    def __init__(self, database: Database, routes: Mapping[str, Route], public_url: object) -> None:
+    def __init__(self, database: Database, routes: Mapping[str, Route], public_url: str) -> None:
         self._database = database
-        self._console = str(public_url).rstrip("/")
+        self._console = public_url.rstrip("/")
         self._targets = [target for name, route in routes.items() for target in _targets(name, route)]
         self._runners = [Runner(database, t.lease, partial(self._serve, t)) for t in self._targets]
 
