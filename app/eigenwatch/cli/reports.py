@@ -29,10 +29,14 @@ def _print_forecast(forecast: Json, reports: Json) -> None:
     if found := forecast["false_alarms"]:
         per = "a week" if found["per"] == "week" else f"in {found['per']}"
         expected, low, high = (f"{found[name] or 0:,.10g}" for name in ("expected", "low", "high"))
-        rate = f"about {expected}" if found["expected"] else f"up to {high}"
-        spread = f"; anything from {low} to {high} is likely" if found["expected"] else ""
         say()
-        say(f"Expect {rate} false alarms {per}{spread}.", "bold")
+        if found["expected"]:
+            say(
+                f"Expect about {expected} false alarms {per}; anything from {low} to {high} is likely.",
+                "bold",
+            )
+        else:
+            say(f"No false alarm in the trial. One of this length rules out more than {high} {per}.", "bold")
     if biases := list(forecast["smallest_biases"].items()):
         say()
         say(f"A lasting bias of this size alarms within {forecast['within']} samples, nine times in ten:")

@@ -84,9 +84,8 @@ class Comparison:
         options = Options(method, alpha=inherited.alpha, outputs=outputs, context=context)
         rows = RowFilter(include=(Span(end=self.trial.after),), omit=self.trial.failures.disturbed)
         try:
-            trained = Training(self.source, options, inherited.exclude, rows, inherited, forecasts=False)(
-                progress
-            )
+            training = Training(self.source, options, inherited.exclude, rows, inherited, forecasts=False)
+            trained = training(progress)
         except (InvalidError, ModelError) as error:
             raise InvalidError(
                 f"`{method}` cannot be trained on the rows up to `train_until`. {error}"
