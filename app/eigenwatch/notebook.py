@@ -54,6 +54,8 @@ def backtest(
 
     An array has the columns of `model.tags`.
     """
+    if not isinstance(model, Model):
+        raise InvalidError("The first argument is a model, from `train` or `Model.load`; the table follows.")
     watch = _watch(model, policy or {})
     if isinstance(table, np.ndarray):
         table = pyarrow.table(list(as_values(table, model.tags).T), names=model.tags)
@@ -64,7 +66,7 @@ def backtest(
     judged = Backtest(monitor, Upload(body.content, None, query), query.trial(watch))(_unheard)
     reply = orjson.loads(backtest_reply(judged, with_rows=query.rows).body)
     pass_on_warnings(reply)
-    return Results(reply, zone)
+    return Results(reply, zone, body.row_numbers)
 
 
 def _watch(model: Model, policy: Mapping[str, Any]) -> Watch:

@@ -48,7 +48,7 @@ def test_nothing_to_draw_is_said_in_words(client, monitor):
         history.plot_contributions()
 
 
-def test_rows_without_times_are_drawn_by_their_positions(model):
-    results = notebook.backtest(model, eventful().reset_index(drop=True))
+def test_rows_without_times_are_drawn_by_the_frames_own_numbers(model):
+    results = notebook.backtest(model, eventful().reset_index(drop=True)[50:])
     assert results.plot(100, 150)[-1].get_xlim() == (100, 150)
     assert results.plot_contributions().get_title() == "Process alarm at row 124"

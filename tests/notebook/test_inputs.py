@@ -33,6 +33,7 @@ SHAPES = {
     "periods": lambda frame: frame.to_period(),
     "nanoseconds": lambda frame: frame.set_axis(frame.index.as_unit("ns")),
     "other dates": lambda frame: frame.rename_axis("when").assign(date=pd.Timestamp("2020-01-01")),
+    "the time of day too": lambda frame: frame.assign(time=frame.index.strftime("%H:%M")),
     "nullable": lambda frame: frame.astype("Float64"),
     "backed by Arrow": lambda frame: frame.astype("double[pyarrow]"),
     "text": lambda frame: frame.assign(shift=pd.Categorical(["night"] * len(frame)), note="as usual"),
@@ -60,7 +61,7 @@ def test_a_status_among_numbers_is_missing_and_is_warned_of(model):
 @pytest.mark.parametrize(
     ("given", "options", "message"),
     [
-        (eventful().iloc[0], {}, "not a Series. For one row"),
+        (eventful().iloc[0], {}, "not a Series. One row"),
         (eventful()[:0], {}, "no rows"),
         (eventful().set_axis(["FI-101"] * len(TAGS), axis=1), {}, "appears 13 times"),
         (eventful(), {"failures": list(FAULT)}, "`failures` takes pairs"),

@@ -41,7 +41,7 @@ class Client(Connection):
         body, zone, query = self._prepare(monitor, table, options)
         reply = self.upload(monitor_path(monitor, "backtest"), _as_file(body), query)
         pass_on_warnings(reply)
-        return Results(reply, zone)
+        return Results(reply, zone, body.row_numbers)
 
     def send(self, monitor: str, table: Table, **options: Any) -> Results:
         """Score and store samples. The results have the alarms that they raised or cleared."""

@@ -16,8 +16,8 @@ def columns_of(table: Any, time_column: Any) -> pa.Table:
         return pa.table(table)
     if not hasattr(table, "itertuples"):
         raise InvalidError(
-            f"A table is a data frame, an Arrow table or a file's path, and not a {type(table).__name__}. "
-            "For one row of a frame, write frame.iloc[[row]]."
+            f"A table is a data frame, an Arrow table or a file's path, not a {type(table).__name__}. "
+            "One row of a frame is frame.iloc[[row]], and an array needs DataFrame(array, columns=tags)."
         )
     named = [*_index(table.index, time_column), *((tag_name(label), cells) for label, cells in table.items())]
     return pa.table([_array(cells) for _, cells in named], names=[name for name, _ in named])
@@ -28,6 +28,10 @@ def time_field(columns: pa.Table, time_column: Any) -> pa.Field | None:
     dated = [field for field in columns.schema if pa.types.is_timestamp(field.type)]
     dated.sort(key=lambda field: (field.name != tag_name(time_column), role_of(field.name) is not Role.TIME))
     return dated[0] if dated else None
+
+
+def row_numbers(table: Any) -> Any:
+    return table.index if hasattr(table, "iloc") and table.index.dtype.kind in "iuf" else None
 
 
 def serialised(columns: pa.Table) -> bytes:

@@ -18,6 +18,7 @@ class Body(NamedTuple):
     content: bytes
     timezone: str | None = None  # of a frame's times, if they or their column name one
     naive: bool = False  # if the times themselves name none
+    row_numbers: Any = None  # a frame's index, if that is of numbers
 
     def zone(self, otherwise: Callable[[], str | None]) -> Zone:
         """`otherwise` gives the zone in which times without one are read."""
@@ -31,6 +32,6 @@ def body_of(table: Table, time_column: Any = None) -> Body:
 
     columns = arrow.columns_of(table, time_column)
     if (times := arrow.time_field(columns, time_column)) is None:
-        return Body(arrow.serialised(columns))
+        return Body(arrow.serialised(columns), row_numbers=arrow.row_numbers(table))
     timezone = times.type.tz or ("UTC" if "utc" in times.name.lower() else None)
     return Body(arrow.serialised(columns), timezone, times.type.tz is None)

@@ -16,7 +16,7 @@ with needing("matplotlib"):
 with needing("pandas"):
     import pandas as pd
 
-Days = NDArray[np.float64]  # matplotlib's times, or the positions of rows that have none
+Days = NDArray[np.float64]  # matplotlib's times, or the numbers of rows that have none
 Bars = list[tuple[float, float]]  # a start and a length each
 
 _TITLES = {"t2": "T²", "spe": "SPE"}

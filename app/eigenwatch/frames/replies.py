@@ -32,10 +32,10 @@ def by_time(zone: Zone) -> Indexer:
     return times
 
 
-def by_position(rows: Stamps) -> Indexer:
-    """For rows that had no times, and whose stamps only tell them apart."""
-    position = {stamp: at for at, stamp in enumerate(rows)}
-    return lambda stamps: pd.Index([position.get(stamp) for stamp in stamps], dtype="Int64", name="row")
+def by_number(rows: Stamps, numbers: Any) -> Indexer:
+    """For rows that had no times, and whose stamps only tell them apart. By default they count from 0."""
+    number = dict(zip(rows, range(len(rows)) if numbers is None else numbers, strict=True))
+    return lambda stamps: pd.Index(pd.Series([number.get(stamp) for stamp in stamps]), name="row")
 
 
 def scores(pages: Iterable[Json], index: Indexer) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class Results(_Charts):
 
     reply: dict[str, Any]
     zone: Zone
+    row_numbers: Any = None  # of a frame without times
 
     @cached_property
     def scores(self) -> "DataFrame":  # type: ignore[override]
@@ -76,7 +77,7 @@ class Results(_Charts):
 
         if self.reply.get("timed", True) or "timestamps" not in self.reply:
             return replies.by_time(self.zone)
-        return replies.by_position(self.reply["timestamps"])
+        return replies.by_number(self.reply["timestamps"], self.row_numbers)
 
     def __repr__(self) -> str:
         rows, alarms = len(self.reply.get("timestamps", ())), len(self.reply["alarms"])

@@ -68,8 +68,9 @@ def _with_other_half(sheet: Sheet, main: int, named: list[int], dated: list[int]
         return [*dated[:1], main]
     clocks = [at for at in clocks if at in named or at == main + 1]
     if clocks and (main in dated or is_number(sheet[main])):
-        day = _MIDNIGHT.sub("", first_cell(sheet[main][:100].cast(pa.string())))
-        if ":" not in day and (main in dated or len(day) == len("20240113")):
+        first = sheet[main][:100].cast(pa.string())  # full times may well begin at midnight
+        has_clock = any(":" in _MIDNIGHT.sub("", cell.strip()) for cell in to_texts(first))
+        if not has_clock and (main in dated or len(first_cell(first)) == len("20240113")):
             return [main, clocks[0]]
     return [main]
 
