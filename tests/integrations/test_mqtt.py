@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from eigenwatch import connectors
-from eigenwatch.connectors.broker import Broker
-from eigenwatch.connectors.poison import Trials
-from eigenwatch.connectors.subscriber import Subscriber
+from eigenwatch.connectors.mqtt.broker import Broker
+from eigenwatch.connectors.mqtt.poison import Trials
+from eigenwatch.connectors.mqtt.subscriber import Subscriber
 from eigenwatch.demo.plant import TAGS
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.service import Service

@@ -7,8 +7,8 @@ import psycopg
 import pytest
 from paho.mqtt.client import MQTTMessage
 
-from eigenwatch.connectors.inbox import Inbox
-from eigenwatch.connectors.poison import Trials
+from eigenwatch.connectors.mqtt.inbox import Inbox
+from eigenwatch.connectors.mqtt.poison import Trials
 from eigenwatch.demo.plant import TAGS
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import Settings

@@ -12,7 +12,7 @@ ROWS = timeline("." * 40)
 # No body is known to do this, so the service is given a reader with two faults.
 FAULTY_SERVICE = """
 import os, re, runpy
-from eigenwatch.connectors import poison
+from eigenwatch.connectors.mqtt import poison
 from eigenwatch.tables.formats import json as json_format
 
 def read(body, reading, sound=json_format.read):

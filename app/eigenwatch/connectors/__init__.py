@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from eigenwatch.connectors.broker import Broker
+from eigenwatch.connectors.mqtt.broker import Broker
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.service import Service
 from eigenwatch.settings import Settings
@@ -18,6 +18,6 @@ def check(settings: Settings) -> None:
 
 def start(service: Service) -> None:
     if broker := Broker.of(service.settings):
-        from eigenwatch.connectors.mqtt import MqttConnector
+        from eigenwatch.connectors.mqtt.connector import MqttConnector
 
         service.on_stop.append(MqttConnector(service, broker).close)

@@ -12,10 +12,10 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from eigenwatch.connectors.broker import Broker
-from eigenwatch.connectors.connection import Connection
-from eigenwatch.connectors.inbox import WINDOW, Inbox
-from eigenwatch.connectors.poison import Trials
+from eigenwatch.connectors.mqtt.broker import Broker
+from eigenwatch.connectors.mqtt.connection import Connection
+from eigenwatch.connectors.mqtt.inbox import WINDOW, Inbox
+from eigenwatch.connectors.mqtt.poison import Trials
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.service import Service
 

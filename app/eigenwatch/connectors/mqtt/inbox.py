@@ -9,7 +9,7 @@ from functools import partial
 
 from paho.mqtt.client import MQTTMessage
 
-from eigenwatch.connectors.poison import Trials, Watchdog
+from eigenwatch.connectors.mqtt.poison import Trials, Watchdog
 from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
 from eigenwatch.monitoring.ingest.delivery import Delivery, Result

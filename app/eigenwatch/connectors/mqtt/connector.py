@@ -7,11 +7,11 @@ import uuid
 
 from cachetools import TTLCache
 
-from eigenwatch.connectors.broker import Broker
-from eigenwatch.connectors.connection import Connection
-from eigenwatch.connectors.poison import Trials
-from eigenwatch.connectors.publisher import Publisher
-from eigenwatch.connectors.subscriber import Subscriber
+from eigenwatch.connectors.mqtt.broker import Broker
+from eigenwatch.connectors.mqtt.connection import Connection
+from eigenwatch.connectors.mqtt.poison import Trials
+from eigenwatch.connectors.mqtt.publisher import Publisher
+from eigenwatch.connectors.mqtt.subscriber import Subscriber
 from eigenwatch.monitoring.alarms.events import LOOK_EVERY
 from eigenwatch.monitoring.runner import Runner, Tenure
 from eigenwatch.monitoring.service import Service

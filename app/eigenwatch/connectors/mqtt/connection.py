@@ -9,7 +9,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersi
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from eigenwatch.connectors.broker import Broker
+from eigenwatch.connectors.mqtt.broker import Broker
 
 KEEPALIVE = 30  # seconds
 FAREWELL = 5  # seconds to wait for the last packets to leave

@@ -12,8 +12,8 @@ import orjson
 from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
-from eigenwatch.connectors.broker import Broker
-from eigenwatch.connectors.connection import Connection
+from eigenwatch.connectors.mqtt.broker import Broker
+from eigenwatch.connectors.mqtt.connection import Connection
 from eigenwatch.domain import clock
 from eigenwatch.monitoring.service import Service
 from eigenwatch.storage.events import Event
