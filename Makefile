@@ -5,6 +5,8 @@ BIN = $(VENV)/bin
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 new_venv = $(or $(PYTHON),$(error Eigenwatch needs Python 3.11 or later; name yours with PYTHON=/path/to/python)) -m venv
+PEERS = tests/peers/node_modules/.installed
+export PATH := $(PATH):$(CURDIR)/.tools/node/bin
 pip_install = -m pip install --quiet --disable-pip-version-check
 
 .PHONY: help demo test test-slow test-install scorecard ablation bench crashes soak release-data lint format lock
@@ -16,10 +18,10 @@ demo: $(VENV)/.installed ## Watch a simulated reactor go wrong, live
 	@$(BIN)/eigenwatch demo
 
 # A worker takes a whole file, whose tests share servers. A third one runs while the others wait for theirs.
-test: $(VENV)/.installed-dev ## Test every feature, in a few minutes
+test: $(VENV)/.installed-dev $(PEERS) ## Test every feature, in a few minutes
 	$(BIN)/python -m pytest -n 3 --dist loadfile -m 'not slow'
 
-test-slow: $(VENV)/.installed-dev ## The long tests: crashes, outages, overload, fuzzing and statistical sweeps
+test-slow: $(VENV)/.installed-dev $(PEERS) ## The long tests: crashes, outages, overload, fuzzing and statistical sweeps
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow
 
 test-install: $(VENV)/.installed-dev ## Install from a wheel, from git, by the Dockerfile and on the lowest versions
@@ -58,6 +60,11 @@ lock: | $(BIN)/pip ## Pin the newest versions that pyproject.toml allows in cons
 	$(BIN)/python $(pip_install) uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --python-version 3.11.0 --upgrade \
 		--quiet --no-annotate --custom-compile-command 'make lock' --output-file constraints.txt
+
+# Where neither npm nor micromamba is at hand, the tests that need these peers skip.
+$(PEERS): tests/peers/package.json
+	-@command -v npm >/dev/null || micromamba create --yes --quiet --prefix $(CURDIR)/.tools/node --channel conda-forge nodejs=20
+	-@npm install --prefix tests/peers --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error && touch $@
 
 $(BIN)/pip:
 	$(new_venv) $(VENV)
