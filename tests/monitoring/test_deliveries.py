@@ -17,7 +17,6 @@ from eigenwatch.monitoring.ingest.committer import Ingest
 from eigenwatch.monitoring.ingest.delivery import Delivery, Receipt
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.store import Store
-from eigenwatch.storage import deliveries, monitors
 from eigenwatch.storage.database import CannotStoreError, Database
 from eigenwatch.storage.deliveries import SourceCheckpoint
 from tests.harness import START, table, timeline
@@ -38,10 +37,6 @@ class Sender:
 
     def send(self, unit, content, **fields):
         return self.start(unit, content, **fields).get(timeout=20)
-
-    def position(self, unit, source):
-        with self.database.read() as db:
-            return deliveries.position(db, monitors.find(db, unit.name).id, source)
 
 
 @contextmanager
@@ -78,12 +73,12 @@ def test_a_checkpoint_commits_with_its_samples_or_not_at_all(service):
             raise RuntimeError("cut off")
 
     with sender_to(service) as sender:
-        assert sender.position(unit, "log") is None
+        assert sender.ingest.position("log") is None
         send("2", 0), send("4", 2)
         assert isinstance(send("refused", 10**10), ClockError)
         sa.event.listen(sender.database.engine, "before_cursor_execute", cut_off)
         assert isinstance(send("rolled back", 4), RuntimeError)
-        assert (sender.position(unit, "log"), sender.position(unit, "other")) == ("4", None)
+        assert (sender.ingest.position("log"), sender.ingest.position("other")) == ("4", None)
     assert unit.get()["samples"] == 4
 
 

@@ -17,7 +17,7 @@ _PUBLIC = re.compile(r"(GET|HEAD) /(|healthz|readyz|openapi\.json|favicon\.ico|d
 # The first pattern that matches says who besides an admin may call. A new route is for admins until listed.
 _MONITOR = "/v1/monitors/[^/]+"
 _ROLES: list[tuple[re.Pattern[str], tuple[Role, ...]]] = [
-    (re.compile(f"POST {_MONITOR}/samples"), ("ingest", "operate")),
+    (re.compile(f"POST ({_MONITOR}|/v1)/samples"), ("ingest", "operate")),
     (re.compile("GET /v1/caller"), ("read", "ingest", "operate")),
     (re.compile(r"\w+ /v1/tokens.*"), ()),
     (re.compile(f"(GET|HEAD) .*|POST {_MONITOR}/(backtest|comparison|classify)"), ("read", "operate")),

@@ -11,14 +11,17 @@ from eigenwatch.domain.columns import listed
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Comparison, Policy
+from eigenwatch.domain.site import SiteTags
 from eigenwatch.monitoring.classifiers import activate_classifier, retire_unfit_classifier
 from eigenwatch.monitoring.history import tidying
-from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor, with_run_rule, with_version
+from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor, find_row, with_run_rule, with_version
 from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.storage import alarms, monitors, upkeep
+
+MOST_LABELS = 20
 
 
 def change(store: Store, name: str, changes: dict[str, Any], actor: str) -> None:
@@ -52,6 +55,7 @@ def go_live(transaction: Transaction, before: Monitor, monitor: Monitor) -> None
     name, version = monitor.name, monitor.watch.version
     monitor = structs.replace(monitor, tally=monitor.tally.afresh())
     transaction.save(monitor, active_version=version)
+    transaction.changes_site |= monitor.site_tags is not None
     upkeep.note_live(transaction.db, monitor.id, version)
     transaction.record("model_activated", name, version=version, previous=before.watch.version)
     _save_policy(transaction, before, monitor)
@@ -113,6 +117,34 @@ def _set_out_of_service(transaction: Transaction, name: str, reason: str | None)
     _end_alarms(transaction, transaction.monitor(name), monitor.state.without_alarms())
 
 
+def set_site_tags(transaction: Transaction, name: str, site_tags: SiteTags | None) -> None:
+    """Join the site feed, or with None leave it."""
+    monitor = transaction.monitor(name)
+    if site_tags == monitor.site_tags:
+        return
+    watch = monitor.watch
+    if isinstance(site_tags, dict) and (unknown := [tag for tag in site_tags if tag not in watch.known_tags]):
+        raise InvalidError(
+            f"`site_tags` names {listed(unknown)}, but the monitor's tags are {listed(watch.profile.tags)}. "
+            "Its keys are the monitor's tags, and its values the site's."
+        )
+    transaction.save(structs.replace(monitor, site_tags=site_tags), site_tags=site_tags)
+    transaction.changes_site = True
+    transaction.record("site_tags_changed", name, site_tags=site_tags, previous=monitor.site_tags)
+
+
+def set_labels(transaction: Transaction, name: str, changes: dict[str, str | None] | None) -> None:
+    """Only the labels that are named change. None removes one, or all."""
+    row = find_row(transaction.db, name)
+    merged = {} if changes is None else row.labels | changes
+    labels = {key: value for key, value in sorted(merged.items()) if value}
+    if len(labels) > MOST_LABELS:
+        raise InvalidError(f"A monitor can have {MOST_LABELS} labels. Remove some by setting them to null.")
+    if labels != row.labels:
+        monitors.update(transaction.db, row.id, {"labels": labels})
+        transaction.record("labels_changed", name, labels=labels, previous=row.labels)
+
+
 def reset(store: Store, name: str, actor: str) -> None:
     """Start the stream afresh, which ends its alarms, and keep the history."""
     with store.transaction(name, actor=actor) as transaction:
@@ -137,6 +169,7 @@ def delete(store: Store, name: str, actor: str) -> None:
     """Remove the monitor with its models, samples and alarms. Its events stay."""
     with store.transaction(name, actor=actor) as transaction:
         monitors.delete(transaction.db, transaction.monitor_id(name))
+        transaction.changes_site = True
         transaction.record("monitor_deleted", name)
 
 
@@ -145,4 +178,6 @@ _SETTINGS: dict[str, Callable[[Transaction, str, Any], None]] = {
     "active_classifier": activate_classifier,
     "policy": _change_policy,
     "out_of_service": _set_out_of_service,
+    "site_tags": set_site_tags,
+    "labels": set_labels,
 }

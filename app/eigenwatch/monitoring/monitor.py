@@ -10,6 +10,7 @@ from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.site import SiteTags
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
 from eigenwatch.monitoring.watch.faults import KnownFaults
@@ -39,6 +40,7 @@ class Monitor(Struct, frozen=True):
     tally: Tally
     # The `RUN_FIELDS` as operators set them. They hold under every version that has no run condition.
     own_rule: dict[str, Any] = {}
+    site_tags: SiteTags | None = None
 
     @property
     def stored_policy(self) -> dict[str, Any]:
@@ -160,4 +162,5 @@ def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
     )
     stream = monitors.stream(db, row.id)
     state = unpack_state(stream, model) if stream else StreamState()
-    return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row), _own_rule(row, profile))
+    own_rule = _own_rule(row, profile)
+    return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row), own_rule, row.site_tags)

@@ -19,10 +19,11 @@ from eigenwatch.domain.lifecycle import Change, Finding
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.tally import Tally
-from eigenwatch.storage import alarms, chunks, events, monitors
+from eigenwatch.storage import alarms, chunks, deliveries, events, monitors
 from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
+from eigenwatch.storage.deliveries import SourceCheckpoint, Stamped
 from eigenwatch.storage.events import Event
 from eigenwatch.storage.packing import pack
 
@@ -57,6 +58,12 @@ class Store:
         """The monitor as this process last committed it. Another may have changed it since."""
         with self._cache_lock:
             return self._cache.get(name)
+
+    def remember(self, monitor: Monitor) -> None:
+        """One that was read outside a transaction. Should it be stale, its revision will show that."""
+        if self.last_seen(monitor.name) is not monitor:
+            with self._cache_lock:
+                self._cache[monitor.name] = monitor
 
     def monitor(self, db: Connection, name: str, known: monitors.Revision | None = None) -> Monitor:
         """The monitor as `db` sees it. With its revision `known`, a cached one costs no query."""
@@ -103,17 +110,20 @@ class Transaction:
         self.actor = actor
         self.monitors: dict[str, Monitor] = {}
         self.events: list[Event] = []
+        self.changes_site = False  # whether the site feed's routing must be worked out anew
         self._store = store
         self._locked: dict[str, monitors.Revision] = {}
         self._changed: set[str] = set()
         self._chunks: list[Packed] = []
+        self._keys: list[Stamped] = []
+        self._checkpoints: dict[str, SourceCheckpoint] = {}
 
     def lock(self, names: Collection[str], wait: bool = True) -> set[str]:
         """Without `wait`, leave out the monitors that another transaction holds, and return their names."""
         if names:
             self._locked |= monitors.lock(self.db, names, wait)
         missed = {*names} - self._locked.keys()
-        return monitors.existing(self.db, missed) if missed and not wait else set()
+        return set(monitors.revisions(self.db, missed)) if missed and not wait else set()
 
     def monitor_id(self, name: str) -> int:
         if name not in self._locked:
@@ -136,10 +146,18 @@ class Transaction:
     def add_chunks(self, packed: list[Packed]) -> None:
         self._chunks += packed
 
+    def add_key(self, stamped: Stamped) -> None:
+        self._keys.append(stamped)
+
+    def note_checkpoint(self, checkpoint: SourceCheckpoint | None) -> None:
+        if checkpoint:
+            self._checkpoints[checkpoint.source] = checkpoint
+
     def with_chunks(self) -> Connection:
-        """The connection, once it can see the chunks added so far."""
+        """The connection, once it can see the chunks and idempotency keys added so far."""
         chunks.insert(self.db, self._chunks)
-        self._chunks = []
+        deliveries.insert_keys(self.db, self._keys)
+        self._chunks, self._keys = [], []
         return self.db
 
     def record(self, type: str, monitor: str | None, **detail: Any) -> None:
@@ -207,6 +225,10 @@ class Transaction:
     def flush(self) -> None:
         streams = [_stream_columns(self.monitors[name]) for name in self._changed]
         monitors.save_streams(self.with_chunks(), streams)
+        for checkpoint in sorted(self._checkpoints.values()):
+            deliveries.save_checkpoint(self.db, checkpoint)
+        if self.changes_site:
+            monitors.renew_site_revision(self.db)
         events.append(self.db, self.events)
 
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from eigenwatch.domain import clock
+from eigenwatch.domain.site import SiteTags
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
-from eigenwatch.storage.schema import models, monitors
+from eigenwatch.storage.schema import counters, models, monitors
 
 DELETED_AT_ONCE = 50  # chunks; each may put a page in SQLite's log, which must fit on a full disk
 
@@ -20,6 +21,16 @@ class Revision(NamedTuple):
 
     id: int
     revision: int
+
+
+class Joined(NamedTuple):
+    """A monitor that takes from the site feed."""
+
+    name: str
+    id: int
+    revision: int
+    active_version: int
+    site_tags: SiteTags
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +46,8 @@ class MonitorRow:
     feed_timeout: int | None
     policy: dict[str, Any]
     tally: bytes | None
+    site_tags: SiteTags | None
+    labels: dict[str, str]
     headline: dict[str, Any] | None  # of the active model
 
 
@@ -47,6 +60,8 @@ _NAMED = sa.select(monitors.c.name, monitors.c.id, monitors.c.revision).where(
 )
 # Always in the order of the ids, so that two transactions cannot wait for each other.
 _LOCK = {wait: _NAMED.order_by(monitors.c.id).with_for_update(skip_locked=not wait) for wait in (True, False)}
+_IS_SITE = counters.c.name == "site"
+_SITE_REVISION = sa.select(counters.c.value).where(_IS_SITE)
 
 
 def new_revision() -> int:
@@ -66,8 +81,27 @@ def lock(db: Connection, names: Collection[str], wait: bool = True) -> dict[str,
     return {name: Revision(id, revision) for name, id, revision in found.all()}
 
 
-def existing(db: Connection, names: Collection[str]) -> set[str]:
-    return set(db.scalars(_NAMED, {"names": list(names)}))
+def revisions(db: Connection, names: Collection[str]) -> dict[str, Revision]:
+    """Of those that exist."""
+    found = db.execute(_NAMED, {"names": list(names)})
+    return {name: Revision(id, revision) for name, id, revision in found.all()}
+
+
+def joined(db: Connection, among: Collection[str] | None = None) -> list[Joined]:
+    query = sa.select(*(monitors.c[name] for name in Joined._fields)).where(monitors.c.site_tags.is_not(None))
+    if among is not None:
+        query = query.where(monitors.c.name.in_(list(among)))
+    return [Joined(*row) for row in db.execute(query.order_by(monitors.c.id))]
+
+
+def site_revision(db: Connection) -> int:
+    """Changes whenever a monitor joins the site feed, leaves it, or may want other tags of it."""
+    return int(db.execute(_SITE_REVISION).scalar_one())
+
+
+def renew_site_revision(db: Connection) -> None:
+    """Call this once the transaction holds all its monitors: the counter stays locked until the commit."""
+    db.execute(counters.update().where(_IS_SITE).values(value=new_revision()))
 
 
 def find(db: Connection, name: str) -> MonitorRow | None:

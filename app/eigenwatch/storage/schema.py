@@ -29,6 +29,8 @@ monitors = sa.Table(
     sa.Column("policy", sa.JSON, nullable=False),
     sa.Column("tally", sa.LargeBinary),
     sa.Column("stream", sa.LargeBinary),
+    sa.Column("site_tags", sa.JSON(none_as_null=True)),  # while it takes from the site feed
+    sa.Column("labels", sa.JSON, nullable=False, server_default="{}"),
     sqlite_autoincrement=True,
 )
 
@@ -90,7 +92,6 @@ idempotency_keys = sa.Table(
 source_checkpoints = sa.Table(
     "source_checkpoints",
     metadata,
-    _monitor_id(primary_key=True),
     sa.Column("source", sa.Text, primary_key=True),
     sa.Column("position", sa.Text, nullable=False),
 )

@@ -24,7 +24,7 @@ def get_monitor(service: TheService, name: MonitorName) -> Monitor:
 
 @router.patch("/v1/monitors/{name}")
 def change_monitor(service: TheService, name: MonitorName, patch: MonitorPatch, actor: Actor) -> Monitor:
-    """Activate another model version, set fields of the policy, or take the monitor out of service."""
+    """Set the model version, policy or labels, join the site feed, or go out of service."""
     control.change(service.store, name, patch.model_dump(mode="json", exclude_unset=True), actor)
     return get_monitor(service, name)
 

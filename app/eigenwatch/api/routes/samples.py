@@ -13,9 +13,10 @@ from eigenwatch.api.requests import (
     read_upload,
     service_of,
 )
-from eigenwatch.api.schemas.samples import Scores, scores_reply
+from eigenwatch.api.schemas.samples import Scores, SiteSummary, scores_reply, site_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY, TableQuery, query_parameters
-from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, Delivery
+from eigenwatch.domain.columns import listed
+from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, SITE, Delivery, Receipt, SiteReceipt
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.sources.upload import NO_OPTIONS
 
@@ -29,22 +30,38 @@ _IDEMPOTENCY_KEY = {
     "description": "Makes a batch without timestamps safe to send again.",
     "schema": {"type": "string", "maxLength": MAX_KEY_LENGTH},
 }
+_SAMPLES = TABLE_BODY | {"parameters": [*query_parameters(TableQuery), _IDEMPOTENCY_KEY]}
 
 
-@router.post(
-    "/v1/monitors/{name}/samples",
-    response_model=Scores,
-    openapi_extra=TABLE_BODY | {"parameters": [*query_parameters(TableQuery), _IDEMPOTENCY_KEY]},
-)
+@router.post("/v1/monitors/{name}/samples", response_model=Scores, openapi_extra=_SAMPLES)
 async def post_samples(request: Request, name: MonitorName) -> Response:
     """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
-    options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
-    key = request.headers.get("idempotency-key") or None
-    service = await service_of(request)
-    receipt = await service.ingest.take(Delivery(name, await read_upload(request, options), key))
+    receipt = await _deliver(request, name)
+    assert isinstance(receipt, Receipt)
     if len(receipt.outcome.answer) > LONG_REPLY:
         return await asyncio.to_thread(scores_reply, receipt)
     return scores_reply(receipt)
+
+
+@router.post("/v1/samples", response_model=SiteSummary, openapi_extra=_SAMPLES)
+async def post_site_samples(request: Request) -> Response:
+    """The site feed: each monitor that has joined takes its tags from the table, all in one commit.
+
+    A monitor whose rows are refused keeps no other from storing its own. If all are, so is the request.
+    """
+    site = await _deliver(request, SITE)
+    assert isinstance(site, SiteReceipt)
+    if site.refused and not site.receipts:
+        name, refusal = next(iter(site.refused.items()))
+        raise type(refusal)(f"The rows of {listed(list(site.refused))} were refused. For {name}: {refusal}")
+    return site_reply(site)
+
+
+async def _deliver(request: Request, to: str) -> Receipt | SiteReceipt:
+    options = read_query(request, TableQuery) if request.scope["query_string"] else NO_OPTIONS
+    key = request.headers.get("idempotency-key") or None
+    service = await service_of(request)
+    return await service.ingest.take(Delivery(to, await read_upload(request, options), key))
 
 
 class Direct:

@@ -1,11 +1,28 @@
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from eigenwatch.api.schemas.common import MAX_VERSION, Command, Limit, Query, Reply, Text, Timestamp
 from eigenwatch.domain.policy import Policy
+from eigenwatch.domain.site import TAG
 from eigenwatch.monitoring.fleet import Overview, Status
 from eigenwatch.monitoring.monitor import policy_of
+
+_PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+SiteName = Annotated[str, Field(min_length=1, max_length=256, pattern=_PRINTABLE)]
+LabelName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,62}$")]
+LabelValue = Annotated[str, Field(max_length=200, pattern=_PRINTABLE)]
+
+
+def _names_every_tag(site_tags: str | dict[str, str]) -> str | dict[str, str]:
+    if isinstance(site_tags, str) and TAG not in site_tags:
+        raise ValueError(f"a pattern needs {TAG} where the monitor's tag goes, such as P01.{TAG}")
+    if not site_tags:
+        raise ValueError("name at least one tag, or send null to leave the site feed")
+    return site_tags
+
+
+SiteTags = Annotated[SiteName | dict[SiteName, SiteName], AfterValidator(_names_every_tag)]
 
 
 class Monitor(Reply):
@@ -24,6 +41,8 @@ class Monitor(Reply):
     exceedance_rate: float | None = Field(description="The share that did, of the last thousand or so.")
     stale: bool = Field(description="Whether that share is so high that the model no longer fits.")
     out_of_service: str | None = Field(description="The reason, while it is.")
+    site_tags: str | dict[str, str] | None = Field(description="Its tags' names in the site feed.")
+    labels: dict[str, str] = Field(examples=[{"area": "north"}])
     warnings: list[str]
     policy: Policy
     created_at: Timestamp
@@ -45,6 +64,8 @@ class Monitor(Reply):
                 "exceedance_rate": tally.recent.exceedance_rate,
                 "stale": overview.stale,
                 "out_of_service": row.out_of_service,
+                "site_tags": row.site_tags,
+                "labels": row.labels,
                 "warnings": overview.warnings,
                 "policy": policy_of(row),
                 "created_at": row.created_at,
@@ -58,9 +79,17 @@ class MonitorsQuery(Query):
 
 
 class MonitorPatch(Command):
-    """Only what is given changes, also within `policy`."""
+    """Only what is given changes, also within `policy` and `labels`."""
 
     active_version: int = Field(1, strict=True, ge=1, le=MAX_VERSION, examples=[2])
     active_classifier: int | None = Field(None, strict=True, ge=1, le=MAX_VERSION, description="null: none.")
     policy: Policy = Field(Policy(), examples=[{"on_delay": 3}])
     out_of_service: Text | None = Field(None, description="A reason silences all its alarms; null ends that.")
+    site_tags: SiteTags | None = Field(
+        None,
+        description="Joins the site feed: a pattern, or the site's name for each tag. null leaves it.",
+        examples=["P01.{tag}"],
+    )
+    labels: dict[LabelName, LabelValue | None] | None = Field(
+        None, description="null removes a label, or all.", examples=[{"area": "north"}]
+    )

@@ -14,7 +14,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.scored import EXCEEDED, IN_ALARM, Scored
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Floats
-from eigenwatch.monitoring.ingest.delivery import Receipt
+from eigenwatch.monitoring.ingest.delivery import Receipt, SiteReceipt
 from eigenwatch.tables.times.utc import JSON_OPTIONS, as_datetimes
 
 MAX_HISTORY_ROWS = 1_000_000
@@ -56,6 +56,20 @@ class BatchSummary(BaseModel):
 
 class Scores(Verdicts, BatchSummary):
     """One entry per row, in the order given; where readings merge into rows, per row completed."""
+
+
+class Taken(Reply):
+    version: int = Field(examples=[1])
+    counts: Counts
+    warnings: list[str]
+
+
+class SiteSummary(Reply):
+    monitors: dict[str, Taken] = Field(description="By name, those that had rows in the table.")
+    refused: dict[str, str] = Field(description="By monitor, why none of its rows was stored.")
+    alarms: list[Alarm] = Field(description="Those that the table raised or cleared.")
+    untaken: list[str] = Field(description="The tags that no monitor takes. They are not stored.")
+    warnings: list[str]
 
 
 class ScoreHistory(Verdicts):
@@ -140,20 +154,43 @@ def scores_reply(receipt: Receipt) -> Response:
     return array_reply(summary_of(receipt) | verdicts_of(receipt.outcome.answer))
 
 
-def summary_of(receipt: Receipt) -> dict[str, Any]:
+def site_reply(site: SiteReceipt) -> Response:
+    monitors = {
+        taken.monitor: {"version": taken.watch.version, "counts": _counts(taken), "warnings": taken.warnings}
+        for taken in site.receipts
+    }
+    return array_reply(
+        {
+            "monitors": monitors,
+            "refused": {name: str(refusal) for name, refusal in site.refused.items()},
+            "alarms": [alarm for taken in site.receipts for alarm in _alarms(taken)],
+            "untaken": site.untaken,
+            "warnings": site.warnings,
+        }
+    )
+
+
+def _alarms(receipt: Receipt) -> list[dict[str, Any]]:
+    return [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms]
+
+
+def _counts(receipt: Receipt) -> dict[str, int]:
     outcome = receipt.outcome
-    counts = {
+    return {
         "accepted": len(outcome.live),
         "duplicate": outcome.duplicates,
         "late": len(outcome.late),
         "pending": outcome.pending,
         "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
     }
+
+
+def summary_of(receipt: Receipt) -> dict[str, Any]:
     return {
         "monitor": receipt.monitor,
         "version": receipt.watch.version,
-        "counts": counts,
+        "counts": _counts(receipt),
         "limits": receipt.watch.model.limits,
-        "alarms": [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms],
+        "alarms": _alarms(receipt),
         "warnings": receipt.warnings,
     }

@@ -3,21 +3,30 @@
 Each monitor has a lane: its deliveries, in their order. One thread at a time has the lane. The committer
 reads, scores and writes, and lends the lane to a pool where that would be costly. A lane that is in a pool,
 or whose monitor is locked, holds up no other.
+
+The site has a lane too, which is always in a pool, and there waits for the locks of all its monitors.
+Deliveries to the site and to its members wait for each other, so that they keep their order.
 """
 
 import asyncio
+import itertools
+import math
 import queue
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Container, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache
 
+from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.ingest import unstored
-from eigenwatch.monitoring.ingest.delivery import Delivery, Done, Receipt, Result, Ticket
+from eigenwatch.monitoring.ingest.delivery import SITE, Delivery, Done, Receipt, Result, SiteReceipt, Ticket
+from eigenwatch.monitoring.ingest.site import SiteTurn
+from eigenwatch.monitoring.site.routing import Router
 from eigenwatch.monitoring.store import Store, Transaction
+from eigenwatch.storage import deliveries, monitors
 from eigenwatch.storage.database import CannotStoreError
 
 MOST_WAITING = 2000  # deliveries; past this, a quick refusal serves a client better than a longer queue
@@ -36,28 +45,49 @@ class Ingest:
     def __init__(self, store: Store, future_tolerance: int) -> None:
         self._store = store
         self._tolerance = future_tolerance
+        self._router = Router(store)
+        self._numbers = itertools.count()
         self._lanes: Lanes = {}
         self._waiting = 0
         self._changed = threading.Condition()  # guards the two above
         self._ready: queue.SimpleQueue[str] = queue.SimpleQueue()  # lanes for the committer
         # Two, so that an ordinary delivery never waits behind somebody's bulk load.
         self._for_bulk, self._for_slow = ThreadPoolExecutor(2, "bulk"), ThreadPoolExecutor(4, "slow")
+        self._for_site = ThreadPoolExecutor(1, "site")
         self._committer = threading.Thread(target=self._run, name="committer", daemon=True)
         self._committer.start()
 
     def submit(self, delivery: Delivery, done: Done) -> None:
         """`done` is called on any thread: with the receipt once that is committed, or with the failure."""
-        pass_on = self._set_apart if delivery.is_slow_to_read else self._ready.put
+        pass_on = self._set_apart if delivery.is_slow_to_read or delivery.monitor == SITE else self._ready.put
         with self._changed:
             if self._waiting >= MOST_WAITING:
                 raise UnavailableError(_TOO_MANY)
             self._waiting += 1
             lane = self._lanes.setdefault(delivery.monitor, [])
-            lane.append(Ticket(delivery, done, self._tolerance))
+            lane.append(Ticket(delivery, done, self._tolerance, next(self._numbers)))
             if len(lane) == 1:
                 pass_on(delivery.monitor)
 
-    async def take(self, delivery: Delivery) -> Receipt:
+    def deliver(self, delivery: Delivery) -> Receipt | SiteReceipt:
+        """Blocks until it is committed, or raises the failure."""
+        answered: Future[Result] = Future()
+        self.submit(delivery, answered.set_result)
+        if isinstance(result := answered.result(), Exception):
+            raise result
+        return result
+
+    def site_tags(self) -> Names:
+        """All that monitors want from the site feed. Cheap to ask: the same tuple comes until they change."""
+        with self._store.read() as db:
+            return self._router.routing(db).tags
+
+    def position(self, source: str) -> str | None:
+        """Where the source resumes: at the checkpoint of its last delivery that was stored."""
+        with self._store.read() as db:
+            return deliveries.position(db, source)
+
+    async def take(self, delivery: Delivery) -> Receipt | SiteReceipt:
         loop = asyncio.get_running_loop()
         answered: asyncio.Future[Result] = loop.create_future()
 
@@ -78,6 +108,7 @@ class Ingest:
         self._committer.join()
         self._for_bulk.shutdown()
         self._for_slow.shutdown()
+        self._for_site.shutdown()
 
     def _run(self) -> None:
         left: list[str] = []
@@ -97,8 +128,42 @@ class Ingest:
             lanes[name] = self._lanes[name][:]
 
     def _set_apart(self, name: str) -> None:
-        pool = self._for_bulk if self._lanes[name][0].delivery.is_bulk else self._for_slow
-        pool.submit(self._draft_apart, name)
+        if name == SITE:
+            self._for_site.submit(self._serve_site)
+        else:
+            pool = self._for_bulk if self._lanes[name][0].delivery.is_bulk else self._for_slow
+            pool.submit(self._draft_apart, name)
+
+    def _serve_site(self) -> None:
+        turn = SiteTurn(self._store)
+        try:
+            self._store.database.require_room()
+            with self._store.read() as db:
+                routing = self._router.routing(db)
+            with self._changed:
+                self._changed.wait_for(lambda: self._lanes[SITE][0].number < self._first_of(routing.members))
+                before = self._first_of(routing.members)
+                tickets = [ticket for ticket in self._lanes[SITE] if ticket.number < before]
+            turn.prepare(tickets, self._router, time.monotonic() + LONGEST_TURN)
+            results = turn.commit()
+        except Exception as error:
+            results = [error]
+        unstored.note_site(self._store, turn.monitors or self._router.last_seen.members, results)
+        self._answer(SITE, results)
+
+    def _first_of(self, names: Container[str]) -> float:
+        """The number of the earliest delivery that waits for any of these monitors."""
+        return min((lane[0].number for name, lane in self._lanes.items() if name in names), default=math.inf)
+
+    def _before_site(self, lanes: Lanes, transaction: Transaction) -> Lanes:
+        """The deliveries that no earlier one to the site must precede."""
+        if not (site := self._lanes.get(SITE, [])[:1]):
+            return lanes
+        joined, first = {row.name for row in monitors.joined(transaction.db, lanes)}, site[0].number
+        due = {
+            name: [t for t in lane if t.number < first or name not in joined] for name, lane in lanes.items()
+        }
+        return {name: lane for name, lane in due.items() if lane}
 
     def _draft_apart(self, name: str) -> None:
         """On the monitor as last seen, without its lock. The commit finds out whether that still holds."""
@@ -124,8 +189,9 @@ class Ingest:
             with self._store.transaction() as transaction:
                 if grows:  # by what came while another worker had SQLite's lock
                     self._add_ready(lanes)
-                busy = transaction.lock(lanes, wait=False)
-                turns = {name: _turn(transaction, lanes[name], quick) for name in lanes if name not in busy}
+                due = self._before_site(lanes, transaction)
+                busy = transaction.lock(due, wait=False)
+                turns = {name: _turn(transaction, due[name], quick) for name in due if name not in busy}
         except Exception as error:
             if not isinstance(error, UnavailableError) and sum(map(len, lanes.values())) > 1:
                 # One by one, so that only the delivery at fault fails.
@@ -144,16 +210,19 @@ class Ingest:
         """The lane's first deliveries. Their senders hear of a failure before the next can be stored."""
         lane = self._lanes[name]
         for ticket, result in zip(lane, results, strict=False):
-            unstored.note(self._store, name, result)
+            if name != SITE:
+                unstored.note(self._store, name, result)
             ticket.done(result)
         with self._changed:
             del lane[: len(results)]
             self._waiting -= len(results)
-            if lane:
-                self._ready.put(name)
-            else:
+            if not lane:
                 del self._lanes[name]
-                self._changed.notify_all()
+            elif name == SITE:
+                self._set_apart(name)
+            else:
+                self._ready.put(name)
+            self._changed.notify_all()
 
 
 def _turn(transaction: Transaction, lane: list[Ticket], quick: bool) -> list[Result]:

@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm
-from eigenwatch.domain.columns import listed
+from eigenwatch.domain.columns import Names, listed
 from eigenwatch.domain.errors import (
     ClockError,
     ConflictError,
@@ -35,6 +36,8 @@ from eigenwatch.storage.database import Connection
 from eigenwatch.storage.deliveries import SourceCheckpoint, Stamped
 from eigenwatch.tables import Parsed
 
+SITE = "#"  # in place of a monitor's name; neither a name nor a published MQTT topic can hold it
+NO_SAMPLES = Table((), np.empty((0, 0)))  # for a delivery to the site that only moves a checkpoint
 MAX_KEY_LENGTH = 255
 FEW_CELLS = 2**9  # any model scores so many without holding up a thread
 BULK_CELLS = 2**17
@@ -43,7 +46,7 @@ Samples = tuple[Table, list[str]]  # with what the caller should know about how 
 
 
 class Delivery(NamedTuple):
-    monitor: str
+    monitor: str  # or SITE
     content: Upload | Table
     idempotency_key: str | None = None
     may_repeat: bool = False  # its transport may deliver it twice, without the sender knowing
@@ -77,24 +80,43 @@ class Receipt(NamedTuple):
     warnings: list[str]
 
 
-Result = Receipt | Exception
+class SiteReceipt(NamedTuple):
+    receipts: list[Receipt]  # of the monitors that took rows
+    refused: dict[str, EigenwatchError]  # by monitor; nothing was stored for these
+    untaken: Names  # the tags that no monitor wants
+    warnings: list[str]
+
+
+Result = Receipt | SiteReceipt | Exception
 Done = Callable[[Result], object]
 Steps = Literal["quick", "slow", "all"]
 Connect = Callable[[], Connection]
+FindKey = Callable[[int, str], Stamped | None]  # by the monitor's id and the idempotency key
 
 
 class Ticket:
     """A delivery under way. It keeps the work done so far, so that another thread can go on from there."""
 
-    def __init__(self, delivery: Delivery, done: Done, tolerance: int) -> None:
-        """`tolerance` is how far ahead of the clock a sample may be."""
+    def __init__(self, delivery: Delivery, done: Done, tolerance: int, number: int = 0) -> None:
+        """`tolerance` is how far ahead of the clock a sample may be. `number` orders all deliveries."""
         self.delivery, self.done, self._tolerance = delivery, done, tolerance
-        self.came_at, self.times_apart = time.monotonic(), 0
+        self.number, self.came_at, self.times_apart = number, time.monotonic(), 0
+        self._content: Upload | Table | Parsed = delivery.content
         self._revision: int | None = None
         self._samples: Samples | None = None
         self._draft: Draft | EigenwatchError | None = None
 
-    def draft_on(self, monitor: Monitor, connect: Connect, steps: Steps) -> Draft | EigenwatchError | None:
+    def part(self, monitor: str, parsed: Parsed) -> "Ticket":
+        """One monitor's part of a delivery to the site."""
+        whole = self.delivery
+        delivery = Delivery(monitor, parsed.table, whole.idempotency_key, whole.may_repeat)
+        part = Ticket(delivery, self.done, self._tolerance)
+        part._content = parsed
+        return part
+
+    def draft_on(
+        self, monitor: Monitor, connect: Connect, steps: Steps, find_key: FindKey | None = None
+    ) -> Draft | EigenwatchError | None:
         """Read and score, without writing; None if that takes a step that is another thread's."""
         if monitor.revision != self._revision:
             self._revision, self._samples, self._draft = monitor.revision, None, None
@@ -102,29 +124,27 @@ class Ticket:
             if not (self._draft or self._samples):
                 if steps == "quick" and self.delivery.is_slow_to_read:
                     return None
-                self._samples = read_samples(monitor.watch, self.delivery.content, monitor.state.latest)
+                self._samples = read_samples(monitor.watch, self._content, monitor.state.latest)
             if not self._draft and self._samples:
                 values = self._samples[0].values
                 is_slow = values.size > FEW_CELLS and monitor.watch.model.is_slow_on(values)
                 # Threads that share the interpreter slow each other, so quick scoring is all on one.
                 if steps == ("quick" if is_slow else "slow") and not self.delivery.is_bulk:
                     return None
-                self._draft = self._score(monitor, connect, *self._samples)
+                self._draft = self._score(monitor, connect, find_key, *self._samples)
         except EigenwatchError as refusal:  # it counts only if the monitor proves unchanged
             self._draft = refusal
         return self._draft
 
-    def write(self, transaction: Transaction, quick: bool) -> Result | None:
+    def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:
         """Under the monitor's lock. None, with nothing written, where `draft_on` gives none."""
-        if self.delivery.withdrawn and self.delivery.withdrawn.is_set():
-            return UnavailableError("The batch was withdrawn. Send it again.")
+        if unfit := refusal_of(self.delivery):
+            return unfit
         try:
-            if len(self.delivery.idempotency_key or "") > MAX_KEY_LENGTH:
-                raise InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
             monitor = transaction.monitor(self.delivery.monitor)
         except EigenwatchError as refusal:
             return refusal
-        draft = self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all")
+        draft = self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all", find_key)
         if isinstance(draft, ClockError):
             after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
             if after != monitor.state.feed:
@@ -132,14 +152,15 @@ class Ticket:
         if not isinstance(draft, Draft):
             return draft
         if draft.stamped:
-            deliveries.insert_key(transaction.db, monitor.id, draft.stamped)
-        if self.delivery.checkpoint:
-            deliveries.save_checkpoint(transaction.db, monitor.id, self.delivery.checkpoint)
+            transaction.add_key(draft.stamped)
+        transaction.note_checkpoint(self.delivery.checkpoint)
         outcome = feed.after_batch(monitor.watch, monitor.state, draft.outcome, clock.now())
         alarms = transaction.apply(monitor, outcome, draft.entry)
         return Receipt(monitor.name, monitor.watch, outcome, alarms, draft.warnings)
 
-    def _score(self, monitor: Monitor, connect: Connect, table: Table, warnings: list[str]) -> Draft:
+    def _score(
+        self, monitor: Monitor, connect: Connect, find_key: FindKey | None, table: Table, warnings: list[str]
+    ) -> Draft:
         watch, times, key, stamped = monitor.watch, table.times, self.delivery.idempotency_key, None
         if times is not None:
             _refuse_future(times, self._tolerance)
@@ -149,7 +170,7 @@ class Ticket:
                 "Add timestamps or an Idempotency-Key."
             )
         else:
-            times, stamped = _stamp(connect, monitor, table, key)
+            times, stamped = _stamp(find_key or partial(_find_key, connect), monitor, table, key)
 
         rows = Rows(times, table.tags, table.values, table.delivered)
         slot = watch.profile.grid.step if watch.profile.grid else 1
@@ -159,9 +180,20 @@ class Ticket:
         return Draft(outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
 
 
-def read_samples(watch: Watch, source: Upload | Stored | Table, after: int | None = None) -> Samples:
+def refusal_of(delivery: Delivery) -> EigenwatchError | None:
+    """Whatever its content."""
+    if delivery.withdrawn and delivery.withdrawn.is_set():
+        return UnavailableError("The batch was withdrawn. Send it again.")
+    if len(delivery.idempotency_key or "") > MAX_KEY_LENGTH:
+        return InvalidError(f"The Idempotency-Key is longer than {MAX_KEY_LENGTH} characters.")
+    return None
+
+
+def read_samples(watch: Watch, source: Upload | Stored | Table | Parsed, after: int | None = None) -> Samples:
     profile = watch.profile
-    if isinstance(source, Table):
+    if isinstance(source, Parsed):
+        parsed = source
+    elif isinstance(source, Table):
         parsed = Parsed(source, profile.dialect)
     else:
         parsed = source.read(
@@ -205,13 +237,19 @@ def arrival_stamps(count: int, after: int = clock.BEGINNING) -> Times:
     return max(clock.now() - count, after) + 1 + np.arange(count, dtype=np.int64)
 
 
-def _stamp(connect: Connect, monitor: Monitor, table: Table, key: str | None) -> tuple[Times, Stamped | None]:
+def _find_key(connect: Connect, monitor_id: int, key: str) -> Stamped | None:
+    return deliveries.find_keys(connect(), [monitor_id], key).get(monitor_id)
+
+
+def _stamp(
+    find_key: FindKey, monitor: Monitor, table: Table, key: str | None
+) -> tuple[Times, Stamped | None]:
     times = arrival_stamps(len(table), max(monitor.tally.stored_until, monitor.state.latest or 0))
     if key is None:
         return times, None
     digest = hashlib.sha256(repr(table.tags).encode() + table.values.tobytes()).digest()
-    if (earlier := deliveries.find_key(connect(), monitor.id, key)) is None:
-        return times, Stamped(key, digest, int(times[0]))
+    if (earlier := find_key(monitor.id, key)) is None:
+        return times, Stamped(monitor.id, key, digest, int(times[0]))
     if earlier.digest != digest:
         raise ConflictError("This Idempotency-Key was used for other samples. Give each batch its own key.")
     return times - times[0] + earlier.first_at, None

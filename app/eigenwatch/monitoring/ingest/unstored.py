@@ -1,5 +1,6 @@
 """A monitor whose batches cannot be stored is unwatched, and gets a feed alarm as soon as one fits."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -25,6 +26,14 @@ def note(store: Store, name: str, result: object) -> None:
         unstored[name] = Outage(outage.first if outage else now, now)
     elif outage and not isinstance(result, Exception):
         unstored[name] = outage._replace(is_over=True)
+
+
+def note_site(store: Store, names: Iterable[str], results: Sequence[object]) -> None:
+    """Likewise for the site's deliveries to these monitors."""
+    if store.database.unstored or any(isinstance(result, CannotStoreError) for result in results):
+        for name in names:
+            for result in results:
+                note(store, name, result)
 
 
 def raise_alarms(store: Store) -> None:

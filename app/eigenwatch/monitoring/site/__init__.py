@@ -1,0 +1,1 @@
+"""The site feed: who takes which of its tags, and fleets of like units."""
