@@ -25,7 +25,8 @@ def test_csv_records_and_matrix_give_the_same_scores_whatever_the_column_order(s
     assert unit.backtest(records) == expected
     assert unit.backtest("\n".join(map(",".join, lines))) == expected
     assert unit.get()["samples"] == 0
-    assert unit.send(matrix) | {"evaluation": expected["evaluation"]} == expected
+    del expected["evaluation"], expected["timed"]
+    assert unit.send(matrix) == expected
 
 
 def test_a_shuffled_batch_is_processed_in_time_order_and_answered_in_its_own(service):
