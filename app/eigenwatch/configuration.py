@@ -5,11 +5,12 @@ import re
 import tomllib
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError
 
+from eigenwatch.connectors.source import Source, declared
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.notifications.routes import Name, Route
 
@@ -31,6 +32,7 @@ class Configuration(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     routes: dict[Name, Route] = {}
+    sources: dict[Name, Annotated[Source, PlainValidator(declared)]] = {}
 
 
 def load_configuration(path: Path | None) -> Configuration:

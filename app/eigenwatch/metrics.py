@@ -18,6 +18,7 @@ from eigenwatch.domain.alarm import Kind
 from eigenwatch.monitoring import fleet
 from eigenwatch.monitoring.fleet import Overview
 from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.sources.states import SourceState, source_states
 from eigenwatch.notifications.notifier import Notifier, TargetState
 from eigenwatch.storage import events, leases
 
@@ -143,6 +144,17 @@ TARGET_SERIES: list[tuple[str, str, Callable[[TargetState], float | None]]] = [
     ),
 ]
 
+SOURCE_SERIES: list[tuple[str, str, Callable[[SourceState], float | None]]] = [
+    ("connected", "1 while a worker is connected to the source.", lambda s: s.connected),
+    ("failing", "1 from an error until a delivery that has none.", lambda s: s.error is not None),
+    ("lag_seconds", "How far the source's checkpoint is behind the clock.", lambda s: s.lag_seconds),
+    (
+        "last_delivery_timestamp_seconds",
+        "When the source last delivered.",
+        lambda s: s.last_delivery_at and s.last_delivery_at / clock.SECOND,
+    ),
+]
+
 
 class _Stored(Collector):
     def __init__(self, service: Service, notifier: Notifier) -> None:
@@ -158,6 +170,8 @@ class _Stored(Collector):
             yield from self._mqtt()
         if states := self._notifier.states():
             yield from _target_families(states)
+        if self._service.sources:
+            yield from _source_families(source_states(self._service.database, self._service.sources))
 
     def _mqtt(self) -> Iterator[Metric]:
         with self._service.store.read() as db:
@@ -187,6 +201,15 @@ def _target_families(states: list[TargetState]) -> Iterator[Metric]:
         for state in states:
             if (value := read(state)) is not None:
                 family.add_metric([state.route, state.target], value)
+        yield family
+
+
+def _source_families(states: list[SourceState]) -> Iterator[Metric]:
+    for name, help, read in SOURCE_SERIES:
+        family = GaugeMetricFamily(f"eigenwatch_source_{name}", help, labels=["source", "type"])
+        for state in states:
+            if (value := read(state)) is not None:
+                family.add_metric([state.name, state.type], value)
         yield family
 
 

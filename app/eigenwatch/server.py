@@ -22,6 +22,7 @@ from eigenwatch import connectors, logs
 from eigenwatch.api.access import is_loopback
 from eigenwatch.api.app import create_app
 from eigenwatch.configuration import load_configuration
+from eigenwatch.connectors.puller import Puller
 from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.metrics import SHARED_FOLDER_VARIABLE
 from eigenwatch.monitoring.service import Service
@@ -87,12 +88,14 @@ def worker() -> FastAPI:
     threadpool_limits(1, "blas")  # on matrices this small, waking threads costs more than they save
     gc.freeze()  # the modules are here to stay, and to look them over would pause every request
     gc.set_threshold(20_000)
-    service = Service(load_settings())
-    routes = load_configuration(service.settings.config).routes
-    notifier = Notifier(service.database, routes, service.settings.public_url)
+    settings = load_settings()
+    configuration = load_configuration(settings.config)
+    service = Service(settings, configuration.sources)
+    notifier = Notifier(service.database, configuration.routes, settings.public_url)
     notifier.start()
     service.on_stop.append(notifier.close)
     connectors.start(service)
+    service.on_stop.append(Puller(service, configuration.sources).close)
     _before_shutdown(service.events.release_pollers)
     _before_shutdown(partial(service.trainer.stop_in, service.settings.drain_seconds - SECONDS_TO_ANSWER))
     when_orphaned(partial(signal.raise_signal, signal.SIGTERM))  # or it would keep the port from a restart

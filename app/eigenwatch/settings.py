@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     drain_seconds: int = Field(25, ge=5, le=86_400)  # within the 30 that orchestrators commonly allow
     config: Path | None = None  # the TOML file; see configuration.py
     public_url: str = Field("", pattern=r"^(https?://[^\s@?#]+)?$")  # for links; `serve` puts in its own
+    source_lease_seconds: float = Field(15, ge=1, le=3600)  # until a dead worker's source is taken over
 
     mqtt_url: SecretStr | None = None  # turns the connector on; secret, in case a password is put in it
     mqtt_username: str | None = None

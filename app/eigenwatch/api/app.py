@@ -26,6 +26,7 @@ from eigenwatch.api.routes import (
     probes,
     report,
     samples,
+    sources,
     tokens,
 )
 from eigenwatch.api.timing import Timing
@@ -70,6 +71,7 @@ def create_app(service: Service, notifier: Notifier) -> FastAPI:
         insight,
         report,
         notifications,
+        sources,
         tokens,
         probes,
     ):

@@ -17,6 +17,7 @@ class Table(Struct, frozen=True):
     values: Floats  # (n, m); NaN is missing, and nothing is infinite
     times: Times | None = None  # (n,)
     delivered: Flags | None = None  # (n, m); False where a row does not mention the tag. None: all do
+    held: bool = False  # made from reports by exception, so that a value which stands still is no fault
 
     def __len__(self) -> int:
         return len(self.values)

@@ -1,7 +1,7 @@
 """The running parts of one worker."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
 from eigenwatch.domain import clock
@@ -9,6 +9,7 @@ from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.alarms.events import EventFeed
 from eigenwatch.monitoring.housekeeping import Housekeeping
 from eigenwatch.monitoring.ingest.committer import Ingest
+from eigenwatch.monitoring.sources.states import Declared
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tokens import Tokens
@@ -18,8 +19,9 @@ from eigenwatch.storage.database import Database
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, sources: Mapping[str, Declared] | None = None) -> None:
         self.settings = settings
+        self.sources = sources or {}
         self.database = Database(settings.database_url.get_secret_value(), settings.database_timeout)
         self.store = Store(self.database)
         self.tokens = Tokens(self.store, settings.admin_token)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 
+from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.site import SiteTags, site_names
 from eigenwatch.domain.table import Indices
@@ -37,6 +38,7 @@ class Member(NamedTuple):
     names: dict[str, str]  # the site's, by the monitor's
     way: Way
     by_tag: dict[str, Names]  # the rest of its dialect, in the site's names
+    period: int  # µs between the rows that it takes of held values
 
     @classmethod
     def of(cls, monitor: Monitor) -> "Member":
@@ -51,7 +53,14 @@ class Member(NamedTuple):
             columns = getattr(dialect, field)
             by_tag[field] = (*columns, *map(fold, translated(columns).values()))
         way = Way(dialect.model_copy(update=dict.fromkeys(_BY_TAG, ())), bool(profile.grid))
-        return cls(monitor.name, terms_of(monitor), translated(profile.tags), way, by_tag)
+        return cls(
+            monitor.name,
+            terms_of(monitor),
+            translated(profile.tags),
+            way,
+            by_tag,
+            profile.step or clock.SECOND,
+        )
 
 
 def terms_of(monitor: Monitor) -> tuple[int, int, SiteTags | None]:
@@ -79,6 +88,7 @@ class Routing:
         self.revision = revision
         self.members = {member.name: member for member in members}
         self.tags = tuple(dict.fromkeys(n for member in self.members.values() for n in member.names.values()))
+        self.periods = frozenset(member.period for member in self.members.values())
         self._takers: dict[str, list[str]] = defaultdict(list)  # by the folded name
         alike: dict[Way, list[Member]] = defaultdict(list)
         for member in self.members.values():

@@ -103,6 +103,9 @@ class Split:
                     rows = (
                         None if marked.delivered is None else marked.delivered[:, share.columns].any(axis=1)
                     )
+            if table.held and table.times is not None:
+                has_value = ~np.isnan(table.values[:, share.columns]).all(axis=1)
+                rows = has_value & (table.times % share.member.period == 0)
             if len(own := _part(table, share, rows)):
                 self.tables[share.member.name] = Parsed(own, way.dialect, status_counts=statuses)
 
@@ -133,4 +136,4 @@ def _part(table: Table, share: Share, rows: Flags | None) -> Table:
             values.take(used, 1),
             delivered.take(used, 1),
         )
-    return Table(tags, values, times, None if delivered is None or delivered.all() else delivered)
+    return Table(tags, values, times, None if delivered is None or delivered.all() else delivered, table.held)

@@ -51,7 +51,9 @@ def score_live(
         restarts = after_gap | (np.append(state.suppressed, suppressed[:-1]) & ~suppressed)
 
     readings, values = in_service(watch, given)
-    trusted, of_sensors, checked = sensors.check(watch, state.sensors, rows.times, values, suppressed)
+    trusted, of_sensors, checked = sensors.check(
+        watch, state.sensors, rows.times, values, suppressed, state.by_exception
+    )
     idle = suppressed if watch.run_rule or watch.out_of_service else None
     scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None, idle)
     detections = []

@@ -34,9 +34,12 @@ class Sensors(Struct, frozen=True):
 
 
 def check(
-    watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags
+    watch: Watch, before: Sensors | None, times: Times, values: Floats, suppressed: Flags, held: Names = ()
 ) -> tuple[Floats, list[Finding], Sensors]:
-    """The (n, m) `values` with NaN for what cannot be trusted. A row is never judged by later ones."""
+    """The (n, m) `values` with NaN for what cannot be trusted. A row is never judged by later ones.
+
+    The `held` tags are reported by exception, so they can be missing but not frozen.
+    """
     m = values.shape[1]
     before = before or Sensors(np.full(m, np.nan), np.zeros(m, np.int64))
     withheld, cleaning = watch.model.withhold(values, before.cleaning)
@@ -46,6 +49,10 @@ def check(
     changed[suppressed] = True  # in a shutdown, everything stands still
     if watch.stopped_modes:
         changed[_at_rest(watch, values)] = True
+    if held:
+        changed |= select_columns(np.ones(len(held), np.bool_), held, watch.model.tags, False) & ~np.isnan(
+            values
+        )
     stood = _last_stood(changed, before.stood)
     columns = _suspects(watch, before, changed)
     if not len(columns) and not before.failed:

@@ -78,6 +78,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
     silence: Silence = {}
     trailing: int = 0  # µs by which one collector's tags have lately been behind another's
     held: Held | None = None
+    by_exception: Names = ()  # tags whose source reports only changes, so that standing still is no fault
     feed: Feed = Feed()
 
     @property
@@ -86,6 +87,14 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
         if self.pending:
             return int(self.pending.times[-1])
         return None if self.newest == clock.BEGINNING else self.newest
+
+    def fed_with(self, tags: Names, by_exception: bool) -> "StreamState":
+        """How a tag came last is how it is judged."""
+        if not (by_exception or self.by_exception):
+            return self
+        given = set(tags)
+        others = tuple(tag for tag in self.by_exception if tag not in given)
+        return replace(self, by_exception=others + tags if by_exception else others)
 
     def across_models(self, earlier: Watch, model: Model) -> "StreamState":
         """Lags, smoothers and delay counters start afresh; process alarms keep culprits and diagnosis.

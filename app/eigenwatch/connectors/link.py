@@ -1,0 +1,94 @@
+"""A source's end of the site feed, for one connection."""
+
+import logging
+import threading
+
+from msgspec.structs import replace
+
+from eigenwatch.domain import clock
+from eigenwatch.domain.columns import Names
+from eigenwatch.domain.table import Table
+from eigenwatch.monitoring.ingest.committer import Ingest
+from eigenwatch.monitoring.ingest.delivery import NO_SAMPLES, SITE, Delivery, SiteReceipt
+from eigenwatch.monitoring.runner import Tenure
+from eigenwatch.monitoring.site.routing import Routing
+from eigenwatch.monitoring.sources.changes import Changes, Hold, Piece
+from eigenwatch.monitoring.sources.checkpoint import Checkpoint
+from eigenwatch.storage.deliveries import SourceCheckpoint
+
+log = logging.getLogger(__name__)
+
+MOST_CELLS = 2**20  # of held values in one commit
+
+
+class Link:
+    """For one thread at a time. When other tags are wanted it is `over`, and the source gets a new one."""
+
+    def __init__(self, name: str, ingest: Ingest, routing: Routing, tenure: Tenure) -> None:
+        self.name, self._ingest, self._tenure = name, ingest, tenure
+        self.over = threading.Event()
+        self.tags: Names = routing.tags  # the site tags that monitors want, from this source or another
+        self.periods = routing.periods
+        self.has_delivered = False
+        self.trouble: str | None = (
+            None  # what is amiss though the source delivers; shown from the next delivery
+        )
+        stored = Checkpoint.read(ingest.position(name))
+        asked = set(stored.wanted)
+        self.new_tags = tuple(tag for tag in self.tags if tag not in asked)  # since the checkpoint
+        self._stored = replace(stored, standing=stored.standing.of(self.tags))
+
+    @property
+    def checkpoint(self) -> int | None:
+        """The source's time up to which all is stored; None before its first delivery."""
+        return self._stored.until
+
+    def connected(self) -> None:
+        if not self._tenure.lease.connected:
+            log.info("the source %r is connected", self.name)
+            self._tenure.record(connected=True, failure=self.trouble)
+
+    def begin(self, start: int) -> None:
+        """Make a first checkpoint, so that an outage before the first delivery is made up for too."""
+        self._commit(NO_SAMPLES, replace(self._stored, until=start - 1))
+
+    def deliver(self, piece: Piece) -> None:
+        """Returns once the samples and the checkpoint are committed. What is sent again is stored once.
+
+        A source that reports by exception delivers about every second while it is alive, if need be without
+        readings. Each monitor then gets a row at every multiple of its period.
+        """
+        now = clock.now()
+        stored = replace(self._stored, delivered_at=now, wanted=self.tags)
+        if not isinstance(piece, Changes):
+            self._commit(piece.table, _reaching(stored, piece.span.end))
+        else:
+            cells_per_microsecond = len(self.tags) * sum(1 / period for period in self.periods)
+            longest = round(MOST_CELLS / cells_per_microsecond) if self.tags else clock.END
+            for part in piece.parts(longest):
+                hold = Hold(stored.standing, part)
+                table = hold.rows(self.tags, self.periods)
+                stored = _reaching(replace(stored, standing=hold.after()), part.span.end)
+                if len(table) or part.span.end == piece.span.end:
+                    self._commit(table, stored)
+        self.has_delivered = True
+
+    def _commit(self, table: Table, checkpoint: Checkpoint) -> None:
+        content = table if table.values.size else NO_SAMPLES
+        position = SourceCheckpoint(self.name, checkpoint.position)
+        receipt = self._ingest.deliver(
+            Delivery(SITE, content, withdrawn=self._tenure.over, checkpoint=position)
+        )
+        assert isinstance(receipt, SiteReceipt)
+        self._stored = checkpoint
+        refusals = (
+            f"The monitor '{name}' refused its samples: {why}" for name, why in receipt.refused.items()
+        )
+        if (failure := next(refusals, self.trouble)) != self._tenure.lease.failure:
+            if failure:
+                log.warning("the source %r has trouble: %s", self.name, failure)
+            self._tenure.record(failure=failure)
+
+
+def _reaching(checkpoint: Checkpoint, end: int) -> Checkpoint:
+    return replace(checkpoint, until=end if checkpoint.until is None else max(checkpoint.until, end))

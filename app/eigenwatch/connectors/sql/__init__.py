@@ -1,0 +1,1 @@
+"""A historian in a SQL database."""
