@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-MOST_BYTES = 2**26
+MOST_BYTES = 2**28  # a site's header of 100,000 tags takes a third of it
 _ENTRY_BYTES = 300  # the cache's own share
 _PLAIN = (str, bytes, int, range, np.ndarray, type(None))
 

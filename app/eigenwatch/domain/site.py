@@ -1,9 +1,11 @@
-"""How a site names a monitor's tags."""
+"""How a site names a monitor's tags, and sorts its monitors."""
 
 from eigenwatch.domain.columns import Names
 
 TAG = "{tag}"
+LABEL_NAME = "[A-Za-z][A-Za-z0-9_]{0,62}"  # which Prometheus takes as it is
 
+Labels = tuple[tuple[str, str], ...]  # names and values, all of which a monitor must have
 SiteTags = str | dict[str, str]  # a pattern around TAG, or the site's name for each of the monitor's tags
 
 

@@ -30,9 +30,9 @@ def activate_classifier(transaction: Transaction, name: str, version: int | None
     if version == previous:
         return
     watch = replace(monitor.watch, faults=load_faults(transaction.db, monitor.id, name, version))
-    if misfit := _misfit(watch):
+    if cause := misfit(watch):
         raise InvalidError(
-            f"{misfit} Teach it with the monitor's tags and `exclude` the others, or keep it aside with "
+            f"{cause} Teach it with the monitor's tags and `exclude` the others, or keep it aside with "
             "`activate=false`."
         )
     episodes = {key: structs.replace(known, opinion=None) for key, known in monitor.state.episodes.items()}
@@ -44,11 +44,11 @@ def activate_classifier(transaction: Transaction, name: str, version: int | None
 
 def retire_unfit_classifier(transaction: Transaction, name: str) -> None:
     """After a change of model, which may have other tags."""
-    if misfit := _misfit(transaction.monitor(name).watch):
-        activate_classifier(transaction, name, None, reason=misfit)
+    if cause := misfit(transaction.monitor(name).watch):
+        activate_classifier(transaction, name, None, reason=cause)
 
 
-def _misfit(watch: Watch) -> str | None:
+def misfit(watch: Watch) -> str | None:
     """Why the classifier could judge none of the monitor's rows, if so."""
     if watch.faults is None:
         return None

@@ -1,6 +1,6 @@
 """What operators change about a monitor. Each change is an event."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.storage import alarms, monitors, upkeep
 
 MOST_LABELS = 20
+_RESERVED_LABELS = ("monitor", "job", "instance", "le", "quantile")  # they mean something else in metrics
 
 
 def change(store: Store, name: str, changes: dict[str, Any], actor: str) -> None:
@@ -133,11 +134,13 @@ def set_site_tags(transaction: Transaction, name: str, site_tags: SiteTags | Non
     transaction.record("site_tags_changed", name, site_tags=site_tags, previous=monitor.site_tags)
 
 
-def set_labels(transaction: Transaction, name: str, changes: dict[str, str | None] | None) -> None:
+def set_labels(transaction: Transaction, name: str, changes: Mapping[str, str | None] | None) -> None:
     """Only the labels that are named change. None removes one, or all."""
     row = find_row(transaction.db, name)
-    merged = {} if changes is None else row.labels | changes
+    merged = {} if changes is None else {**row.labels, **changes}
     labels = {key: value for key, value in sorted(merged.items()) if value}
+    if reserved := [key for key in labels if key in _RESERVED_LABELS]:
+        raise InvalidError(f"The metrics need the label {listed(reserved)} themselves. Choose another name.")
     if len(labels) > MOST_LABELS:
         raise InvalidError(f"A monitor can have {MOST_LABELS} labels. Remove some by setting them to null.")
     if labels != row.labels:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.site import Labels
 from eigenwatch.monitoring.monitor import find_row, tally_of
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.tally import Tally
@@ -70,11 +71,11 @@ def is_stale(row: MonitorRow, tally: Tally) -> bool:
 
 
 def overviews(
-    store: Store, after: str = "", limit: int | None = None, brief_since: int = clock.END
+    store: Store, after: str = "", limit: int | None = None, brief_since: int = clock.END, labels: Labels = ()
 ) -> list[Overview]:
     is_unstored = _unstored(store)
     with store.read() as db:
-        rows, active, brief = monitors.page(db, after, limit), defaultdict(list), defaultdict(list)
+        rows, active, brief = monitors.page(db, after, limit, labels), defaultdict(list), defaultdict(list)
         for alarm in alarms.active(db):
             active[alarm.monitor_id].append(alarm)
         for alarm in alarms.unacknowledged_since(db, brief_since):

@@ -10,6 +10,7 @@ import scipy.special
 
 import eigenwatch.monitoring.backtests.comparison
 import eigenwatch.monitoring.diagnosis.learning
+import eigenwatch.monitoring.site.like_units
 import eigenwatch.monitoring.training.isolation
 import eigenwatch.monitoring.training.preview
 import eigenwatch.monitoring.upkeep.schedule

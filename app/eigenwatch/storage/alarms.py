@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm, Key, Kind, State
+from eigenwatch.domain.site import Labels
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.storage.database import Connection
+from eigenwatch.storage.monitors import with_labels
 from eigenwatch.storage.schema import LABELLED, ON_THE_LIST, SHELVED, alarms, monitors
 
 
@@ -35,6 +37,7 @@ class Summaries(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class AlarmFilter:
     monitor: str | None = None
+    labels: Labels = ()  # of its monitor
     state: State | None = None
     kind: Kind | None = None
     subject: str | None = None
@@ -74,6 +77,9 @@ class AlarmFilter:
             owner = monitors.alias()
             named = sa.select(owner.c.id).where(owner.c.name == self.monitor).scalar_subquery()
             conditions.append(alarms.c.monitor_id == named)
+        if self.labels:
+            owners = sa.select(monitors.c.id).where(*with_labels(self.labels)).correlate(None)
+            conditions.append(alarms.c.monitor_id.in_(owners))
         return conditions
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.site import SiteTags
+from eigenwatch.domain.site import Labels, SiteTags
 from eigenwatch.storage import chunks
 from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
 from eigenwatch.storage.schema import counters, models, monitors
@@ -109,8 +109,12 @@ def find(db: Connection, name: str) -> MonitorRow | None:
     return MonitorRow(**row._mapping) if row else None
 
 
-def page(db: Connection, after: str = "", limit: int | None = None) -> list[MonitorRow]:
-    query = _ROWS.where(monitors.c.name > after).order_by(monitors.c.name).limit(limit)
+def with_labels(labels: Labels) -> list[sa.ColumnElement[bool]]:
+    return [monitors.c.labels[name].as_string() == value for name, value in labels]
+
+
+def page(db: Connection, after: str = "", limit: int | None = None, labels: Labels = ()) -> list[MonitorRow]:
+    query = _ROWS.where(monitors.c.name > after, *with_labels(labels)).order_by(monitors.c.name).limit(limit)
     return [MonitorRow(**row._mapping) for row in db.execute(query)]
 
 

@@ -55,6 +55,11 @@ class Versions:
         )
         return found
 
+    def trained(self, db: Connection, monitor_id: int, version: int) -> Trained:
+        """A version that exists, as it can be added to another monitor."""
+        query = self._of(monitor_id, *(self.table.c[name] for name in Trained._fields))
+        return Trained(*db.execute(query.where(self.table.c.version == version)).one())
+
     def _of(self, monitor_id: int, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
         return sa.select(*columns).where(self.table.c.monitor_id == monitor_id)
 

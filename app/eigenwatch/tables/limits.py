@@ -1,11 +1,15 @@
 """How large a table may be. Readers ask before they allocate."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from eigenwatch.domain.errors import TooLargeError
 
 MAX_ROWS = 20_000_000
 MAX_TAGS = 10_000
+MAX_SITE_TAGS = 250_000
 MAX_CELLS = 100_000_000  # 800 MB as a matrix
 MAX_NAME_LENGTH = 256
 MAX_HEADER_ROWS = 200  # how far down a header is looked for
@@ -16,12 +20,27 @@ _FREE_CELLS, _CELLS_PER_BYTE = 1_000_000, 100
 _FREE_BYTES, _BYTES_PER_BYTE = 2**24, 1000
 _CELLS_PER_ROW_READ, _CELLS_PER_ROW_SCORED = 10, 50  # what even the narrowest row costs
 
+_is_site = ContextVar("is_site", default=False)
+
+
+@contextmanager
+def for_site() -> Iterator[None]:
+    """The table read in this block is a whole site's: far wider than a unit's, and scored only in parts."""
+    token = _is_site.set(True)
+    try:
+        yield
+    finally:
+        _is_site.reset(token)
+
 
 def check_shape(rows: int, columns: int) -> None:
-    if columns > MAX_TAGS:
-        raise TooLargeError(
-            f"The table has {columns:,} columns; the limit is {MAX_TAGS:,}. Send the tags of one unit only."
-        )
+    most, fewer = (
+        (MAX_SITE_TAGS, "Send it in parts")
+        if _is_site.get()
+        else (MAX_TAGS, "Send the tags of one unit only")
+    )
+    if columns > most:
+        raise TooLargeError(f"The table has {columns:,} columns; the limit is {most:,}. {fewer}.")
     if rows > MAX_ROWS:
         raise TooLargeError(f"The table has {rows:,} rows; the limit is {MAX_ROWS:,}. Send a shorter period.")
     check_cells(rows * columns)
@@ -46,6 +65,8 @@ class Allowance(NamedTuple):
 
     def check_samples(self, rows: int, tags: int) -> None:
         """Of the table that comes out, at the width at which it will be scored."""
+        if _is_site.get():
+            return
         check_cells(rows * tags)
         self._check_proportion(rows, tags, _CELLS_PER_ROW_SCORED)
 

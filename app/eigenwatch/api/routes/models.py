@@ -8,8 +8,11 @@ from fastapi import Query, Request, Response
 from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router, read_source, read_upload
 from eigenwatch.api.routes.jobs import ACCEPTED, Prefer, run_training
 from eigenwatch.api.schemas.common import Page, VersionNumber, page_of
+from eigenwatch.api.schemas.fleet import FleetMade, FleetQuery
 from eigenwatch.api.schemas.models import Activation, ModelCard, TrainingQuery, VersionsQuery
 from eigenwatch.api.schemas.tables import BINARY, TABLE_BODY_OR_HISTORY
+from eigenwatch.domain.errors import InvalidError
+from eigenwatch.monitoring.site.like_units import Models, StackedTraining
 from eigenwatch.monitoring.training import models
 from eigenwatch.monitoring.training.learning import Import, Training
 from eigenwatch.storage import versions
@@ -46,6 +49,41 @@ async def train_model(
     training = Training(source, query.options, exclude, query.row_filter, inherited, query.recorded)
     keep = partial(models.add_model, service.store, name, activate=query.activate, actor=actor)
     return await run_training(service, name, prefer, training, keep)
+
+
+@router.post(
+    "/v1/monitors/{name}/fleet",
+    status_code=201,
+    response_model=FleetMade,
+    responses=ACCEPTED,
+    openapi_extra=TABLE_BODY_OR_HISTORY,
+)
+async def make_fleet(
+    request: Request,
+    service: TheService,
+    name: MonitorName,
+    query: Annotated[FleetQuery, Query()],
+    actor: Actor,
+    prefer: Prefer = "",
+) -> Any:
+    """Make a monitor like this one for each unit, joined to the site feed.
+
+    Without a body they get a copy of its model. With a stacked table each gets its own, trained the same way.
+    """
+    fleet, upload, units = (
+        query.fleet(name),
+        await read_upload(request, query),
+        tuple(dict.fromkeys(query.unit)),
+    )
+    make = partial(fleet.make, service.store, actor=actor)
+    if not (upload.body or query.unit_column) and units:
+        return await asyncio.to_thread(make, Models(dict.fromkeys(units), {}))
+    if not (upload.body and query.unit_column):
+        raise InvalidError("Name the units with `unit`, or send a stacked table and name its `unit_column`.")
+    like = TrainingQuery.like(await asyncio.to_thread(models.live_card, service.store, name))
+    inherited = await asyncio.to_thread(models.inherited_options, service.store, name)
+    task = StackedTraining(upload, query.unit_column, units, like.options, inherited, like.recorded)
+    return await run_training(service, name, prefer, task, make)
 
 
 @router.get("/v1/monitors/{name}/models", response_model=Page[ModelCard])

@@ -13,7 +13,7 @@ router = new_router("monitors")
 @router.get("/v1/monitors", response_model=Page[Monitor])
 def list_monitors(service: TheService, query: Annotated[MonitorsQuery, Query()]) -> Any:
     """By name."""
-    found = fleet.overviews(service.store, query.cursor, query.limit + 1)
+    found = fleet.overviews(service.store, query.cursor, query.limit + 1, labels=query.labels)
     return page_of([Monitor.of(overview) for overview in found], query.limit, lambda monitor: monitor.name)
 
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query
 
 from eigenwatch.api.requests import TheService, new_router
-from eigenwatch.api.schemas.common import Between
-from eigenwatch.api.schemas.report import FleetReport
+from eigenwatch.api.schemas.report import FleetReport, ReportQuery
 from eigenwatch.monitoring.reporting.report import fleet_report
 
 router = new_router("report")
@@ -16,6 +15,6 @@ _REPORTER = ThreadPoolExecutor(1, "report")
 
 
 @router.get("/v1/report", response_model=FleetReport)
-async def get_report(service: TheService, query: Annotated[Between, Query()]) -> Any:
+async def get_report(service: TheService, query: Annotated[ReportQuery, Query()]) -> Any:
     """How every monitor fared. `to` is now at the latest, and `from` is by default a week before it."""
-    return await asyncio.wrap_future(_REPORTER.submit(fleet_report, service.store, query.span))
+    return await asyncio.wrap_future(_REPORTER.submit(fleet_report, service.store, query.span, query.labels))

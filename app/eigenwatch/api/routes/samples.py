@@ -15,7 +15,6 @@ from eigenwatch.api.requests import (
 )
 from eigenwatch.api.schemas.samples import Scores, SiteSummary, scores_reply, site_reply
 from eigenwatch.api.schemas.tables import TABLE_BODY, TableQuery, query_parameters
-from eigenwatch.domain.columns import listed
 from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, SITE, Delivery, Receipt, SiteReceipt
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
 from eigenwatch.monitoring.sources.upload import NO_OPTIONS
@@ -52,8 +51,7 @@ async def post_site_samples(request: Request) -> Response:
     site = await _deliver(request, SITE)
     assert isinstance(site, SiteReceipt)
     if site.refused and not site.receipts:
-        name, refusal = next(iter(site.refused.items()))
-        raise type(refusal)(f"The rows of {listed(list(site.refused))} were refused. For {name}: {refusal}")
+        raise site.refusal
     return site_reply(site)
 
 

@@ -2,7 +2,17 @@ from typing import Any
 
 from pydantic import Field
 
-from eigenwatch.api.schemas.common import MAX_ID, Between, Command, Limit, Query, Reply, Text, Timestamp
+from eigenwatch.api.schemas.common import (
+    MAX_ID,
+    Between,
+    Command,
+    Labelled,
+    Limit,
+    Query,
+    Reply,
+    Text,
+    Timestamp,
+)
 from eigenwatch.domain.alarm import Kind, Priority, State
 from eigenwatch.storage.alarms import AlarmFilter
 
@@ -68,7 +78,7 @@ class Alarm(Reply):
     late: bool = Field(False, description="Raised from rows that came late.")
 
 
-class AlarmsBetween(Between):
+class AlarmsBetween(Between, Labelled):
     monitor: Text | None = None
     state: State | None = None
     kind: Kind | None = None
@@ -82,8 +92,8 @@ class AlarmsBetween(Between):
 
     @property
     def filter(self) -> AlarmFilter:
-        named = self.model_dump(include=set(AlarmsBetween.model_fields) - {"start", "end"})
-        return AlarmFilter(**named, **self.span._asdict())
+        named = self.model_dump(include=set(AlarmsBetween.model_fields) - {"start", "end", "label"})
+        return AlarmFilter(**named, labels=self.labels, **self.span._asdict())
 
 
 class AlarmsQuery(AlarmsBetween):

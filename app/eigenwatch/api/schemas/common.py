@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from eigenwatch.domain import clock
+from eigenwatch.domain.site import LABEL_NAME, Labels
 from eigenwatch.domain.span import Span
 
 T = TypeVar("T")
@@ -94,6 +95,28 @@ class Command(BaseModel):
 
 class Reply(BaseModel):
     model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
+
+
+_LABEL_PAIR = re.compile(rf"({LABEL_NAME})[:=]([^\x00-\x1f\x7f]{{1,200}})")
+
+
+def _is_label(text: str) -> str:
+    if not _LABEL_PAIR.fullmatch(text):
+        raise ValueError("write a label's name, a colon and its value, such as area:north")
+    return text
+
+
+LabelPair = Annotated[str, AfterValidator(_is_label)]
+
+
+class Labelled(Query):
+    label: list[LabelPair] = Field(
+        [], max_length=20, description="Only monitors with this `name:value`; repeat the key to need several."
+    )
+
+    @property
+    def labels(self) -> Labels:
+        return tuple((found[1], found[2]) for text in self.label if (found := _LABEL_PAIR.fullmatch(text)))
 
 
 class Between(Query):

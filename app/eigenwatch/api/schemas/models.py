@@ -1,6 +1,6 @@
 from dataclasses import fields
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field
 
@@ -45,6 +45,13 @@ class TrainingQuery(SourceQuery, Activation):
     omit: list[Interval] = Field([], description="Leave this `start/end` out; repeat the key.")
     run_condition: RunCondition | None = None
     settling_time: SettlingTime | None = None
+
+    @classmethod
+    def like(cls, card: dict[str, Any]) -> Self:
+        """The options that gave this model, less those about the times and the reading of its own file."""
+        options = card.get("options") or {name: card[name] for name in ("method", "alpha")}
+        general = cls.model_fields.keys() - SourceQuery.model_fields.keys() - {"include", "omit"}
+        return cls.model_validate({name: options[name] for name in general & options.keys()})
 
     @property
     def row_filter(self) -> RowFilter:

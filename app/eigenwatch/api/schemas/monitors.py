@@ -2,15 +2,15 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from eigenwatch.api.schemas.common import MAX_VERSION, Command, Limit, Query, Reply, Text, Timestamp
+from eigenwatch.api.schemas.common import MAX_VERSION, Command, Labelled, Limit, Reply, Text, Timestamp
 from eigenwatch.domain.policy import Policy
-from eigenwatch.domain.site import TAG
+from eigenwatch.domain.site import LABEL_NAME, TAG
 from eigenwatch.monitoring.fleet import Overview, Status
 from eigenwatch.monitoring.monitor import policy_of
 
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 SiteName = Annotated[str, Field(min_length=1, max_length=256, pattern=_PRINTABLE)]
-LabelName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,62}$")]
+LabelName = Annotated[str, Field(pattern=f"^{LABEL_NAME}$")]
 LabelValue = Annotated[str, Field(max_length=200, pattern=_PRINTABLE)]
 
 
@@ -73,7 +73,7 @@ class Monitor(Reply):
         )
 
 
-class MonitorsQuery(Query):
+class MonitorsQuery(Labelled):
     limit: Limit = 1000
     cursor: Text = ""
 

@@ -1,9 +1,13 @@
 from pydantic import Field
 
 from eigenwatch.api.schemas.alarms import BlamedTag
-from eigenwatch.api.schemas.common import Reply, Timestamp
+from eigenwatch.api.schemas.common import Between, Labelled, Reply, Timestamp
 from eigenwatch.domain.alarm import Kind, State
 from eigenwatch.monitoring.reporting.attention import Reason
+
+
+class ReportQuery(Between, Labelled):
+    pass
 
 
 class Unwatched(Reply):

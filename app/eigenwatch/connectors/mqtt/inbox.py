@@ -12,7 +12,7 @@ from paho.mqtt.client import MQTTMessage
 from eigenwatch.connectors.mqtt.poison import Trials, Watchdog
 from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError, UnavailableError
 from eigenwatch.metrics import MQTT_MESSAGES
-from eigenwatch.monitoring.ingest.delivery import Delivery, Result
+from eigenwatch.monitoring.ingest.delivery import SITE, Delivery, Result, SiteReceipt
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.sources.upload import Upload
 
@@ -48,8 +48,9 @@ class Inbox:
         self._changed = threading.Condition()
 
     @property
-    def topic_filter(self) -> str:
-        return f"{self._prefix}/+/samples"
+    def topic_filters(self) -> tuple[str, str]:
+        """A monitor's samples, and the site's."""
+        return f"{self._prefix}/+/samples", f"{self._prefix}/samples"
 
     def take(self, message: MQTTMessage) -> None:
         """Blocks while the window is full, which also holds back messages that need no acknowledgement."""
@@ -91,10 +92,12 @@ class Inbox:
         if self.halted.is_set():
             raise UnavailableError("The connection is closing.")
         monitor = message.topic.removeprefix(f"{self._prefix}/").removesuffix("/samples")
-        if message.topic != f"{self._prefix}/{monitor}/samples":
+        if message.topic == f"{self._prefix}/samples":
+            monitor = SITE
+        elif message.topic != f"{self._prefix}/{monitor}/samples":
             raise InvalidError(
-                f"The topic is not {self.topic_filter}, so the session holds an older subscription. "
-                "Set a new EIGENWATCH_MQTT_CLIENT_ID."
+                f"The topic is not {' or '.join(self.topic_filters)}, so the session holds an older "
+                "subscription. Set a new EIGENWATCH_MQTT_CLIENT_ID."
             )
         if len(message.payload) > self._most_bytes:
             raise TooLargeError(
@@ -111,6 +114,8 @@ class Inbox:
                 self._defer(entry, result)
             elif isinstance(result, Exception):
                 _refuse(entry.message, result)
+            elif isinstance(result, SiteReceipt) and result.refused:
+                _refuse(entry.message, result.refusal)
             else:
                 ACCEPTED.inc()
             entry.settled = True

@@ -47,7 +47,7 @@ class Subscriber(Connection):
             log.warning("new MQTT session: the broker has kept no earlier samples for this client id")
         # A retained message would come again with every connection.
         options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
-        self.subscribe(self._inbox.topic_filter, options=options)
+        self.subscribe([(topic, options) for topic in self._inbox.topic_filters])
 
     def close(self) -> None:
         self._inbox.drain()
@@ -69,9 +69,12 @@ class Subscriber(Connection):
             return MQTTErrorCode.MQTT_ERR_SUCCESS
 
     def _granted(self, _: Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any) -> None:
-        if reasons[0].value == 1:  # the quality of service
-            log.info("subscribed to %s", self._inbox.topic_filter)
+        (own, site), (for_own, for_site) = self._inbox.topic_filters, reasons
+        if for_site.value != 1:  # the quality of service. A plant without a site feed need not allow it
+            log.warning("%s was not granted at QoS 1 (%s), so the site feed misses messages", site, for_site)
+        if for_own.value == 1:
+            log.info("subscribed to %s", own)
             self.subscribed = True
             self.wake()
         else:
-            self.fail(f"{self._inbox.topic_filter} was not granted at QoS 1 ({reasons[0]})")
+            self.fail(f"{own} was not granted at QoS 1 ({for_own})")

@@ -86,6 +86,12 @@ class SiteReceipt(NamedTuple):
     untaken: Names  # the tags that no monitor wants
     warnings: list[str]
 
+    @property
+    def refusal(self) -> EigenwatchError:
+        """One error for all that are `refused`, with the first one's reason."""
+        name, first = next(iter(self.refused.items()))
+        return type(first)(f"The rows of {listed(list(self.refused))} were refused. For {name}: {first}")
+
 
 Result = Receipt | SiteReceipt | Exception
 Done = Callable[[Result], object]

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.site import Labels
 from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.alarms import figures
 from eigenwatch.monitoring.fleet import Overview, overviews
@@ -23,20 +24,21 @@ USUAL_PERIOD = 7 * clock.DAY
 Figures = dict[str, Any]
 
 
-def fleet_report(store: Store, asked: Span) -> Figures:
+def fleet_report(store: Store, asked: Span, labels: Labels = ()) -> Figures:
     now = clock.now()
-    period, fleet = _period(asked, now), overviews(store)
+    period, fleet = _period(asked, now), overviews(store, labels=labels)
     units, waits = [], [Summaries().waited]
     drifts: list[Figures] = []
     with store.read() as db:
         unwatched = unwatched_times(db, fleet, period)
-        for monitor, found in _with_alarms(db, fleet, AlarmFilter(**period._asdict())):
+        for monitor, found in _with_alarms(db, fleet, AlarmFilter(labels=labels, **period._asdict())):
             units.append(_unit(monitor, found, unwatched[monitor.row.id], period))
             drifts += _drifts(monitor.row.name, found.take(found.kind == "drift"), period)
             waits.append(found.waited)
         drifts.sort(key=lambda drift: (-drift["seconds"], drift["monitor"], drift["tag"]))
         drifting = [_with_message(db, drift) for drift in drifts[: figures.MOST_LISTED]]
-        attention = list(needs_of_models(db))
+        names = {monitor.row.name for monitor in fleet}
+        attention = [need for need in needs_of_models(db) if need.monitor in names]
         for monitor, active in _with_alarms(db, fleet, AlarmFilter(state="active")):
             attention += needs_of_stream(monitor, active)
 

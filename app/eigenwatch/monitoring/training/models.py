@@ -7,7 +7,7 @@ from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.control import activate_model, start
 from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
-from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.training.learning import InheritedOptions
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.monitors import MonitorRow
@@ -17,21 +17,34 @@ Card = dict[str, Any]
 
 
 def add_model(store: Store, name: str, trained: Trained, *, activate: bool, actor: str) -> Card:
-    """Store a version, creating the monitor if it is new. The first version goes live."""
     with store.transaction(actor=actor) as transaction:
-        is_new = monitors.create(transaction.db, name, Policy().model_dump(mode="json"))
-        transaction.lock([name])
-        monitor_id = transaction.monitor_id(name)
-        added = versions.models.add(transaction.db, monitor_id, trained)
-        if is_new:
-            transaction.record("monitor_created", name)
-        transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
-        if is_new:
-            monitors.update(transaction.db, monitor_id, {"active_version": added.version})
-            start(transaction, name)
-        elif activate:
-            activate_model(transaction, name, added.version)
+        policy = Policy().model_dump(mode="json")
+        return add_version(transaction, name, trained, activate=activate, policy=policy)
+
+
+def add_version(
+    transaction: Transaction, name: str, trained: Trained, *, activate: bool, policy: dict[str, Any]
+) -> Card:
+    """Store a version, creating the monitor with that `policy` if it is new. The first version goes live."""
+    is_new = monitors.create(transaction.db, name, policy)
+    transaction.lock([name])
+    monitor_id = transaction.monitor_id(name)
+    added = versions.models.add(transaction.db, monitor_id, trained)
+    if is_new:
+        transaction.record("monitor_created", name)
+    transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
+    if is_new:
+        monitors.update(transaction.db, monitor_id, {"active_version": added.version})
+        start(transaction, name)
+    elif activate:
+        activate_model(transaction, name, added.version)
     return card_of(name, added, active=is_new or activate)
+
+
+def live_card(store: Store, name: str) -> Card:
+    with store.read() as db:
+        version = find_row(db, name).active_version
+    return card(store, versions.models, name, version or 0)
 
 
 def inherited_options(store: Store, name: str) -> InheritedOptions:

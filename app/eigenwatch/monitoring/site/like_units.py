@@ -1,0 +1,156 @@
+"""Makes a fleet of like units from one trained monitor, the template."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenwatch.domain.columns import Names, listed, select_columns
+from eigenwatch.domain.errors import ConflictError, EigenwatchError, InvalidError
+from eigenwatch.domain.table import Table
+from eigenwatch.monitoring import control
+from eigenwatch.monitoring.classifiers import activate_classifier, misfit
+from eigenwatch.monitoring.monitor import NAME_PATTERN, find_row
+from eigenwatch.monitoring.sources.loaded import Loaded
+from eigenwatch.monitoring.sources.upload import Upload
+from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.training.learning import InheritedOptions, Training
+from eigenwatch.monitoring.training.models import add_version
+from eigenwatch.monitoring.training.preparation import RowFilter
+from eigenwatch.storage import monitors, versions
+from eigenwatch.storage.database import Connection
+from eigenwatch.storage.versions import Trained
+from eigenwatch.tables import Parsed
+from eigenwatch_models import ModelError, Options
+from eigenwatch_models.arrays import Progress
+
+UNIT = "{unit}"
+MOST_UNITS = 5000
+
+
+class Models(NamedTuple):
+    """By unit."""
+
+    trained: dict[str, Trained | None]  # None stands for the template's model
+    refused: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Fleet:
+    template: str
+    names: str  # the monitors', around UNIT
+    site_tags: str  # around UNIT
+    labels: dict[str, str]
+
+    def name_of(self, unit: str) -> str:
+        name = self.names.replace(UNIT, unit)
+        if not re.fullmatch(NAME_PATTERN, name):
+            raise InvalidError(
+                f"{name[:120]!r} cannot name a monitor. A name has up to 100 letters, digits, spaces, dots, "
+                "dashes and underscores. Rename the unit, or change `names`."
+            )
+        return name
+
+    def check(self, db: Connection, units: Collection[str]) -> None:
+        """The template may be one of the units, but no other monitor is ever overwritten."""
+        if len(units) > MOST_UNITS:
+            raise InvalidError(f"There are {len(units):,} units. Make at most {MOST_UNITS:,} in one call.")
+        if taken := monitors.revisions(db, {self.name_of(unit) for unit in units} - {self.template}):
+            raise ConflictError(
+                f"These monitors exist already: {listed(sorted(taken))}. Name only the new units with "
+                "`unit`, or give other `names`. Nothing was made."
+            )
+
+    def make(self, store: Store, models: Models, actor: str) -> dict[str, Any]:
+        """In one commit. Each unit gets the template's policy, classifier and labels."""
+        with store.transaction(self.template, actor=actor) as transaction:
+            db, template = transaction.db, transaction.monitor(self.template)
+            self.check(db, models.trained)
+            labels = find_row(db, self.template).labels | self.labels
+            model, faults = (
+                versions.models.trained(db, template.id, template.watch.version),
+                template.watch.faults,
+            )
+            classifier = faults and versions.classifiers.trained(db, template.id, faults.version)
+            policy = template.stored_policy | {"tags_out_of_service": []}
+            made = []
+            for unit, own in models.trained.items():
+                name, site_tags = self.name_of(unit), self.site_tags.replace(UNIT, unit)
+                if own or name != self.template:
+                    add_version(transaction, name, own or model, activate=True, policy=policy)
+                monitor = transaction.monitor(name)
+                if classifier and name != self.template and not misfit(replace(monitor.watch, faults=faults)):
+                    added = versions.classifiers.add(db, monitor.id, classifier)
+                    activate_classifier(transaction, name, added.version)
+                control.set_site_tags(transaction, name, site_tags)
+                control.set_labels(transaction, name, labels)
+                card = (own or model).card
+                facts = {"version": monitor.watch.version, "rows": card["rows"], "warnings": card["warnings"]}
+                made.append({"unit": unit, "monitor": name, "site_tags": site_tags, **facts})
+        return {"template": self.template, "monitors": made, "refused": models.refused}
+
+
+@dataclass(frozen=True)
+class StackedTraining:
+    """Trains a model for each unit of a table in which one column names the unit."""
+
+    upload: Upload
+    unit_column: str
+    units: Names  # all, if empty
+    options: Options  # the template's, like the next two
+    inherited: InheritedOptions
+    asked: dict[str, Any]
+
+    def __call__(self, progress: Progress) -> Models:
+        progress(0.0, "Reading the table")
+        inherited = self.inherited
+        parsed = self.upload.read(
+            inherited.dialect, known_tags=inherited.tags, label=self.unit_column, blank_is_absent=True
+        )
+        units, models = self._units(parsed), Models({}, {})
+        for done, unit in enumerate(units):
+
+            def report(share: float, _: str, done: int = done, unit: str = unit) -> None:
+                progress((done + share) / len(units), f"Training {unit}")
+
+            try:
+                models.trained[unit] = self._train(parsed, unit, report)
+            except (EigenwatchError, ModelError) as refusal:
+                models.refused[unit] = str(refusal)
+        if not models.trained:
+            raise InvalidError(f"No unit could be trained. For {units[0]}: {models.refused[units[0]]}")
+        return models
+
+    def _units(self, parsed: Parsed) -> Names:
+        assert parsed.labels is not None
+        if set(self.inherited.tags).isdisjoint(parsed.table.tags):
+            raise InvalidError(
+                f"The table has none of the template's tags. It has {listed(parsed.table.tags)}; the "
+                f"template has {listed(self.inherited.tags)}. Check the header row."
+            )
+        found = tuple(dict.fromkeys(parsed.labels.tolist()))
+        if "" in found:
+            row = int((parsed.labels == "").argmax()) + 1
+            raise InvalidError(f"Data row {row:,} names no unit in column '{self.unit_column}'. Fill it in.")
+        if absent := [unit for unit in self.units if unit not in found]:
+            raise InvalidError(f"The table has no rows of {listed(absent)}. Its units are {listed(found)}.")
+        if len(self.units or found) > MOST_UNITS:
+            raise InvalidError(
+                f"Column '{self.unit_column}' names {len(found):,} units. Check `unit_column`."
+            )
+        return self.units or found
+
+    def _train(self, parsed: Parsed, unit: str, progress: Progress) -> Trained:
+        whole, inherited, rows = parsed.table, self.inherited, np.flatnonzero(parsed.labels == unit)
+        tags = tuple(tag for tag in inherited.tags if tag in whole.tags)
+        table = Table(
+            tags,
+            select_columns(whole.values[rows], whole.tags, tags),
+            None if whole.times is None else whole.times[rows],
+            None if whole.delivered is None else select_columns(whole.delivered[rows], whole.tags, tags),
+        )
+        own = replace(inherited, dialect=parsed.dialect)
+        source = Loaded(table, parsed.units)
+        return Training(source, self.options, own.exclude, RowFilter(), own, self.asked)(progress)
