@@ -112,12 +112,13 @@ class Collector:
         self.client.loop_stop()
 
     def send(self, unit, body, key=None, qos=1):
-        """A body is JSON if it is a dict."""
+        """A body is JSON if it is a dict. Without a unit, it is for the site."""
         properties = Properties(PacketTypes.PUBLISH)
         if key is not None:
             properties.UserProperty = ("Idempotency-Key", key)
         payload = json.dumps(body) if isinstance(body, dict) else body
-        return self.client.publish(f"eigenwatch/{unit.name}/samples", payload, qos, properties=properties)
+        topic = f"eigenwatch/{unit.name}/samples" if unit else "eigenwatch/samples"
+        return self.client.publish(topic, payload, qos, properties=properties)
 
     def events_of(self, unit):
         """Each once, in the order in which they first came."""

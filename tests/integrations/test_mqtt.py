@@ -40,6 +40,21 @@ def test_messages_are_scored_as_over_http_and_their_events_are_published(site, c
     assert collector.events_of(over_mqtt) == events
 
 
+def test_the_sites_topic_feeds_those_that_joined_in_order_with_their_own_topics(site, collector):
+    units, rows = [site.trained(), site.trained()], timeline("." * 20)
+    for unit in units:
+        unit.patch(site_tags="MQTT/{tag}")
+    for second in range(len(rows)):
+        if second % 4:
+            collector.send(None, table(rows[[second]], second, [f"MQTT/{tag}" for tag in TAGS]))
+        else:
+            for unit in units:
+                collector.send(unit, table(rows[[second]], second))
+    for unit in units:
+        stored(unit, len(rows))
+        assert (unit.get("samples")["rows"], any(unit.get("scores")["late"])) == (rows.tolist(), False)
+
+
 def test_bad_messages_are_counted_and_logged_and_the_good_ones_among_them_stored(site, collector):
     unit, rows = site.trained(), timeline("." * 8)
     refused = site.metric("eigenwatch_mqtt_messages_total", outcome="refused")

@@ -9,13 +9,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from eigenwatch.cli import (
+from eigenwatch.cli.commands import (
     alarms,
     backtest,
     backup,
     candidates,
     demo,
     diagnosis,
+    fleet,
     notifications,
     score,
     serve,
@@ -30,7 +31,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, serve, train, score, backtest, alarms, candidates, diagnosis, notifications, backup):
+for module in (
+    demo,
+    serve,
+    train,
+    fleet,
+    score,
+    backtest,
+    alarms,
+    candidates,
+    diagnosis,
+    notifications,
+    backup,
+):
     app.add_typer(module.commands)
 
 

@@ -12,6 +12,7 @@ commands = typer.Typer()
 @commands.command()
 def alarms(
     monitor: Annotated[str | None, typer.Option(help="Only this monitor's.")] = None,
+    label: options.Labels = None,
     state: Annotated[str | None, typer.Option(help="Only the active, or the cleared.")] = None,
     kind: Annotated[str | None, typer.Option(help="Only one kind: process, drift, sensor or feed.")] = None,
     acknowledged: Annotated[
@@ -28,10 +29,11 @@ def alarms(
     as_json: options.AsJson = False,
 ) -> None:
     """List alarms, newest first, with the tags to look at."""
-    from eigenwatch.cli import reports, terminal
+    from eigenwatch.cli import terminal
+    from eigenwatch.cli.printing import reports
     from eigenwatch.client import Client
 
-    filters = {"monitor": monitor, "state": state, "kind": kind, "acknowledged": acknowledged}
+    filters = {"monitor": monitor, "label": label, "state": state, "kind": kind, "acknowledged": acknowledged}
     with Client(url, token) as client:
         found = client.listing("/v1/alarms", filters | {"from": start, "to": end}, limit)
     terminal.report(found, as_json, reports.print_alarm_page)
@@ -46,7 +48,8 @@ def accept(
     as_json: options.AsJson = False,
 ) -> None:
     """Teach a monitor that an alarm's state is normal now."""
-    from eigenwatch.cli import reports, terminal
+    from eigenwatch.cli import terminal
+    from eigenwatch.cli.printing import reports
     from eigenwatch.client import Client
 
     with Client(url, token) as client:
@@ -63,7 +66,8 @@ def comment(
     as_json: options.AsJson = False,
 ) -> None:
     """Add a comment to an alarm."""
-    from eigenwatch.cli import reports, terminal
+    from eigenwatch.cli import terminal
+    from eigenwatch.cli.printing import reports
     from eigenwatch.client import Client
 
     with Client(url, token) as client:
@@ -79,15 +83,17 @@ def report(
     end: Annotated[
         str | None, typer.Option("--to", help="Such as 2024-04-01T06:00Z; by default now.")
     ] = None,
+    label: options.Labels = None,
     limit: Annotated[int, typer.Option(min=1, help="The most rows in each table.")] = 20,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show how all monitors fared over a period, and which need attention."""
-    from eigenwatch.cli import fleet_reports, terminal
+    from eigenwatch.cli import terminal
+    from eigenwatch.cli.printing import fleet_reports
     from eigenwatch.client import Client
 
     with Client(url, token) as client:
-        reply = client.call("GET", "/v1/report", {"from": start, "to": end})
+        reply = client.call("GET", "/v1/report", {"from": start, "to": end, "label": label})
     terminal.report(reply, as_json, lambda reply: fleet_reports.print_fleet_report(reply, limit))

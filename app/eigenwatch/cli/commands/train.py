@@ -61,7 +61,8 @@ def train(
 
     The service chooses whatever you leave out.
     """
-    from eigenwatch.cli import files, reports, terminal
+    from eigenwatch.cli import files, terminal
+    from eigenwatch.cli.printing import reports
     from eigenwatch.client import Client, monitor_path
 
     query = options.query(command) | {"activate": activate or None}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import mean
 
-from eigenwatch.cli.reports import print_cautions
+from eigenwatch.cli.printing.reports import print_cautions
 from eigenwatch.cli.terminal import print_table, say
 from eigenwatch.client import Json
 

@@ -34,7 +34,8 @@ def train_classifier(
     as_json: options.AsJson = False,
 ) -> None:
     """Learn known faults, so that alarms name them."""
-    from eigenwatch.cli import diagnosis_reports, files, terminal
+    from eigenwatch.cli import files, terminal
+    from eigenwatch.cli.printing import diagnosis_reports
     from eigenwatch.client import Client
 
     if {file is None, label is None} != {from_alarms}:
@@ -64,7 +65,8 @@ def classify(
     as_json: options.AsJson = False,
 ) -> None:
     """Name the likeliest known fault in each row of a file."""
-    from eigenwatch.cli import diagnosis_reports, files, terminal
+    from eigenwatch.cli import files, terminal
+    from eigenwatch.cli.printing import diagnosis_reports
     from eigenwatch.client import Client
 
     if output:
@@ -95,7 +97,8 @@ def select_sensors(
     as_json: options.AsJson = False,
 ) -> None:
     """List the tags that best tell a file's classes apart."""
-    from eigenwatch.cli import diagnosis_reports, files, terminal
+    from eigenwatch.cli import files, terminal
+    from eigenwatch.cli.printing import diagnosis_reports
     from eigenwatch.client import Client
 
     with Client(url, token) as client, terminal.progress_bar() as on_progress:

@@ -34,7 +34,8 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score a file of samples, store them and raise alarms."""
-    from eigenwatch.cli import files, reports, terminal
+    from eigenwatch.cli import files, terminal
+    from eigenwatch.cli.printing import reports
     from eigenwatch.client import Client, monitor_path
 
     if version is not None and not backtest:

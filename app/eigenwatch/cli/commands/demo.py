@@ -50,7 +50,7 @@ def _interrupt_once(*_: object) -> NoReturn:
 
 
 def _narrate(port: int | None) -> None:
-    from eigenwatch.cli import diagnosis_reports, reports
+    from eigenwatch.cli.printing import diagnosis_reports, reports
     from eigenwatch.cli.terminal import say
     from eigenwatch.client import Client, monitor_path
     from eigenwatch.demo import feed

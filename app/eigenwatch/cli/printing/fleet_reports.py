@@ -1,10 +1,12 @@
 """The fleet report, laid out for a person to read."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from eigenwatch.cli.terminal import print_table, say
 from eigenwatch.client import Json
+from eigenwatch.domain.columns import listed
 
 Columns = dict[str, Callable[[Json], str]]  # by heading, how to write an item's cell
 
@@ -77,3 +79,19 @@ _DRIFTS: Columns = {
     "Now": lambda drift: drift["state"],
     "Drift": lambda drift: drift["message"],
 }
+
+
+def print_fleet(made: Json) -> None:
+    units = made["monitors"]
+    print_table(
+        ("unit", "monitor", "site tags", "training rows"),
+        ((unit["unit"], unit["monitor"], unit["site_tags"], f"{unit['rows']:,}") for unit in units),
+    )
+    concerned = defaultdict(list)
+    for unit in units:
+        for warning in unit["warnings"]:
+            concerned[warning].append(unit["unit"])
+    for warning, names in concerned.items():
+        say(f"Warning for {listed(names)}: {warning}", "yellow")
+    for name, reason in made["refused"].items():
+        say(f"{name} has no monitor: {reason}", "red")

@@ -52,7 +52,8 @@ def backtest(
     as_json: options.AsJson = False,
 ) -> None:
     """Judge models against known failures, side by side. Nothing is stored."""
-    from eigenwatch.cli import backtest_reports, files, terminal
+    from eigenwatch.cli import files, terminal
+    from eigenwatch.cli.printing import backtest_reports
     from eigenwatch.client import Client, TableFile, monitor_path
     from eigenwatch.domain.errors import InvalidError
 

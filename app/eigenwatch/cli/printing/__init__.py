@@ -1,0 +1,1 @@
+"""The service's replies, printed for people."""
