@@ -164,6 +164,7 @@ class _Stored(Collector):
     def collect(self) -> Iterator[Metric]:
         overviews = fleet.overviews(self._service.store, brief_since=clock.now() - BRIEF_ALARMS_SHOW)
         yield GaugeMetricFamily("eigenwatch_monitors", "Monitors that exist.", len(overviews))
+        yield _labels(overviews)
         for series in SERIES:
             yield _family(series, overviews)
         if self._service.settings.mqtt_url:
@@ -182,6 +183,14 @@ class _Stored(Collector):
         yield GaugeMetricFamily(
             "eigenwatch_mqtt_unpublished_events", "Events that the broker has yet to accept.", behind
         )
+
+
+def _labels(overviews: list[Overview]) -> Metric:
+    """On a series of their own, so that changing a label starts no other series afresh."""
+    family = GaugeMetricFamily("eigenwatch_monitor_info", "1, with the monitor's labels.")
+    for overview in overviews:
+        family.add_sample(family.name, {"monitor": overview.row.name, **overview.row.labels}, 1)
+    return family
 
 
 def _family(series: Series, overviews: list[Overview]) -> Metric:

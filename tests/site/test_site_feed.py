@@ -111,6 +111,13 @@ def test_a_new_version_takes_its_own_tags(server):
     assert ok(post(server, table(ROWS[:1], 1, names(unit))))["untaken"] == names(unit)[4:]
 
 
+def test_a_sites_table_may_be_wider_than_a_units(server):
+    (unit,), strays = joined(server, 1), [f"S{n}" for n in range(12_000)]
+    body = table(np.append(ROWS[0], np.zeros(len(strays)))[None], tags=names(unit) + strays)
+    assert ok(post(server, body))["untaken"] == strays
+    assert "10,000" in refusal(unit.post("samples", body), 413)
+
+
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [
@@ -125,7 +132,7 @@ def test_a_slip_in_joining_or_labelling_is_refused(server, patch, cause):
     assert cause in refusal(server.http.patch(server.trained().path, json=patch), 422)
 
 
-def test_labels_filter_monitors_alarms_and_the_report(service):
+def test_labels_filter_monitors_alarms_and_the_report_and_reach_the_metrics(service):
     north, south, site = service.trained(), service.trained(), f'{uuid.uuid4().hex} "Süd": 1\' OR %'
     north.patch(labels={"site": site, "area": "north", "old": "x"})
     south.patch(labels={"site": site, "area": "007"})
@@ -140,4 +147,5 @@ def test_labels_filter_monitors_alarms_and_the_report(service):
             [each["monitor"] for each in service.get("/v1/report", label=label)["monitors"]],
         ]
         assert [sorted(each) for each in found] == [sorted(unit.name for unit in wanted)] * 3
+    assert service.metric("eigenwatch_monitor_info", monitor=north.name, site=site, area="north") == 1
     assert "area:north" in refusal(service.http.get("/v1/monitors?label=north"), 422)

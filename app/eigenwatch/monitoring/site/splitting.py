@@ -9,11 +9,11 @@ import numpy as np
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
-from eigenwatch.domain.errors import EigenwatchError
+from eigenwatch.domain.errors import EigenwatchError, TooLargeError
 from eigenwatch.domain.table import Flags, Table
 from eigenwatch.monitoring.site.routing import Plan, Routing, Share, Way
 from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.tables import Dialect, Parsed
+from eigenwatch.tables import Dialect, Parsed, limits
 
 _PLAIN = Way(Dialect(), False)
 _NEAR = 2 * clock.HOUR  # to a change of the clocks
@@ -37,10 +37,13 @@ class Split:
         first, plan = self._read_somehow()
         self.warnings = first.warnings
         self.untaken: Names = (*plan.untaken, *first.ignored)
+        self._cells = 0  # as they will be scored: a tag may serve many monitors, and each has all its tags
         for way, shares in plan.shares.items():
             try:
                 for after, some in self._by_latest(way, shares).items():
                     self._cut(way, after, some, first.table.tags)
+            except TooLargeError:
+                raise
             except EigenwatchError as refusal:
                 self.refused |= {s.member.name: refusal for s in shares if s.member.name not in self.tables}
 
@@ -60,12 +63,13 @@ class Split:
             return Parsed(self._content, way.dialect)
         blank_is_absent = blank_is_absent or way.blank_is_absent
         if (key := (way, blank_is_absent, after)) not in self._readings:
-            self._readings[key] = self._content.read(
-                self._routing.dialects.get(way, way.dialect),
-                known_tags=self._routing.tags,
-                after=after,
-                blank_is_absent=blank_is_absent,
-            )
+            with limits.for_site():
+                self._readings[key] = self._content.read(
+                    self._routing.dialects.get(way, way.dialect),
+                    known_tags=self._routing.tags,
+                    after=after,
+                    blank_is_absent=blank_is_absent,
+                )
         return self._readings[key]
 
     def _by_latest(self, way: Way, shares: list[Share]) -> dict[int | None, list[Share]]:
@@ -96,22 +100,27 @@ class Split:
             read = ~np.isnan(table.values)
         for share in shares:
             statuses = _statuses(parsed, share)
-            rows = None if read is None else read[:, share.columns].any(axis=1)
+            rows = _rows_of(share, read)
             if statuses and rows is not None and not rows.all():  # "Bad" is a reading, and a blank is none
                 marked = self._read(way, after, blank_is_absent=True).table
                 if marked.values.shape == table.values.shape:
-                    rows = (
-                        None if marked.delivered is None else marked.delivered[:, share.columns].any(axis=1)
-                    )
+                    rows = _rows_of(share, marked.delivered)
             if table.held and table.times is not None:
                 has_value = ~np.isnan(table.values[:, share.columns]).all(axis=1)
                 rows = has_value & (table.times % share.member.period == 0)
             if len(own := _part(table, share, rows)):
+                self._cells += len(own) * len(share.member.names)
+                limits.check_cells(self._cells)
                 self.tables[share.member.name] = Parsed(own, way.dialect, status_counts=statuses)
 
 
 def _offset(moment: int, zone: str) -> timedelta | None:
     return (clock.EPOCH + moment * clock.MICROSECOND).astimezone(ZoneInfo(zone)).utcoffset()
+
+
+def _rows_of(share: Share, read: Flags | None) -> Flags | None:
+    """Those that have a reading of any of its tags. None stands for all."""
+    return None if read is None else np.asarray(read.take(share.columns, axis=1).any(axis=1))
 
 
 def _statuses(parsed: Parsed, share: Share) -> dict[str, dict[str, int]]:
