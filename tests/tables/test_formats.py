@@ -89,7 +89,7 @@ def test_a_signature_outweighs_the_content_type(content_type):
     [
         (b"A\n1", "multipart/form-data; boundary=x"),
         (b"<a/>", "text/xml"),
-        (gzip.compress(b"A\n1", mtime=0), None),
+        (gzip.compress(b"%PDF-1.7", mtime=0), None),
     ],
 )
 def test_another_format_is_refused(body, content_type):

@@ -48,9 +48,11 @@ def test_json_may_come_from_windows(encoding):
     ("body", "message"),
     [
         ('{"tags": ["A"], "rows": [[Infinity]]}', "no NaN or Infinity"),
-        ('{"tags": ["A"], "rows": [[1e999]]}', r"out of range.*rows\[0\]\[0\]"),
+        ('{"tags": ["A"], "rows": [[1e999]]}', r"out of range.*\[0\]\[0\]"),
         ('{"tags": ["A"], "rows": [[1]]', "truncated"),
-        ('{"tags": ["A"], "rows": ' + "[" * 100_000, r"rows\[0\]\[0\]"),
+        ('{"tags": ["A"], "rows": ' + "[" * 100_000, "cannot be read"),
+        ({"tags": ["A", "B"], "rows": [[1, [2]]]}, r"got `array`.*\[0\]\[1\]"),
+        ({"tags": ["A"], "rows": [[1], 2]}, "Expected `array`"),
         ('{"tags": ["\\ud800"], "rows": [[1]]}', "cannot be read"),
         ({"tags": ["A\0"], "rows": [[1]]}, "control character"),
         ({"tags": ["A", " A"], "rows": [[1, 2]]}, "appears 2 times"),
@@ -68,6 +70,21 @@ def test_json_may_come_from_windows(encoding):
 def test_bad_json_is_refused_with_its_cause(body, message):
     with pytest.raises(InvalidError, match=message):
         read(body)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [(-7, -7), (None, NAN), (True, 1), (2**70, 2**70), ("Bad", NAN), ("null", NAN)]
+)
+def test_a_long_matrix_may_hold_any_cell(cell, value):
+    rows = [[at / 7, at] for at in range(500)]
+    table = read({"tags": ["A", "B"], "rows": [*rows, [0, cell]]}).table
+    assert_array_equal(table.values, [*rows, [0, float(value)]])
+
+
+@pytest.mark.parametrize("last", [[[1, [2]]], [[1], [2, 3, 4]], [[1, 2], 3], [[1, {}]], [[[1, 2], []]]])
+def test_a_long_matrix_must_be_rectangular(last):
+    with pytest.raises(InvalidError):
+        read({"tags": ["A", "B"], "rows": [[1.5, 2.5]] * 500 + last})
 
 
 @pytest.mark.parametrize("odd_tag", ["C", 'the "C"', "°C"])

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from eigenwatch.api import problems
 from eigenwatch.api.schemas.tables import SourceQuery
-from eigenwatch.domain.errors import InvalidError, TooLargeError
+from eigenwatch.domain.errors import InvalidError, TooLargeError, UnsupportedFormatError
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.sources.stored import Stored
@@ -60,8 +60,10 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 async def read_upload(request: Request, options: ReadOptions = NO_OPTIONS) -> Upload:
-    body = await read_body(request, (await service_of(request)).settings.max_body_bytes)
-    return Upload(body, request.headers.get("content-type"), options)
+    limit = (await service_of(request)).settings.max_body_bytes
+    if request.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "x-gzip"):
+        raise UnsupportedFormatError("This Content-Encoding is not supported. Send gzip, or the plain body.")
+    return Upload(await read_body(request, limit), request.headers.get("content-type"), options, limit)
 
 
 async def read_source(request: Request, name: str, query: SourceQuery) -> Upload | Stored:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from eigenwatch.tables import Dialect, Parsed, ReadOptions, format_of, is_compressed, read_table
+from eigenwatch.tables.limits import MAX_UNPACKED_BYTES
 
 NO_OPTIONS = ReadOptions()
 _LONG_CSV = 2**11  # cells
@@ -12,6 +13,7 @@ class Upload(NamedTuple):
     body: bytes
     content_type: str | None
     options: ReadOptions = NO_OPTIONS
+    most_bytes: int = MAX_UNPACKED_BYTES  # that gzip may unpack to
 
     @property
     def cells(self) -> int:
@@ -44,4 +46,5 @@ class Upload(NamedTuple):
             label=label,
             after=after,
             blank_is_absent=blank_is_absent,
+            most_bytes=self.most_bytes,
         )
