@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from math import nan
 from types import GenericAlias
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -98,7 +98,7 @@ def _matrix(written: bytes) -> Rows | None:
     if len(written) > _MANY_NUMBERS and written.startswith(b"[") and b'"' not in written:
         has_null = b"n" in written
         with suppress(TypeError, ValueError):
-            rows = simdjson.Parser().parse(written.replace(b"null", _NULL) if has_null else written)
+            rows: Any = simdjson.Parser().parse(written.replace(b"null", _NULL) if has_null else written)
             (width,) = set(map(len, rows))
             if written.count(b"[") == len(rows) + 1:  # or the buffer would flatten deeper lists
                 values = np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), width)
