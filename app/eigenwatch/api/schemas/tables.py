@@ -42,6 +42,10 @@ _MATRIX = _object(
     timestamps=_array(_TIME),
     rows=_array(_array(_VALUE)),
 )
+_OTHER = {
+    "type": ["object", "array"],
+    "description": "Flat objects, pandas' frames, or a collector's metrics.",
+}
 _WHEN = "2024-03-01T00:00:00Z"
 _EXAMPLES = {
     "records": {"samples": [{"timestamp": _WHEN, "values": {"TI-109": 120.4, "TV-110": 41.1}}]},
@@ -52,15 +56,19 @@ BINARY = {"schema": {"type": "string", "format": "binary"}}
 TABLE_BODY = {
     "requestBody": {
         "required": True,
-        "description": "A time column and a column per tag. Tags match by name.",
+        "description": "A time column and a column per tag. Tags match by name. It may be gzipped.",
         "content": dict.fromkeys(MEDIA_TYPES, BINARY)
         | {
             "text/csv": {
                 "schema": {"type": "string"},
                 "example": f"timestamp,TI-109,TV-110\n{_WHEN},120.4,41.1\n",
             },
+            "text/plain": {
+                "schema": {"type": "string", "description": "InfluxDB line protocol."},
+                "example": "reactor TI-109=120.4,TV-110=41.1 1709251200000000000\n",
+            },
             "application/json": {
-                "schema": {"anyOf": [_RECORDS, _MATRIX]},
+                "schema": {"anyOf": [_RECORDS, _MATRIX, _OTHER]},
                 "examples": {name: {"value": value} for name, value in _EXAMPLES.items()},
             },
         },
