@@ -52,6 +52,10 @@ def test_a_reading_that_gives_way_is_reported():
     assert "gave way" in parsed.warnings[0]
 
 
+def test_a_number_too_large_is_missing():
+    assert_array_equal(read("m a=1e999,b=1").table.values, [[NAN, 1]])
+
+
 def test_a_title_with_an_equals_sign_is_not_line_protocol():
     assert cells(read("Logger ID=5\ntime,A\n2024-05-14 09:00,1.5\n")) == {"A": [1.5]}
 
@@ -122,6 +126,11 @@ def test_a_flat_object_is_a_row(time, known):
     parsed = read({"A": 1.5} | time | {"B": True}, known_tags=known)
     assert cells(parsed) == {"A": [1.5], "B": [1]}
     assert times_of(parsed) == [T0] if time else parsed.table.times is None
+
+
+@pytest.mark.parametrize("known", [(), ("A",)])
+def test_a_time_that_says_utc_is_not_local(known):
+    assert times_of(read({"time_utc": T0[:-1], "A": 1}, known_tags=known, timezone="Asia/Tokyo")) == [T0]
 
 
 def test_flat_objects_may_be_partial_rows_or_single_readings():

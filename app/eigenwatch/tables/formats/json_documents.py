@@ -99,7 +99,7 @@ def _read_frame(
     if delivered is None and (layout := find_feed_layout(names, parsing)):
         at = layout.time
         with suppress(InvalidError):  # such as elapsed time, which needs the closer look
-            if (times := read_stamps([row[at] for row in rows], parsing)) is not None:
+            if (times := read_stamps([row[at] for row in rows], parsing, layout.time_name)) is not None:
                 return read_rows(
                     layout.tags, [(*row[:at], *row[at + 1 :]) for row in rows], None, times, parsing
                 )

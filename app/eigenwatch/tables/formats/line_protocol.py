@@ -5,6 +5,7 @@ from functools import cache
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Table
+from eigenwatch.tables.cells.values import drop_infinities
 from eigenwatch.tables.formats.metrics import Metric, prefix_of, read_metrics
 from eigenwatch.tables.formats.records import Cell, Record
 from eigenwatch.tables.formats.text import decode
@@ -42,7 +43,9 @@ def read(body: bytes, parsing: Parsing) -> Table:
                 '`measurement,tag=value field=1.5,state="on" 1715677200`, with a backslash before each '
                 "space, comma or equals sign in a name."
             ) from None
-    return read_metrics(metrics, parsing)
+    table = read_metrics(metrics, parsing)
+    drop_infinities(table.tags, table.values, parsing)  # such as 1e999
+    return table
 
 
 def _prefix(measurement: str, tags: str) -> str:

@@ -56,15 +56,15 @@ def check_rows(names: tuple[str, ...], rows: Rows, stamps: Sequence[Stamp] | Non
         )
 
 
-def read_stamps(stamps: Sequence[Stamp], parsing: Parsing) -> Times | None:
+def read_stamps(stamps: Sequence[Stamp], parsing: Parsing, column: str = "timestamp") -> Times | None:
     kinds = set(map(type, stamps))
     if kinds <= {type(None)}:
         return None
     if str in kinds:
         texts = cast(list[str], stamps) if kinds == {str} else [str(stamp or "") for stamp in stamps]
         if not all(text.replace(".", "", 1).isdecimal() for text in texts):
-            return times_from_texts(texts, "timestamp", parsing)
-    times = times_from_numbers(np.array(stamps, dtype=np.float64), "timestamp", parsing)
+            return times_from_texts(texts, column, parsing)
+    times = times_from_numbers(np.array(stamps, dtype=np.float64), column, parsing)
     if times is None:
         raise InvalidError(
             f"The timestamp {quote(stamps[0])} is too small for an epoch time. Send times such as "
