@@ -106,6 +106,22 @@ groups:
         annotations:
           summary: Eigenwatch has refused MQTT messages. Its log has the topics and the causes.
 
+      - alert: EigenwatchSourceDown
+        expr: max by (source) (eigenwatch_source_connected) == 0 or max by (source) (eigenwatch_source_failing) == 1
+        for: 2m
+        labels:
+          priority: high
+        annotations:
+          summary: "The source {{ $labels.source }} is disconnected or fails. GET /v1/sources has the cause."
+
+      - alert: EigenwatchSourceBehind
+        expr: min by (source) (eigenwatch_source_lag_seconds) > 3600 and max by (source) (eigenwatch_source_connected) == 1
+        for: 15m
+        labels:
+          priority: medium
+        annotations:
+          summary: "The newest samples of the source {{ $labels.source }} are over an hour old. Check what writes to it."
+
       - alert: EigenwatchNotificationsFailing
         expr: max by (route, target) (eigenwatch_notification_failing) == 1
         for: 5m

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainValidator, ValidationError
 
 from eigenwatch.connectors.source import Source, declared
 from eigenwatch.domain.errors import InvalidError
+from eigenwatch.monitoring.sources.states import OWN_SOURCES
 from eigenwatch.notifications.routes import Name, Route
 
 Place = tuple[str | int, ...]  # the keys and positions that lead to a value
@@ -28,11 +29,19 @@ _PLAINLY = {
 }
 
 
+def _not_reserved(name: str) -> str:
+    if name in OWN_SOURCES:
+        raise ValueError("choose another name, since `source` has a meaning for this one in training")
+    return name
+
+
 class Configuration(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     routes: dict[Name, Route] = {}
-    sources: dict[Name, Annotated[Source, PlainValidator(declared)]] = {}
+    sources: dict[
+        Annotated[Name, AfterValidator(_not_reserved)], Annotated[Source, PlainValidator(declared)]
+    ] = {}
 
 
 def load_configuration(path: Path | None) -> Configuration:

@@ -190,3 +190,27 @@ tests:
             exp_annotations:
               summary: Notifications do not reach mail of the route shift. GET /v1/notifications has the cause.
       - {eval_time: 9m, alertname: EigenwatchNotificationsFailing}
+
+  - name: a source that is down, and one that nothing writes to
+    interval: 1m
+    input_series:
+      - {series: 'eigenwatch_source_connected{source="plc", type="opcua"}', values: 1 0x4 1x20}
+      - {series: 'eigenwatch_source_connected{source="pi", type="sql"}', values: 1x25}
+      - {series: 'eigenwatch_source_lag_seconds{source="plc", type="opcua"}', values: 1x25}
+      - {series: 'eigenwatch_source_lag_seconds{source="pi", type="sql"}', values: 3600+60x25}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: EigenwatchSourceDown}
+      - eval_time: 4m
+        alertname: EigenwatchSourceDown
+        exp_alerts:
+          - exp_labels: {priority: high, source: plc}
+            exp_annotations:
+              summary: The source plc is disconnected or fails. GET /v1/sources has the cause.
+      - {eval_time: 7m, alertname: EigenwatchSourceDown}
+      - {eval_time: 10m, alertname: EigenwatchSourceBehind}
+      - eval_time: 20m
+        alertname: EigenwatchSourceBehind
+        exp_alerts:
+          - exp_labels: {priority: medium, source: pi}
+            exp_annotations:
+              summary: The newest samples of the source pi are over an hour old. Check what writes to it.

@@ -5,14 +5,24 @@ from urllib.parse import quote
 
 from fastapi import Query, Request, Response
 
-from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router, read_source, read_upload
+from eigenwatch.api.requests import (
+    Actor,
+    MonitorName,
+    TheService,
+    new_router,
+    read_source,
+    read_upload,
+    service_of,
+)
 from eigenwatch.api.routes.jobs import ACCEPTED, Prefer, run_training
 from eigenwatch.api.schemas.common import Page, VersionNumber, page_of
 from eigenwatch.api.schemas.fleet import FleetMade, FleetQuery
 from eigenwatch.api.schemas.models import Activation, ModelCard, TrainingQuery, VersionsQuery
+from eigenwatch.api.schemas.sources import SourceTrainingQuery
 from eigenwatch.api.schemas.tables import BINARY, TABLE_BODY_OR_HISTORY
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.site.like_units import Models, StackedTraining
+from eigenwatch.monitoring.sources.recorded import Recorded
 from eigenwatch.monitoring.training import models
 from eigenwatch.monitoring.training.learning import Import, Training
 from eigenwatch.storage import versions
@@ -33,22 +43,32 @@ async def train_model(
     request: Request,
     service: TheService,
     name: MonitorName,
-    query: Annotated[TrainingQuery, Query()],
+    query: Annotated[SourceTrainingQuery, Query()],
     actor: Actor,
     prefer: Prefer = "",
 ) -> Any:
-    """Learn normal operation from a table or from stored samples, creating the monitor if it is new."""
-    source = await read_source(request, name, query)
+    """Learn normal operation from a table, stored samples or a source, creating the monitor if it is new."""
+    source = await (_recorded if query.is_pulled else read_source)(request, name, query)
     inherited = await asyncio.to_thread(models.inherited_options, service.store, name)
-    if query.source == "history":
+    if query.source != "body":
         defaults = {"exclude": inherited.exclude, "alpha": inherited.alpha}
         query = query.model_copy(
             update={key: defaults[key] for key in defaults.keys() - request.query_params.keys()}
         )
     exclude = tuple(filter(None, query.exclude))
     training = Training(source, query.options, exclude, query.row_filter, inherited, query.recorded)
-    keep = partial(models.add_model, service.store, name, activate=query.activate, actor=actor)
+    site_tags = source.site_tags if isinstance(source, Recorded) else None
+    keep = partial(
+        models.add_model, service.store, name, activate=query.activate, actor=actor, site_tags=site_tags
+    )
     return await run_training(service, name, prefer, training, keep)
+
+
+async def _recorded(request: Request, name: str, query: SourceTrainingQuery) -> Recorded:
+    if (await read_upload(request)).body:
+        raise InvalidError("With the name of a declared source in `source`, send no body.")
+    wanted = query.span, query.site_tags, tuple(query.tag), query.period
+    return await asyncio.to_thread((await service_of(request)).recorded, query.source, name, *wanted)
 
 
 @router.post(

@@ -1,10 +1,12 @@
 """`eigenwatch train`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from eigenwatch.cli import options
+from eigenwatch.domain.errors import InvalidError
 
 commands = typer.Typer()
 
@@ -13,7 +15,18 @@ commands = typer.Typer()
 def train(
     command: typer.Context,
     monitor: options.Monitor,
-    file: options.File,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A table: CSV, JSON, xlsx, Parquet or Arrow.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(help="In place of a file: a declared source, or history for stored samples.")
+    ] = None,
+    start: Annotated[str | None, typer.Option("--from", help="The first time to learn from, in UTC.")] = None,
+    end: Annotated[str | None, typer.Option("--to", help="The last time to learn from, in UTC.")] = None,
+    site_tags: Annotated[str | None, typer.Option(help="How the source names the tags: 'P01.{tag}'.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(help="A tag to read from the source. Repeat for more.")
+    ] = None,
     activate: Annotated[
         bool, typer.Option("--activate", help="Replace the live model. A first model always goes live.")
     ] = False,
@@ -57,16 +70,18 @@ def train(
     token: options.Token = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Train a model on a file of normal operation.
+    """Train a model on normal operation, from a file or from a source's history.
 
     The service chooses whatever you leave out.
     """
     from eigenwatch.cli import files, terminal
     from eigenwatch.cli.printing import reports
-    from eigenwatch.client import Client, monitor_path
+    from eigenwatch.client import Client, TableFile, monitor_path
 
-    query = options.query(command) | {"activate": activate or None}
+    if (file is None) == (source is None):
+        raise InvalidError("Give either a FILE or --source.")
+    query = options.query(command, "start", "end") | {"from": start, "to": end, "activate": activate or None}
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        table = files.upload(file, on_progress)
+        table = files.upload(file, on_progress) if file else TableFile((), 0, "text/csv")
         card = client.run_job(monitor_path(monitor, "models"), table, query, on_progress)
     terminal.report(card, as_json, lambda card: reports.print_card(monitor, card))

@@ -182,7 +182,8 @@ class Ticket:
         slot = watch.profile.grid.step if watch.profile.grid else 1
         may_be_stored = times[times.argmin()] < monitor.tally.stored_until + slot
         past = StoredRows(connect, monitor.id) if may_be_stored else None
-        outcome = advance(watch, monitor.state, rows, timed=table.times is not None, past=past)
+        state = monitor.state.fed_with(table.tags, table.held)
+        outcome = advance(watch, state, rows, timed=table.times is not None, past=past)
         return Draft(outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
 
 

@@ -39,6 +39,14 @@ class Changes(NamedTuple):
         values = np.array([value for _, _, value in listed], np.float64)
         return cls(tuple(position), tag_of, times, np.where(np.isfinite(values), values, np.nan), span)
 
+    def of_tags(self, tags: Names) -> "Changes":
+        """Without the readings of other tags."""
+        position = select_columns(np.arange(len(tags)), tags, self.tags, -1)[self.tag_of]
+        kept = position >= 0
+        return self._replace(
+            tags=tags, tag_of=position[kept], times=self.times[kept], values=self.values[kept]
+        )
+
     def parts(self, longest: int) -> Iterator["Changes"]:
         """The same, over spans of at most `longest`. Readings beyond the span go with the last."""
         start, end = self.span

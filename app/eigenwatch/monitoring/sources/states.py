@@ -11,6 +11,8 @@ from eigenwatch.monitoring.sources.checkpoint import Checkpoint
 from eigenwatch.storage import deliveries, leases
 from eigenwatch.storage.database import Connection, Database
 
+OWN_SOURCES = ("body", "history")  # what else the option `source` can say
+
 
 class Declared(Protocol):
     """What the use cases know of a `connectors.source.Source`."""

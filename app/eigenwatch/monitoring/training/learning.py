@@ -13,6 +13,7 @@ from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.policy import Policy
 from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor
 from eigenwatch.monitoring.sources.loaded import Loaded
+from eigenwatch.monitoring.sources.recorded import Recorded
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.training.forecasting import forecast
@@ -63,7 +64,7 @@ class InheritedOptions:
 class Training:
     """It runs once."""
 
-    source: Upload | Stored | Loaded
+    source: Upload | Stored | Loaded | Recorded
     options: Options
     exclude: tuple[str, ...]
     row_filter: RowFilter
@@ -108,7 +109,7 @@ class Training:
 
     def settle_context(self) -> None:
         """Stored samples keep their context, unless the request has the key, if only with an empty value."""
-        if isinstance(self.source, Stored) and not self.asked.get("context"):
+        if isinstance(self.source, Stored | Recorded) and not self.asked.get("context"):
             otherwise = {*self.exclude, *self.options.outputs}
             kept = tuple(tag for tag in self.inherited.context if tag not in otherwise)
             self.options = replace(self.options, context=kept)

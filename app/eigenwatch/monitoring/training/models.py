@@ -5,7 +5,8 @@ from typing import Any
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.policy import Policy
-from eigenwatch.monitoring.control import activate_model, start
+from eigenwatch.domain.site import SiteTags
+from eigenwatch.monitoring.control import activate_model, set_site_tags, start
 from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.training.learning import InheritedOptions
@@ -16,10 +17,22 @@ from eigenwatch.storage.versions import Trained, Version, Versions
 Card = dict[str, Any]
 
 
-def add_model(store: Store, name: str, trained: Trained, *, activate: bool, actor: str) -> Card:
+def add_model(
+    store: Store,
+    name: str,
+    trained: Trained,
+    *,
+    activate: bool,
+    actor: str,
+    site_tags: SiteTags | None = None,
+) -> Card:
+    """A new monitor joins the site feed with the `site_tags`."""
     with store.transaction(actor=actor) as transaction:
         policy = Policy().model_dump(mode="json")
-        return add_version(transaction, name, trained, activate=activate, policy=policy)
+        card = add_version(transaction, name, trained, activate=activate, policy=policy)
+        if site_tags and card["version"] == 1:
+            set_site_tags(transaction, name, site_tags)
+        return card
 
 
 def add_version(

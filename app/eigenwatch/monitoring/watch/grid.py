@@ -105,7 +105,7 @@ def learn_grid(rows: Rows, step: int | None) -> Grid | None:
     if not (intervals := _intervals(rows)):
         return None
     medians = [np.median(own) for own in intervals.values()]
-    step = step or _round_step(np.quantile(medians, 0.5, method="lower"))
+    step = step or round_step(np.quantile(medians, 0.5, method="lower"))
     if step * FINEST < min(medians):
         raise TooLargeError(
             f"`period` is {step / clock.SECOND:g} s, but even the fastest tag is logged only every "
@@ -119,7 +119,7 @@ def learn_grid(rows: Rows, step: int | None) -> Grid | None:
     )
 
 
-def _round_step(interval: float) -> int:
+def round_step(interval: float) -> int:
     if clock.SECOND <= interval <= clock.DAY:
         nearest = np.abs(np.log(_ROUND_SECONDS * clock.SECOND / interval)).argmin()
         return int(_ROUND_SECONDS[nearest]) * clock.SECOND
