@@ -142,16 +142,17 @@ def _read_with_text(
     positions = [at for at in range(len(names)) if at != label and at not in qualities]
     spelt = tag_names(tuple(names[at] for at in positions), parsing.known_tags)
     tags = dict(zip(positions, spelt, strict=True))
-    texts = {at: (tags[at], from_cells(columns[at])) for at in tags if str in map(type, columns[at])}
+    read = {at: _plain_values([columns[at]], len(columns[at])) for at in tags}
+    texts = {at: (tags[at], from_cells(columns[at])) for at in tags if read[at] is None}
     mark = find_mark(list(texts.values()), parsing) if texts else "point"
     for at, (tag, column) in texts.items():
         if (numbers := read_values(tag, column, mark, parsing)) is None:
             del tags[at]
         else:
-            columns[at] = numbers.tolist()
+            read[at] = numbers[np.newaxis]
     if not tags:
         raise no_tags(parsing)
-    values = np.array([columns[at] for at in tags], dtype=np.float64).T.copy()
+    values = np.concatenate([cast(Floats, read[at]) for at in tags]).T.copy()
     blank_bad_readings(qualities.values(), tags, values, parsing)
     drop_infinities(kept := tuple(tags.values()), values, parsing)
     if delivered is not None:
