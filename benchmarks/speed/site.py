@@ -47,6 +47,7 @@ def main():
             ok(template.post("fleet", unit=new), 201)
             making = (time.perf_counter() - began) / len(new)
             units += new
+            server.restart()  # copies share a model in memory until then, which a real fleet does not
             names = [f"{unit}.{tag}" for unit in units for tag in tag_names(options.tags)]
             for layout in options.layouts:
                 waits, used = [], []

@@ -7,6 +7,13 @@ from eigenwatch.demo.plant import TAGS as REACTOR_TAGS
 from tests.harness import ok, refusal, stamp, table, timeline
 from tests.units import TAGS, steady
 
+LONG = "Pump,Time,Tag,Value\n" + "".join(
+    f"P{unit},{stamp(at)},{tag},{unit + at / 7}\n"
+    for unit in (1, 2)
+    for at in range(9)
+    for tag in REACTOR_TAGS
+)
+
 
 def stacked(**units):
     lines = [[unit, stamp(at), *row] for unit, rows in units.items() for at, row in enumerate(rows.tolist())]
@@ -16,11 +23,13 @@ def stacked(**units):
 def test_copies_have_the_templates_model_policy_and_labels_and_take_their_own_tags(service):
     template = service.trained(policy={"on_delay": 2, "tags_out_of_service": [next(iter(REACTOR_TAGS))]})
     template.patch(labels={"type": "reactor"})
+    template.send(table(timeline("...."), -100))  # none of which the copy may inherit
     units = [template.name, f"{template.name}b"]
     made = ok(template.post("fleet", unit=units, site_tags="N/{unit}/{tag}", label="area:north"), 201)
     assert [each["monitor"] for each in made["monitors"]] == units
 
     copy = service.unit(units[1]).get()
+    assert (copy["samples"], copy["active_alarms"], copy["active_version"]) == (0, [], 1)
     assert (copy["policy"]["on_delay"], copy["policy"]["tags_out_of_service"]) == (2, [])
     assert (copy["limits"], copy["labels"]) == (
         template.get()["limits"],
@@ -65,6 +74,7 @@ def test_each_unit_of_a_stacked_file_gets_the_model_that_its_rows_alone_would_gi
         (None, {"unit": "A/1"}, "cannot name a monitor"),
         (None, {"unit": "A", "site_tags": "{tag}"}, "{unit}"),
         (stacked(A=steady(3, 1)), {"unit_column": "Pump"}, "none of the template's tags"),
+        (LONG.encode(), {"unit_column": "Pump"}, "a column per tag"),
     ],
 )
 def test_a_fleet_that_cannot_be_made_is_refused_with_the_cause(server, body, query, cause):

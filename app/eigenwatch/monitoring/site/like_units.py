@@ -79,7 +79,14 @@ class Fleet:
             for unit, own in models.trained.items():
                 name, site_tags = self.name_of(unit), self.site_tags.replace(UNIT, unit)
                 if own or name != self.template:
-                    add_version(transaction, name, own or model, activate=True, policy=policy)
+                    add_version(
+                        transaction,
+                        name,
+                        own or model,
+                        activate=True,
+                        policy=policy,
+                        same=None if own else template,
+                    )
                 monitor = transaction.monitor(name)
                 if classifier and name != self.template and not misfit(replace(monitor.watch, faults=faults)):
                     added = versions.classifiers.add(db, monitor.id, classifier)
@@ -130,6 +137,11 @@ class StackedTraining:
                 f"The table has none of the template's tags. It has {listed(parsed.table.tags)}; the "
                 f"template has {listed(self.inherited.tags)}. Check the header row."
             )
+        if any("gave way to another" in warning for warning in parsed.warnings):
+            raise InvalidError(
+                "The table has a row per reading, in which the units share their tags and times. Give it a "
+                "column per tag, beside the unit and the time."
+            )
         found = tuple(dict.fromkeys(parsed.labels.tolist()))
         if "" in found:
             row = int((parsed.labels == "").argmax()) + 1
@@ -153,4 +165,6 @@ class StackedTraining:
         )
         own = replace(inherited, dialect=parsed.dialect)
         source = Loaded(table, parsed.units)
-        return Training(source, self.options, own.exclude, RowFilter(), own, self.asked)(progress)
+        trained = Training(source, self.options, own.exclude, RowFilter(), own, self.asked)(progress)
+        trained.card["warnings"] = [*parsed.warnings, *trained.card["warnings"]]
+        return trained
