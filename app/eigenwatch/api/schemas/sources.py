@@ -17,7 +17,7 @@ class SourceState(Reply):
     last_delivery_at: Timestamp | None = Field(description="By the service's clock.")
     checkpoint: Timestamp | None = Field(description="The source's time up to which all is stored.")
     lag_seconds: float | None = Field(description="How far the checkpoint is behind the clock.")
-    error: str | None = Field(description="The last one, until a delivery succeeds.")
+    error: str | None = Field(description="The last one, until the source works again.")
 
 
 class SourceTrainingQuery(TrainingQuery):

@@ -23,10 +23,10 @@ class Options(BaseModel):
     good_quality: int | None = Field(None, ge=0, lt=2**32, strict=True)
     start: datetime | None = None  # where the very first reading begins
 
-    poll_seconds: Seconds = Field(5, ge=0.05)
+    poll_seconds: float = Field(5, ge=0.05, le=86_400, strict=True)
     delay_seconds: Seconds = 5  # that the historian gets to write a row before it is asked for it
     overlap_seconds: Seconds = 120  # that are read again, for rows which came later still
-    timeout_seconds: Seconds = Field(60, ge=1, le=86_400)
+    timeout_seconds: float = Field(60, ge=1, le=86_400, strict=True)
 
     by_exception: bool | None = Field(None, strict=True)  # by default, if there is a row per reading
     max_silence_seconds: Seconds = 600  # without any row, after which the historian counts as dead

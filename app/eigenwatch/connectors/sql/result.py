@@ -42,18 +42,23 @@ class Readings(NamedTuple):
         """(n,) equal for the same reading in another result, and otherwise all but never."""
         of_tags = np.array([hash(tag) for tag in self.tags], np.int64)[self.tag_of]
         bits = self.values.view(np.int64)
-        return (of_tags + self.times) * 6_364_136_223_846_793_005 + (bits ^ bits >> 32)
+        mixed: Times = (of_tags + self.times) * 6_364_136_223_846_793_005 + (bits ^ bits >> 32)
+        return mixed
 
     def table(self) -> Table:
-        """A row per time. Of two readings of one tag and time, the later in the result holds."""
-        times, row_of = np.unique(self.times, return_inverse=True)
-        used, column_of = np.unique(self.tag_of, return_inverse=True)
-        values = np.full((len(times), len(used)), np.nan)
+        """A row per time; and a further one for each further reading that a tag has at that time."""
+        order = np.lexsort((self.tag_of, self.times))
+        times, tag_of, nth = self.times[order], self.tag_of[order], np.arange(len(order))
+        is_repeat = (np.diff(times, prepend=0) == 0) & (np.diff(tag_of, prepend=-1) == 0)
+        repeats = nth - np.maximum.accumulate(np.where(is_repeat, 0, nth))
+        keys = times.searchsorted(times) + repeats  # each time has at least so many readings
+        firsts, row_of = np.unique(keys, return_inverse=True)
+        used, column_of = np.unique(tag_of, return_inverse=True)
+        values = np.full((len(firsts), len(used)), np.nan)
         delivered = np.zeros(values.shape, np.bool_)
-        values[row_of, column_of], delivered[row_of, column_of] = self.values, True
-        return Table(
-            tuple(self.tags[at] for at in used), values, times, None if delivered.all() else delivered
-        )
+        values[row_of, column_of], delivered[row_of, column_of] = self.values[order], True
+        tags = tuple(self.tags[at] for at in used)
+        return Table(tags, values, times[firsts], None if delivered.all() else delivered)
 
 
 def read_result(

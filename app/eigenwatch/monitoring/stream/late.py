@@ -33,7 +33,8 @@ def judge(
 ) -> tuple[Scored, list[Finding], StreamState]:
     """`late` is ascending, and `state` the live stream's, which goes on from these rows if they reach it."""
     rows, is_late = _up_to_holes(watch, *among(late, neighbours, watch.tags))
-    then = StreamState(run=state.run, memory=_baseline_at(int(rows.times[0]), watch, state, neighbours))
+    baseline = _baseline_at(int(rows.times[0]), watch, state, neighbours)
+    then = StreamState(run=state.run, memory=baseline, by_exception=state.by_exception)
     scored, found, after = score_live(watch, then, rows, timed=True)
     own = scored.take(is_late)
     own = replace(own, tags=late.tags, values=late.values, verdicts=own.verdicts | LATE)
@@ -64,7 +65,9 @@ def judge(
     if late.times[-1] == state.newest and state.sensors and state.sensors.failed:
         newest = rows.take(np.flatnonzero(is_late)[-1:])  # it may have the tags that were missed
         values, suppressed = in_service(watch, newest.values)[1], np.array([state.suppressed])
-        _, found, checked = sensors.check(watch, state.sensors, newest.times, values, suppressed)
+        _, found, checked = sensors.check(
+            watch, state.sensors, newest.times, values, suppressed, state.by_exception
+        )
         findings, state = findings + found, replace(state, sensors=checked)
     return own, findings, state
 
