@@ -105,6 +105,8 @@ def test_a_role_may_do_its_job_and_no_more(guarded, role):
         ("POST", f"{monitor}/backtest"): {"read", "operate"},
         ("POST", f"{monitor}/comparison"): {"read", "operate"},
         ("POST", f"{monitor}/samples"): {"ingest", "operate"},
+        ("POST", "/v1/samples"): {"ingest", "operate"},
+        ("POST", f"{monitor}/fleet"): {"operate"},
         ("POST", "/v1/alarms/0/acknowledge"): {"operate"},
         ("POST", f"{monitor}/reset"): {"operate"},
         ("PATCH", monitor): {"operate"},

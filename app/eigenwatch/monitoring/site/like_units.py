@@ -74,7 +74,7 @@ class Fleet:
                 template.watch.faults,
             )
             classifier = faults and versions.classifiers.trained(db, template.id, faults.version)
-            policy = template.stored_policy | {"tags_out_of_service": []}
+            policy: dict[str, Any] = template.stored_policy | {"tags_out_of_service": []}
             made = []
             for unit, own in models.trained.items():
                 name, site_tags = self.name_of(unit), self.site_tags.replace(UNIT, unit)
