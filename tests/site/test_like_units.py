@@ -74,6 +74,7 @@ def test_each_unit_of_a_stacked_file_gets_the_model_that_its_rows_alone_would_gi
         (None, {"unit": "A/1"}, "cannot name a monitor"),
         (None, {"unit": "A", "site_tags": "{tag}"}, "{unit}"),
         (stacked(A=steady(3, 1)), {"unit_column": "Pump"}, "none of the template's tags"),
+        (stacked(A=steady(3, 1)), {"unit_column": "Fan"}, "`unit_column` names 'Fan'"),
         (LONG.encode(), {"unit_column": "Pump"}, "a column per tag"),
     ],
 )

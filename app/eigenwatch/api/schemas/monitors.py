@@ -19,6 +19,8 @@ def _names_every_tag(site_tags: str | dict[str, str]) -> str | dict[str, str]:
         raise ValueError(f"a pattern needs {TAG} where the monitor's tag goes, such as P01.{TAG}")
     if not site_tags:
         raise ValueError("name at least one tag, or send null to leave the site feed")
+    if isinstance(site_tags, dict) and not all(name.strip() for name in site_tags.values()):
+        raise ValueError("a site's tag has no name; leave out the tags that the site feed does not bring")
     return site_tags
 
 

@@ -113,9 +113,12 @@ class StackedTraining:
     def __call__(self, progress: Progress) -> Models:
         progress(0.0, "Reading the table")
         inherited = self.inherited
-        parsed = self.upload.read(
-            inherited.dialect, known_tags=inherited.tags, label=self.unit_column, blank_is_absent=True
-        )
+        try:
+            parsed = self.upload.read(
+                inherited.dialect, known_tags=inherited.tags, label=self.unit_column, blank_is_absent=True
+            )
+        except InvalidError as refusal:  # the reader knows the column by a classifier's name for it
+            raise InvalidError(str(refusal).replace("`label`", "`unit_column`")) from None
         units, models = self._units(parsed), Models({}, {})
         for done, unit in enumerate(units):
 
