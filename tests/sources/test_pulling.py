@@ -64,6 +64,9 @@ def test_values_are_held_at_each_monitors_period_only_while_they_are_known(plant
     assert (values == normal).all()
     assert stored(slow)[0] == [stamp(second) for second in range(0, 101, 10)]
     assert quiet.alarms() == []
+    assert quiet.backtest(None, source="history")["alarms"] == []
+    unheld = server.trained()
+    assert "is frozen" in unheld.send(table(values))["alarms"][0]["message"]
 
     source.write([(at(110), f"Q.{FIRST_TAG}", 1, BAD), (at(150), "another unit", 0, GOOD)])
     reaches(server, "historian", 150)

@@ -98,6 +98,7 @@ def test_the_newest_time_waits_a_poll_for_its_other_readings():
         source.write([(at(10), "a", 1)])
         link = Polls(("a", "b"), lambda: source.write([(at(10), "b", 2), (at(10), "c", 3)]), lambda: None)
         sql(source, source.query(order="AND tag IN :tags")).pull(link)
+        sql(source, source.query(order="AND tag IN :tags")).pull(Polls(()))  # before any monitor has joined
     edge = ZERO + 10 * clock.SECOND
     assert [(piece.span.end, sorted(piece.values)) for piece in link.pieces] == [
         (edge - 1, [1]),

@@ -57,7 +57,8 @@ class Trial:
                 "Give an earlier `train_until`."
             )
         operator = Operator(self.patience, self.failures) if self.patience else None
-        played = replay(monitor.watch, rows, operator, timed=timed, progress=progress)
+        held = monitor.state.by_exception
+        played = replay(monitor.watch, rows, operator, timed=timed, held=held, progress=progress)
         evaluation = evaluate(played, self.failures)
         alarms = [replace(alarm, monitor=monitor.name) for alarm in played.alarms]
         warnings = warnings + warn_of(played.outcome) + _unwatched(evaluation, rows)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from eigenwatch.domain import lifecycle
 from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.backfill import backfill
+from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import ConflictError
 from eigenwatch.domain.lifecycle import Change, Finding
 from eigenwatch.domain.rows import Rows, merge
@@ -42,12 +43,14 @@ def replay(
     operator: Operator | None = None,
     *,
     timed: bool = True,
+    held: Names = (),
     progress: Progress = lambda done, stage: None,
 ) -> Replay:
     """What the service would have done with one row or more, had the monitor been in service.
 
     Args:
         timed: False if the times only number the rows.
+        held: the tags that are reported by exception.
     """
     watch = dataclasses.replace(watch, out_of_service=False)
     if timed and watch.profile.grid:
@@ -62,7 +65,7 @@ def replay(
     def next_acceptance(alarms: Sequence[Alarm]) -> int:
         return min((rounds.due(alarm, seen) or never for alarm in alarms), default=never) if rounds else never
 
-    unit, seen = _Unit(watch), 0
+    unit, seen = _Unit(watch, held), 0
     while seen < total:
         progress(seen / total, "Scoring")
         stop, due = never, min(seen + batch, total, next_acceptance(unit.active))
@@ -84,8 +87,8 @@ def replay(
 class _Unit:
     """What the database would hold of it."""
 
-    def __init__(self, watch: Watch) -> None:
-        self.watch, self.state = watch, StreamState()
+    def __init__(self, watch: Watch, held: Names) -> None:
+        self.watch, self.state = watch, StreamState(by_exception=held)
         self.active: list[Alarm] = []
         self.acceptances: list[int] = []
         self._ended: list[Alarm] = []
