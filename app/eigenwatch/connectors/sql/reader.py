@@ -27,7 +27,8 @@ class Reader:
         if "tags" in self._query.compile().params:
             if tags is None:
                 raise InvalidError("The source's query has :tags, so it cannot be searched. List the tags.")
-            self._query = self._query.bindparams(sa.bindparam("tags", list(tags), expanding=True))
+            names = tags or (None,)  # an empty list would be taken for one of integers
+            self._query = self._query.bindparams(sa.bindparam("tags", names, expanding=True))
         self._window = FIRST_WINDOW
 
     def pieces(self, span: Span) -> Iterator[tuple[Readings, Span]]:
