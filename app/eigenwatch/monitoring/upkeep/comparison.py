@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm
-from eigenwatch.domain.columns import listed
+from eigenwatch.domain.columns import Names, listed
 from eigenwatch.domain.rows import Rows, overlay
 from eigenwatch.domain.scored import SUPPRESSED, concatenate
 from eigenwatch.monitoring.evaluation.failures import Failures
@@ -59,18 +59,20 @@ class Comparison(BaseModel):
     worse: list[str] = Field(description="Each way in which the candidate is worse, as a sentence.")
 
     @classmethod
-    def of(cls, live: Watch, candidate: Watch, later: Rows, labelled: list[Labelled]) -> Self:
+    def of(
+        cls, live: Watch, candidate: Watch, later: Rows, labelled: list[Labelled], held: Names = ()
+    ) -> Self:
         faults = [alarm for alarm, _ in labelled]
         old, new = (
-            Record.model_validate(_judge(watch, later, faults), from_attributes=True)
+            Record.model_validate(_judge(watch, later, faults, held), from_attributes=True)
             for watch in (live, candidate)
         )
         catches = [
             Catch(
                 alarm_id=fault.alarm.id or 0,
                 label=fault.alarm.label,
-                live=_catches(live, fault),
-                candidate=_catches(candidate, fault),
+                live=_catches(live, fault, held),
+                candidate=_catches(candidate, fault, held),
             )
             for fault in labelled
         ]
@@ -115,14 +117,14 @@ def read_labelled(db: Connection, monitor: Monitor) -> list[Labelled]:
     return found
 
 
-def _judge(watch: Watch, rows: Rows, faults: list[Alarm]) -> Evaluation:
+def _judge(watch: Watch, rows: Rows, faults: list[Alarm], held: Names) -> Evaluation:
     """To notice a fault a few rows sooner than the alarm did is to catch it."""
     failures = Failures(tuple(map(span_of, faults)), lead=BEFORE_ALARM * (usual_step(rows.times) or 0))
-    return evaluate(replay(watch, rows, timed=watch.profile.period is not None), failures)
+    return evaluate(replay(watch, rows, timed=watch.profile.period is not None, held=held), failures)
 
 
-def _catches(watch: Watch, fault: Labelled) -> bool | None:
-    return _judge(watch, fault.rows, [fault.alarm]).caught > 0 if fault.rows else None
+def _catches(watch: Watch, fault: Labelled, held: Names) -> bool | None:
+    return _judge(watch, fault.rows, [fault.alarm], held).caught > 0 if fault.rows else None
 
 
 def _does_worse(old: Record, new: Record, catches: list[Catch]) -> list[str]:

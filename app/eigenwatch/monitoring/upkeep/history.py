@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.rows import Rows, overlay
 from eigenwatch.domain.scored import SUPPRESSED, Scored
@@ -39,6 +40,7 @@ class History(NamedTuple):
     stored: Scored  # the rows that were in service
     unaccepted: list[Alarm]
     approved: Watch  # of the last version that a person put live
+    held: Names = ()  # the tags that are reported by exception
 
 
 class Split(NamedTuple):
@@ -55,7 +57,7 @@ def read(db: Connection, monitor: Monitor) -> History:
     unaccepted = [a for a in found if a.kind != "feed" and (a.id not in accepted or a.label)]
     activation = events.last_by_a_person(db, monitor.name, "model_activated")
     approved = with_version(db, monitor, activation["version"] if activation else None).watch
-    return History(stored.take(~stored.has(SUPPRESSED)), unaccepted, approved)
+    return History(stored.take(~stored.has(SUPPRESSED)), unaccepted, approved, monitor.state.by_exception)
 
 
 def _window(db: Connection, monitor: Monitor) -> Span:
@@ -74,7 +76,8 @@ def split(history: History, live: Watch, progress: Progress) -> Split:
     clean = ~_in_alarms(rows.times, history.unaccepted)
     least = max(LEAST_ROWS, min(live.model.card["rows"] // 2, AMPLE_ROWS))
     _require(clean, least, history)
-    replayed = replay(history.approved, rows, timed=live.profile.period is not None, progress=progress)
+    timed = live.profile.period is not None
+    replayed = replay(history.approved, rows, timed=timed, held=history.held, progress=progress)
     clean &= ~_in_alarms(rows.times, replayed.alarms)
     _require(clean, least, history)
 

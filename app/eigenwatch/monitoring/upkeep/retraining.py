@@ -50,7 +50,8 @@ class Retraining:
         model = Model.from_bytes(_training(monitor, split)(part(0.25, 0.9)).file)
         profile = _as_strict_on_sensors(Profile.model_validate(model.metadata), live.profile)
         progress(0.9, "Comparing with the live version")
-        comparison = Comparison.of(live, replace(live, model=model, profile=profile), split.later, labelled)
+        candidate = replace(live, model=model, profile=profile)
+        comparison = Comparison.of(live, candidate, split.later, labelled, monitor.state.by_exception)
         return Candidate(monitor.id, live.version, package(model, profile), comparison)
 
 
