@@ -18,6 +18,7 @@ from eigenwatch.cli.commands import (
     diagnosis,
     fleet,
     notifications,
+    opcua,
     score,
     serve,
     train,
@@ -42,6 +43,7 @@ for module in (
     candidates,
     diagnosis,
     notifications,
+    opcua,
     backup,
 ):
     app.add_typer(module.commands)

@@ -1,0 +1,1 @@
+"""OPC UA as a source: subscriptions, with the server's history for gaps and for training."""
