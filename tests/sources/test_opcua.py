@@ -243,47 +243,65 @@ def stored(unit):
     return times[known], values[known]
 
 
-@pytest.mark.slow
-def test_nothing_is_lost_or_doubled_when_the_service_is_killed_and_then_the_server(peer, tmp_path):
+@pytest.fixture(scope="module")
+def site(peer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
     tags = nodes_of("Reactor") | nodes_of("Live") | {f"Typo.{next(iter(TAGS))}": "ns=2;s=Nothing"}
-    config = declare(tmp_path / "plant.toml", tags, sampling_seconds=0, delay_seconds=1, **peer.access)
+    config = declare(folder / "plant.toml", tags, sampling_seconds=0, delay_seconds=1, **peer.access)
+    with Server(f"sqlite:///{folder / 'e.db'}", folder, config=config, source_lease_seconds=2) as service:
+        yield service
+
+
+@pytest.mark.slow
+def test_training_from_history_gives_the_model_that_the_same_rows_give_as_a_file(site):
+    pulled, posted = site.unit(), site.unit()
+    start, end = (datetime.fromtimestamp(at / 1000, UTC).isoformat() for at in PAST_TIMES[[0, -1]])
+    card = pulled.train(
+        None, method="pca", source="plc", site_tags="Reactor.{tag}", **{"from": start, "to": end}
+    )
+    expected = posted.train(table(PAST), method="pca")
+    assert card["limits"] == pytest.approx(expected["limits"])
+    site.http.delete(pulled.path).raise_for_status()
+
+
+@pytest.mark.slow
+def test_nothing_is_lost_or_doubled_when_the_service_is_killed_and_then_the_server(peer, site):
     plant = Plant(peer)
-    with Server(f"sqlite:///{tmp_path / 'e.db'}", tmp_path, config=config, source_lease_seconds=2) as service:
-        recorded, live, _ = units = [service.unit(name) for name in ("Reactor", "Live", "Typo")]
-        for unit in units:
-            unit.train(table(PAST, seconds=np.arange(len(PAST)) * PERIOD / 1000), method="pca")
-        plant.step()
-        for unit in units[::-1]:
-            unit.patch(site_tags=f"{unit.name}.{{tag}}")
-        plant.run_until_stored(recorded)
-        plant.written += peer.write([("Reactor.T0", 0.0, None, "BadSensorFailure")])
-        time.sleep(2 * PERIOD / 1000)  # the fault must span a row
-        plant.run_until_stored(recorded)
-        (state,) = service.get("/v1/sources")["items"]
-        assert state["connected"]
-        assert f"Typo.{next(iter(TAGS))} (BadNodeIdUnknown)" in state["error"]
+    recorded, live, _ = units = [site.unit(name) for name in ("Reactor", "Live", "Typo")]
+    for unit in units:
+        unit.train(table(PAST, seconds=np.arange(len(PAST)) * PERIOD / 1000), method="pca")
+    plant.step()
+    for unit in units[::-1]:
+        unit.patch(site_tags=f"{unit.name}.{{tag}}")
+    plant.run_until_stored(recorded)
+    plant.written += peer.write([("Reactor.T0", 0.0, None, "BadSensorFailure")])
+    time.sleep(2 * PERIOD / 1000)  # the fault must span a row
+    plant.run_until_stored(recorded)
+    (state,) = site.get("/v1/sources")["items"]
+    assert state["connected"]
+    assert f"Typo.{next(iter(TAGS))} (BadNodeIdUnknown)" in state["error"]
 
-        service.kill()
-        service_died = plant.step()
-        plant.written += peer.write([("Reactor.T1", 0.0, None, "BadSensorFailure")])
-        time.sleep(2 * PERIOD / 1000)
-        service_launched = plant.run(1000)
-        service.launch().wait()
-        plant.run_until_stored(recorded)
-        unbroken_until = stored(recorded)[0][-1]
+    site.kill()
+    service_died = plant.step()
+    plant.written += peer.write([("Reactor.T1", 0.0, None, "BadSensorFailure")])
+    time.sleep(2 * PERIOD / 1000)
+    service_launched = plant.run(1000)
+    site.launch().wait()
+    plant.run_until_stored(recorded)
+    unbroken_until = stored(recorded)[0][-1]
 
-        plant.step()
-        peer.kill()
-        server_died = plant.step()
-        eventually(lambda: plant.step() and not service.get("/v1/sources")["items"][0]["connected"])
-        plant.run(1000)
-        recording_ended, launched = plant.written[-1][2], time.time() * 1000
-        peer.start()
-        plant.run_until_stored(recorded)
+    plant.step()
+    peer.kill()
+    server_died = plant.step()
+    eventually(lambda: plant.step() and not site.get("/v1/sources")["items"][0]["connected"])
+    plant.run(1000)
+    recording_ended, launched = plant.written[-1][2], time.time() * 1000
+    peer.start()
+    plant.run_until_stored(recorded)
 
-        (times, values), (live_times, live_values) = stored(recorded), stored(live)
-        assert len(times) == len(set(times))
-    assert PASSWORD not in service.log.read_text()
+    (times, values), (live_times, live_values) = stored(recorded), stored(live)
+    assert len(times) == len(set(times))
+    assert PASSWORD not in site.log.read_text()
 
     np.testing.assert_array_equal(values, plant.stood("Reactor", times))
     assert np.isnan(values).any(axis=0)[:3].tolist() == [True, True, False]

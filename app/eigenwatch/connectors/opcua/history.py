@@ -32,6 +32,7 @@ _KEEPS_NONE = {
     "BadNoData",
     "BadNoDataAvailable",
 }
+_NEEDS_BOTH_ENDS = {"BadInvalidArgument", "BadInvalidTimestampArgument"}
 
 
 async def recorded(client: Client, names: Mapping[str, str]) -> dict[str, ua.NodeId]:
@@ -120,8 +121,11 @@ class _Reader:
             results = [ua.HistoryReadResult(ua.StatusCode(error.code)) for _ in asked]
         if release:
             return [ua.HistoryReadResult() for _ in asked]
+        harmless = (
+            _KEEPS_NONE | _NEEDS_BOTH_ENDS if _OPEN in (details.StartTime, details.EndTime) else _KEEPS_NONE
+        )
         for result in results:
-            if result.StatusCode.is_bad() and result.StatusCode.name not in _KEEPS_NONE:
+            if result.StatusCode.is_bad() and result.StatusCode.name not in harmless:
                 raise UnavailableError(
                     f"The server's history cannot be read ({result.StatusCode.name}). "
                     "To go on without filling the gap, give the source max_fill_seconds = 0."

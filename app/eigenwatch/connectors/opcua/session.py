@@ -1,8 +1,9 @@
 """A session with a server that has been checked, and its failures in the user's terms."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from asyncua import Client, ua
@@ -17,6 +18,7 @@ from eigenwatch.domain.span import Span
 T = TypeVar("T")
 
 TIMEOUT = 30  # seconds for the server to answer a request
+FAREWELL = 2  # seconds for it to close a session
 NODES_PER_CALL = 1000  # unless the server allows fewer
 
 _MODES = {"encrypt": ua.MessageSecurityMode.SignAndEncrypt, "sign": ua.MessageSecurityMode.Sign}
@@ -48,7 +50,9 @@ async def connect(access: Access) -> AsyncIterator[Client]:
         try:
             yield client
         finally:
-            await client.disconnect()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(client.disconnect(), FAREWELL)
+            client.disconnect_socket()
     except ua.UaStatusCodeError as error:
         raise InvalidError(_refusal(ua.StatusCode(error.code).name, access)) from None
     except (OSError, ua.UaError) as error:

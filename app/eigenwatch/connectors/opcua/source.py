@@ -55,6 +55,15 @@ class OpcUaSource(Source, Access):
                 runner.run(_close(pieces))
 
     async def _pull(self, link: Link) -> None:
+        """A server that hangs must not hold up the end: `asyncio.run` cancels what is left."""
+        streaming = asyncio.create_task(self._stream(link))
+        while not (streaming.done() or link.over.is_set()):
+            await asyncio.wait([streaming], timeout=1)
+        await asyncio.wait([streaming], timeout=session.FAREWELL)
+        if streaming.done():
+            streaming.result()
+
+    async def _stream(self, link: Link) -> None:
         sampling = self.sampling_seconds
         if sampling is None:
             sampling = min([1, *(period / clock.SECOND / 2 for period in link.periods)])
