@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import AsyncIterator, Mapping, Sequence
-from datetime import datetime
 
 import numpy as np
 from asyncua import Client, ua
@@ -18,7 +17,6 @@ READINGS_PER_PIECE = 100_000  # aimed at, by the length of the next piece
 READINGS_PER_REPLY = 20_000
 FIRST_LENGTH, LONGEST_LENGTH = clock.MINUTE, clock.DAY
 
-_OPEN = ua.get_win_epoch()  # stands for no time
 # Any other failure may pass, and skipping it would lose readings for good.
 _KEEPS_NONE = {
     "BadHistoryOperationUnsupported",
@@ -32,7 +30,6 @@ _KEEPS_NONE = {
     "BadNoData",
     "BadNoDataAvailable",
 }
-_NEEDS_BOTH_ENDS = {"BadInvalidArgument", "BadInvalidTimestampArgument"}
 
 
 async def recorded(client: Client, names: Mapping[str, str]) -> dict[str, ua.NodeId]:
@@ -52,13 +49,13 @@ async def pieces(
     # Each node of a call may need a continuation point.
     limits = "OperationLimits_MaxNodesPerHistoryReadData", "MaxHistoryContinuationPoints"
     reader = _Reader(client, list(tags.items()), await session.limit(client, *limits))
-    before = await reader.nearest(end=clock.to_datetime(start))
+    before = await reader.first(start, -clock.SECOND)
     opening = dict.fromkeys([*tags, *missing], math.nan) | {tag: value for tag, _, value in before}
     readings: list[Reading] = []
     while start <= span.end:
         end = start + length
         if not readings and end < span.end:  # step over a silence, however long
-            onward = await reader.nearest(start=clock.to_datetime(start))
+            onward = await reader.first(start, span.end)
             end = max(start, min((time for _, time, _ in onward), default=span.end)) + length
         end = min(end, span.end)
         readings = await reader.within(Span(start, end))
@@ -79,23 +76,25 @@ class _Reader:
     def __init__(self, client: Client, tags: Sequence[tuple[str, ua.NodeId]], per_call: int) -> None:
         self._client, self._tags, self._per_call = client, tags, per_call
 
-    async def nearest(self, start: datetime = _OPEN, end: datetime = _OPEN) -> list[Reading]:
-        """Each tag's first reading after a start, or its last before an end."""
-        details = ua.ReadRawModifiedDetails(StartTime=start, EndTime=end, NumValuesPerNode=1)
-        return await self._read(details, to_the_end=False)
+    async def first(self, start: int, end: int) -> list[Reading]:
+        """Each tag's first reading on the way from `start` to `end`, which may lead back in time."""
+        readings = await self._read(start, end, 1, to_the_end=False)
+        return [reading for reading in readings if min(start, end) <= reading[1] <= max(start, end)]
 
     async def within(self, span: Span) -> list[Reading]:
-        """Servers differ on whether the end is included, so a little more is asked for."""
-        details = ua.ReadRawModifiedDetails(
-            StartTime=clock.to_datetime(span.start),
-            EndTime=clock.to_datetime(span.end + clock.SECOND // 1000),
-            NumValuesPerNode=READINGS_PER_REPLY // min(len(self._tags), self._per_call),
-        )
-        readings = await self._read(details, to_the_end=True)
+        """Servers differ on whether the end is included, so a millisecond more is asked for."""
+        page = READINGS_PER_REPLY // min(len(self._tags), self._per_call)
+        readings = await self._read(span.start, span.end + 1000, page, to_the_end=True)
         return [reading for reading in readings if span.start <= reading[1] <= span.end]
 
-    async def _read(self, details: ua.ReadRawModifiedDetails, to_the_end: bool) -> list[Reading]:
-        details.IsReadModified = details.ReturnBounds = False
+    async def _read(self, start: int, end: int, page: int, to_the_end: bool) -> list[Reading]:
+        details = ua.ReadRawModifiedDetails(
+            IsReadModified=False,
+            StartTime=clock.to_datetime(start),
+            EndTime=clock.to_datetime(end),
+            NumValuesPerNode=page,
+            ReturnBounds=False,
+        )
         readings: list[Reading] = []
         for part in session.parts(self._tags, self._per_call):
             asked, release = {tag: ua.HistoryReadValueId(NodeId=node) for tag, node in part}, False
@@ -121,11 +120,8 @@ class _Reader:
             results = [ua.HistoryReadResult(ua.StatusCode(error.code)) for _ in asked]
         if release:
             return [ua.HistoryReadResult() for _ in asked]
-        harmless = (
-            _KEEPS_NONE | _NEEDS_BOTH_ENDS if _OPEN in (details.StartTime, details.EndTime) else _KEEPS_NONE
-        )
         for result in results:
-            if result.StatusCode.is_bad() and result.StatusCode.name not in harmless:
+            if result.StatusCode.is_bad() and result.StatusCode.name not in _KEEPS_NONE:
                 raise UnavailableError(
                     f"The server's history cannot be read ({result.StatusCode.name}). "
                     "To go on without filling the gap, give the source max_fill_seconds = 0."
