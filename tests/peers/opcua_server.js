@@ -55,8 +55,9 @@ async function main() {
     JSON.parse(line).map(([id, value, time, status = "Good"]) => {
       const variable = variables.get(id);
       const variant = { dataType: variable.getBasicDataType(), value };
-      variable.setValueFromSource(variant, ua.StatusCodes[status], time ? new Date(time) : undefined);
-      return [id, value, variable.readValue().sourceTimestamp.getTime(), status];
+      time ??= Date.now() - 10; // a whole millisecond, and before the server's own finer stamp
+      variable.setValueFromSource(variant, ua.StatusCodes[status], new Date(time));
+      return [id, value, time, status];
     });
   fs.readFileSync(path.join(folder, "archive.jsonl"), "utf8").split("\n").filter(Boolean).forEach(write);
 

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.attribute_ids import AttributeIds
 
 from eigenwatch.connectors.opcua import nodes, session
 from eigenwatch.connectors.opcua.access import Access
 from eigenwatch.domain.errors import InvalidError
 
-_SERVERS_OWN = (ua.ObjectIds.Server, ua.ObjectIds.Aliases)  # thousands of nodes, and none of the plant's
+_SERVERS_OWN = ("Server", "Aliases")  # thousands of nodes, and none of the plant's
 
 
 class Entry(NamedTuple):
@@ -33,7 +35,7 @@ async def _walk(client: Client, start: str, depth: int) -> list[Entry]:
     namespaces = await client.get_namespace_array()
     root = await _find(client, [name for name in start.split("/") if name])
     entries: list[Entry] = []
-    paths: dict[ua.NodeId, tuple[str, ...]] = dict.fromkeys([root, *map(ua.NodeId, _SERVERS_OWN)], ())
+    paths: dict[ua.NodeId, tuple[str, ...]] = dict.fromkeys([root, *map(nodes.standard, _SERVERS_OWN)], ())
     parents = [root]
     for _ in range(depth):
         level = []
@@ -42,8 +44,8 @@ async def _walk(client: Client, start: str, depth: int) -> list[Entry]:
                 if node not in paths:
                     paths[node] = (*paths[parent], name)
                     level.append(node)
-        values = await session.read(client, level, ua.AttributeIds.Value)
-        rights = await session.read(client, level, ua.AttributeIds.UserAccessLevel)
+        values = await session.read(client, level, AttributeIds.Value)
+        rights = await session.read(client, level, AttributeIds.UserAccessLevel)
         found = [
             Entry(
                 paths[node],
@@ -60,7 +62,7 @@ async def _walk(client: Client, start: str, depth: int) -> list[Entry]:
 
 
 async def _find(client: Client, path: Sequence[str]) -> ua.NodeId:
-    node = ua.NodeId(ua.ObjectIds.ObjectsFolder)
+    node = nodes.standard("ObjectsFolder")
     for step in path:
         children = {name: child for child, name in (await _children(client, node)).items()}
         if step not in children:

@@ -4,7 +4,10 @@ import math
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 import numpy as np
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.uaerrors import UaStatusCodeError
 
 from eigenwatch.connectors.opcua import nodes, session
 from eigenwatch.connectors.opcua.nodes import Reading
@@ -35,7 +38,7 @@ _KEEPS_NONE = {
 async def recorded(client: Client, names: Mapping[str, str]) -> dict[str, ua.NodeId]:
     """The nodes of the tags whose history this user may read."""
     tags = await session.resolve(client, names)
-    rights = await session.read(client, list(tags.values()), ua.AttributeIds.UserAccessLevel)
+    rights = await session.read(client, list(tags.values()), AttributeIds.UserAccessLevel)
     return {tag: tags[tag] for tag, right in zip(tags, rights, strict=True) if nodes.has_history(right)}
 
 
@@ -49,13 +52,13 @@ async def pieces(
     # Each node of a call may need a continuation point.
     limits = "OperationLimits_MaxNodesPerHistoryReadData", "MaxHistoryContinuationPoints"
     reader = _Reader(client, list(tags.items()), await session.limit(client, *limits))
-    before = await reader.first(start, -clock.SECOND)
+    before = await reader.last_before(start)
     opening = dict.fromkeys([*tags, *missing], math.nan) | {tag: value for tag, _, value in before}
     readings: list[Reading] = []
     while start <= span.end:
         end = start + length
         if not readings and end < span.end:  # step over a silence, however long
-            onward = await reader.first(start, span.end)
+            onward = await reader.first_within(Span(start, span.end))
             end = max(start, min((time for _, time, _ in onward), default=span.end)) + length
         end = min(end, span.end)
         readings = await reader.within(Span(start, end))
@@ -76,18 +79,20 @@ class _Reader:
     def __init__(self, client: Client, tags: Sequence[tuple[str, ua.NodeId]], per_call: int) -> None:
         self._client, self._tags, self._per_call = client, tags, per_call
 
-    async def first(self, start: int, end: int) -> list[Reading]:
-        """Each tag's first reading on the way from `start` to `end`, which may lead back in time."""
-        readings = await self._read(start, end, 1, to_the_end=False)
-        return [reading for reading in readings if min(start, end) <= reading[1] <= max(start, end)]
+    async def last_before(self, moment: int) -> list[Reading]:
+        """A start after the end reads backwards; node-opcua does so only for the first node of a call."""
+        return await self._read(moment, -clock.SECOND, 1, per_call=1, to_the_end=False)
+
+    async def first_within(self, span: Span) -> list[Reading]:
+        return await self._read(*span, 1, self._per_call, to_the_end=False)
 
     async def within(self, span: Span) -> list[Reading]:
         """Servers differ on whether the end is included, so a millisecond more is asked for."""
         page = READINGS_PER_REPLY // min(len(self._tags), self._per_call)
-        readings = await self._read(span.start, span.end + 1000, page, to_the_end=True)
-        return [reading for reading in readings if span.start <= reading[1] <= span.end]
+        readings = await self._read(span.start, span.end + 1000, page, self._per_call, to_the_end=True)
+        return [reading for reading in readings if reading[1] <= span.end]
 
-    async def _read(self, start: int, end: int, page: int, to_the_end: bool) -> list[Reading]:
+    async def _read(self, start: int, end: int, page: int, per_call: int, to_the_end: bool) -> list[Reading]:
         details = ua.ReadRawModifiedDetails(
             IsReadModified=False,
             StartTime=clock.to_datetime(start),
@@ -96,13 +101,13 @@ class _Reader:
             ReturnBounds=False,
         )
         readings: list[Reading] = []
-        for part in session.parts(self._tags, self._per_call):
+        for part in session.parts(self._tags, per_call):
             asked, release = {tag: ua.HistoryReadValueId(NodeId=node) for tag, node in part}, False
             while asked:
                 results = await self._call(details, list(asked.values()), release)
                 for tag, result in zip(list(asked), results, strict=True):
                     for value in getattr(result.HistoryData, "DataValues", None) or ():
-                        if (time := nodes.moment(value)) is not None:
+                        if (time := nodes.moment(value)) and min(start, end) <= time <= max(start, end):
                             readings.append((tag, time, nodes.number(value)))
                     asked[tag].ContinuationPoint = result.ContinuationPoint
                     if not result.ContinuationPoint:
@@ -116,7 +121,7 @@ class _Reader:
         parameters = ua.HistoryReadParameters(details, ua.TimestampsToReturn.Source, release, asked)
         try:
             results = await self._client.uaclient.history_read(parameters)
-        except ua.UaStatusCodeError as error:
+        except UaStatusCodeError as error:
             results = [ua.HistoryReadResult(ua.StatusCode(error.code)) for _ in asked]
         if release:
             return [ua.HistoryReadResult() for _ in asked]

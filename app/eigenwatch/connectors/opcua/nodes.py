@@ -5,11 +5,17 @@ import re
 from collections.abc import Sequence
 
 from asyncua import ua
+from asyncua.ua.object_ids import ObjectIds
 
 from eigenwatch.domain import clock
 from eigenwatch.tables.cells.quality_codes import UA_GOOD, is_good_code
 
 Reading = tuple[str, int, float]  # tag, time, value
+
+
+def standard(name: str) -> ua.NodeId:
+    """A node that every server has."""
+    return ua.NodeId(getattr(ObjectIds, name))
 
 
 def parse(name: str) -> tuple[str | None, ua.NodeId]:

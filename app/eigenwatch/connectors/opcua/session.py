@@ -6,8 +6,12 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
 from asyncua.crypto import security_policies, uacrypto
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.uaerrors import UaError, UaStatusCodeError
+from cryptography.hazmat.primitives.serialization import Encoding
 
 from eigenwatch.connectors.opcua import certificates, nodes
 from eigenwatch.connectors.opcua.access import Access
@@ -53,17 +57,17 @@ async def connect(access: Access) -> AsyncIterator[Client]:
             with suppress(TimeoutError):
                 await asyncio.wait_for(client.disconnect(), FAREWELL)
             client.disconnect_socket()
-    except ua.UaStatusCodeError as error:
+    except UaStatusCodeError as error:
         raise InvalidError(_refusal(ua.StatusCode(error.code).name, access)) from None
-    except (OSError, ua.UaError) as error:
+    except (OSError, UaError) as error:
         cause = str(error) or "it does not answer"
         raise UnavailableError(f"The connection to {access.url} failed: {cause}.") from None
 
 
 async def limit(client: Client, *capabilities: str) -> int:
     """How many nodes a call may name, by these of the server's capabilities. It states no limit as 0."""
-    ids = [ua.NodeId(getattr(ua.ObjectIds, f"Server_ServerCapabilities_{name}")) for name in capabilities]
-    stated = await client.uaclient.read_attributes(ids, ua.AttributeIds.Value)
+    ids = [nodes.standard(f"Server_ServerCapabilities_{name}") for name in capabilities]
+    stated = await client.uaclient.read_attributes(ids, AttributeIds.Value)
     return min(NODES_PER_CALL, *(value.to_python() or NODES_PER_CALL for value in stated))
 
 
@@ -71,7 +75,7 @@ def parts(items: Sequence[T], size: int) -> Iterator[list[T]]:
     return (list(items[at : at + size]) for at in range(0, len(items), size))
 
 
-async def read(client: Client, ids: Sequence[ua.NodeId], attribute: ua.AttributeIds) -> list[ua.DataValue]:
+async def read(client: Client, ids: Sequence[ua.NodeId], attribute: AttributeIds) -> list[ua.DataValue]:
     size = await limit(client, "OperationLimits_MaxNodesPerRead")
     return [
         value for part in parts(ids, size) for value in await client.uaclient.read_attributes(part, attribute)
@@ -86,10 +90,8 @@ async def resolve(client: Client, names: Mapping[str, str]) -> dict[str, ua.Node
 
 async def server_times(client: Client) -> Span:
     """From when the server started until now, on its own clock."""
-    ids = [
-        ua.NodeId(getattr(ua.ObjectIds, f"Server_ServerStatus_{name}Time")) for name in ("Start", "Current")
-    ]
-    times = await client.uaclient.read_attributes(ids, ua.AttributeIds.Value)
+    ids = [nodes.standard(f"Server_ServerStatus_{name}Time") for name in ("Start", "Current")]
+    times = await client.uaclient.read_attributes(ids, AttributeIds.Value)
     return Span(*(clock.from_datetime(time.to_python()) for time in times))
 
 
@@ -98,13 +100,14 @@ async def _secure(client: Client, access: Access) -> None:
     certificate, key = certificates.own(access)
     endpoints = await client.connect_and_get_server_endpoints()
     mode = _MODES[access.security]
-    offered = {end.SecurityPolicyUri: end for end in endpoints if end.SecurityMode == mode}
+    offered = {end.SecurityPolicyUri: end.ServerCertificate for end in endpoints if end.SecurityMode == mode}
     for name in [access.security_policy] if access.security_policy else _CURRENT_POLICIES:
         policy = getattr(security_policies, f"SecurityPolicy{name}")
-        if policy.URI in offered and (shown := uacrypto.x509_from_der(offered[policy.URI].ServerCertificate)):
+        if chain := offered.get(policy.URI):
+            shown = uacrypto.x509_from_der(chain)  # type: ignore[no-untyped-call]
             certificates.check_server(shown, access)
             client.application_uri = certificates.application_uri(certificate)
-            ours, theirs = uacrypto.der_from_x509(certificate), uacrypto.der_from_x509(shown)
+            ours, theirs = certificate.public_bytes(Encoding.DER), shown.public_bytes(Encoding.DER)
             return await client.set_security(policy, ours, key, server_certificate=theirs, mode=mode)
     offers = {
         f"{e.SecurityMode.name.rstrip('_')} with {str(e.SecurityPolicyUri).split('#')[-1]}" for e in endpoints

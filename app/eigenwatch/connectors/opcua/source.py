@@ -5,8 +5,8 @@ import struct
 from collections.abc import AsyncGenerator, Iterator
 from typing import ClassVar
 
-from asyncua import ua
 from asyncua.ua.ua_binary import nodeid_to_binary
+from asyncua.ua.uaerrors import UaError
 from pydantic import Field, field_validator
 
 from eigenwatch.connectors.link import Link
@@ -36,7 +36,7 @@ class OpcUaSource(Source, Access):
         for tag, name in tags.items():
             try:
                 nodeid_to_binary(nodes.parse(name)[1])
-            except (ua.UaError, struct.error):
+            except (UaError, struct.error):
                 raise ValueError(
                     f"write the node of {tag!r} as `eigenwatch opcua browse` shows it, such as ns=2;s=Flow"
                 ) from None

@@ -6,7 +6,8 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
 
 from eigenwatch.connectors.link import Link
 from eigenwatch.connectors.opcua import history, session

@@ -4,7 +4,9 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.attribute_ids import AttributeIds
 
 from eigenwatch.connectors.opcua import nodes, session
 from eigenwatch.connectors.opcua.nodes import Reading
@@ -13,7 +15,7 @@ from eigenwatch.domain import clock
 QUEUE = 100  # readings of a node that the server keeps between two messages
 
 # The server's clock is subscribed to as well. Not all servers fill in a message's own PublishTime.
-_CLOCK = ua.NodeId(ua.ObjectIds.Server_ServerStatus_CurrentTime)
+_CLOCK = nodes.standard("Server_ServerStatus_CurrentTime")
 
 
 class Subscription:
@@ -82,7 +84,7 @@ class Subscription:
     async def _monitor(self, handles: Sequence[tuple[int, ua.NodeId]]) -> list[ua.StatusCode]:
         items = [
             ua.MonitoredItemCreateRequest(
-                ua.ReadValueId(node, ua.AttributeIds.Value),
+                ua.ReadValueId(node, AttributeIds.Value),
                 ua.MonitoringMode.Reporting,
                 ua.MonitoringParameters(
                     handle, 1000 * self._sampling_interval, QueueSize=QUEUE, DiscardOldest=True
