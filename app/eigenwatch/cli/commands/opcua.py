@@ -25,7 +25,7 @@ def _needs_the_extra() -> None:
 
 @group.command("certificate")
 def make_certificate(certificate: Certificate = None, private_key: PrivateKey = None) -> None:
-    """Make the certificate and key by which servers know Eigenwatch."""
+    """Make Eigenwatch's own certificate and key."""
     from eigenwatch.cli.terminal import say
     from eigenwatch.connectors.opcua import access, certificates
 

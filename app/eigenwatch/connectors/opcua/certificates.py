@@ -23,6 +23,7 @@ def create(certificate_file: Path, key_file: Path) -> x509.Certificate:
     for path in (certificate_file, key_file):
         if path.exists():
             raise InvalidError(f"{path} exists, and servers may trust it. To replace it, move it away first.")
+        path.parent.mkdir(parents=True, exist_ok=True)
     host, key = socket.gethostname(), cert_gen.generate_private_key()
     certificate = cert_gen.generate_self_signed_app_certificate(
         key,
