@@ -1,15 +1,29 @@
 """What a file cannot always say about itself: the user states it, or training learns it."""
 
+import codecs
 from functools import cache
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from eigenwatch.tables.limits import MAX_NAME_LENGTH
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
+
+
+def _name_a_code_page(name: str) -> str:
+    try:
+        # A code page leaves ASCII alone, unlike Python's other codecs.
+        if b"+1 \\u0030".decode(name) == "+1 \\u0030" and "1.5".encode(name) == b"1.5":
+            return codecs.lookup(name).name
+    except (LookupError, ValueError):
+        pass
+    raise ValueError("unknown code page; use a name such as gbk, cp932, cp949 or cp1251")
+
+
+Encoding = Annotated[str, Field(max_length=40), AfterValidator(_name_a_code_page)]
 
 
 class ReadOptions(BaseModel):
@@ -31,6 +45,17 @@ class ReadOptions(BaseModel):
         default=None,
         max_length=MAX_NAME_LENGTH,
         description="The column that holds the times, where it is not found by itself.",
+    )
+    tag_column: str | None = Field(
+        None, max_length=MAX_NAME_LENGTH, description="The column that names each row's tag, or its unit."
+    )
+    value_column: str | None = Field(
+        None,
+        max_length=MAX_NAME_LENGTH,
+        description="The column of readings. It is never taken for a counter.",
+    )
+    encoding: Encoding | None = Field(
+        None, description="The code page of text that is not Unicode, such as gbk. Windows-1252 by default."
     )
     good_quality: int | None = Field(
         default=None,
@@ -69,6 +94,17 @@ class Dialect(ReadOptions):
     quality_columns: tuple[str, ...] = ()
     not_quality_columns: tuple[str, ...] = ()
 
+    # What only many rows can show, kept for the batches of a few.
+    date_columns: tuple[str, ...] = ()  # where numbers hold the date or the time of day
+    clock_columns: tuple[str, ...] = ()
+    series_columns: tuple[str, ...] = ()  # that say whose reading a row is
+    reading_columns: tuple[str, ...] = ()  # beside those
+    counter_columns: tuple[str, ...] = ()
+    spare_columns: tuple[str, ...] = ()  # of text or of nothing, and so no tags while they are empty
+    clock_words: tuple[str, ...] = ()  # that stand beside a 24-hour clock
+    cell_units: tuple[tuple[str, str], ...] = ()  # a tag, and the unit to which its cells are converted
+    state_words: tuple[tuple[str, str, str], ...] = ()  # a tag, and its words for 1 and 0
+
     def overridden_by(self, options: ReadOptions) -> Self:
         """This dialect, with every option that is given in place of its own."""
         given = {name: value for name in _OPTIONS if (value := getattr(options, name)) is not None}
@@ -76,6 +112,10 @@ class Dialect(ReadOptions):
             given["delimiter"] = None
         if options.date_order:
             given["date_separator"] = None
+        if options.time_column:
+            given |= {"date_columns": (), "clock_columns": ()}
+        if options.tag_column or options.value_column:
+            given["reading_columns"] = ()
         return self.model_copy(update=given) if given else self
 
 

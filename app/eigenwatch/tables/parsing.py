@@ -11,6 +11,8 @@ from eigenwatch.tables.names import fold_all
 
 Labels = NDArray[np.str_]
 
+ENOUGH_ROWS = 10  # to tell by its cells what a column is
+
 
 class Parsed(Struct, frozen=True):
     """A table, and what else its file had to say."""
@@ -36,6 +38,7 @@ class Parsing(Struct):
 
     delimiter: str = ""  # of this file, if it is CSV
     decimal: DecimalMark | None = None  # of this file, once it is known
+    days_from_1904: bool = False  # as a workbook may count them
     units: dict[str, str] = {}
     status_counts: dict[str, dict[str, int]] = {}
     ignored: dict[str, str] = {}
@@ -46,6 +49,11 @@ class Parsing(Struct):
         """Remember what this file showed about its dialect."""
         if any(getattr(self.dialect, name) != value for name, value in findings.items()):
             self.dialect = self.dialect.model_copy(update=findings)
+
+    def remember(self, field: str, *findings: object) -> None:
+        """Add to one of the dialect's lists."""
+        if findings:
+            self.settle(**{field: tuple(dict.fromkeys([*getattr(self.dialect, field), *findings]))})
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -62,6 +70,7 @@ class Parsing(Struct):
 
     def finish(self, table: Table) -> Parsed:
         self.allowance.check_samples(len(table), max(len(table.tags), len(self.known_tags)))
+        self.remember("spare_columns", *self.ignored)
         has_new_tags = table.tags != self.known_tags and not set(table.tags) <= set(self.known_tags)
         if has_new_tags and len(table) > 1:
             self.settle(on_off_tags=_on_off_tags(table))

@@ -10,6 +10,7 @@ from eigenwatch.domain.caching import cached
 class Role(Enum):
     TIME = auto()
     DATE_PART = auto()
+    MILLISECONDS = auto()
     COUNTER = auto()
     TAG = auto()  # the tag's name, in the long layout
     VALUE = auto()
@@ -25,6 +26,7 @@ _BESIDE_TIME = "utc|gmt|local|unix|iso|string|stamp|and|sample|event|source|elap
 _PATTERNS = {
     Role.TIME: f"({_BESIDE_TIME})*({_TIME})({_TIME}|{_BESIDE_TIME}|h|hours|min|minutes)*|datahora|tstamp",
     Role.DATE_PART: "|".join(DATE_PARTS),
+    Role.MILLISECONDS: r"ms|msec|milli(tm|se[ck]\w*|s)",
     Role.COUNTER: r"|index|idx|id|n|no|nr|num|number|unnamed\d+|indexlevel\d+|level0|counter|seq|step"
     "|(row|line|record|sample|obs|observation|scan)(id|no|nr|num|number|index)?",
     Role.TAG: "(tag|var|variable|point|item|sensor|signal|channel|metric|parameter)(name|id|path)?"
@@ -35,7 +37,7 @@ _PATTERNS = {
     Role.UNIT: "(eng|engineering)?units?|uom|einheit",
 }
 _ROLES = re.compile("|".join(f"(?P<{role.name}>{pattern})" for role, pattern in _PATTERNS.items()))
-_HINT_OF_TIME = re.compile(f".*({_TIME}).*|ts?|utc", re.IGNORECASE)
+_HINT_OF_TIME = re.compile(f".*({_TIME}|elapsed).*|ts?|utc", re.IGNORECASE)
 _QUALITY_OF = re.compile(
     r"(.+?)[ ._:/(\[-]*(quality|status|validity|qualität)([ _-]?code)?[)\]]?", re.IGNORECASE
 )

@@ -24,6 +24,7 @@ _NUMBER: dict[DecimalMark, str] = {
     for mark, sign in zip(OTHER_MARK, (r"\.", ","), strict=True)
 }
 _IS_NUMBER = {mark: re.compile(pattern).match for mark, pattern in _NUMBER.items()}
+UNIT_SUFFIX = re.compile(r"(?<=\d)\s*([^\d\s.,:'’/+-]\S{0,8})$")
 _EITHER_WAY = r"^[-+]?[1-9][0-9]?[0-9]?{}[0-9]{{3}}$"
 
 
@@ -33,7 +34,7 @@ def is_number(text: str, mark: DecimalMark) -> bool:
 
 def mark_shown_by(cells: Iterable[str]) -> DecimalMark | None:
     """The mark of the first cell that is a number by one mark only: 12,5 is, 1,234 is not."""
-    for cell in cells:
+    for cell in (UNIT_SUFFIX.sub("", cell) for cell in cells):
         if (point := is_number(cell, "point")) != is_number(cell, "comma"):
             return "point" if point else "comma"
     return None
@@ -85,7 +86,7 @@ def normalize(texts: Column) -> Column:
     """Without padding, and with plain spaces, digits and minus signs."""
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
-    return pc.utf8_trim_whitespace(texts)
+    return pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), r"^([-+]) +([0-9.,])", r"\1\2")
 
 
 def parse_numbers(texts: Column, mark: DecimalMark) -> tuple[Floats, Column]:

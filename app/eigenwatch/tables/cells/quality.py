@@ -15,7 +15,7 @@ from eigenwatch.tables.cells.values import count_statuses
 from eigenwatch.tables.cells.words import is_good, is_status, names_good, names_not_good
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.parsing import Parsing
-from eigenwatch.tables.roles import quality_owners, role_of
+from eigenwatch.tables.roles import Role, quality_owners, role_of
 
 _OTHER_GOOD_CODES = (0, 1, 100)  # each is good on some historians; 0 and 1 are bad on others
 _ENOUGH_READINGS = 100  # to take the usual code for the good one
@@ -57,6 +57,28 @@ def find_qualities(
         not_quality_columns=tuple(key for key in others if key not in qualities),
     )
     return found
+
+
+def find_reading_qualities(
+    names: tuple[str, ...], columns: Mapping[int, Column], readings: list[int], parsing: Parsing
+) -> list[Quality]:
+    """Beside a row per reading, a quality is known by its name, or else by a usual cell that says good."""
+    if len(readings) > 1:
+        return list(find_qualities(names, columns.get, parsing).values())
+    plain = {
+        at: each for at, each in columns.items() if at not in readings and (is_text(each) or is_number(each))
+    }
+    found = [at for at in plain if role_of(names[at]) is Role.QUALITY]
+    for at in [] if found else plain:
+        cells, cell_of = factorize(plain[at])
+        usual = cells[np.bincount(cell_of).argmax()]
+        is_da = opc.parse_code(usual) == opc.DA_GOOD and len(cells) <= _MOST_CODES < len(cell_of)
+        if names_good(usual) or is_da or names[at].casefold() in parsing.dialect.quality_columns:
+            found.append(at)
+            parsing.remember("quality_columns", names[at].casefold())
+    # Of several qualities, the OPC one has codes that mean the same everywhere.
+    found.sort(key=lambda at: "opc" not in names[at].lower())
+    return [Quality(names[at], plain[at], range(len(names))) for at in found[:1]]
 
 
 def _holds_quality(name: str, cells: list[str], parsing: Parsing) -> bool:

@@ -1,6 +1,5 @@
 """Columns of text to numbers: status text is missing, ON and OFF are 1 and 0."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -10,23 +9,15 @@ import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.tables.cells.arrays import (
-    Column,
-    factorize,
-    first_cell,
-    from_numpy,
-    is_text,
-    to_flags,
-    to_matrix,
-)
+from eigenwatch.tables.cells.arrays import Column, factorize, from_numpy, is_text, to_flags, to_matrix
 from eigenwatch.tables.cells.decimals import OTHER_MARK, find_mark, is_number, normalize, parse_numbers
-from eigenwatch.tables.cells.words import STATES, is_status, is_unit
+from eigenwatch.tables.cells.units import convert_units, split_unit
+from eigenwatch.tables.cells.words import STATES, is_status
 from eigenwatch.tables.dialect import DecimalMark
 from eigenwatch.tables.names import quote, shorten
-from eigenwatch.tables.parsing import Parsing, is_on_off
+from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing, is_on_off
 
 _MOST_STATUSES = 10  # that are listed per tag; a column with more, and mostly so, is prose
-_WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?(\D\S{0,8})")
 
 
 def read_columns(
@@ -48,15 +39,18 @@ def read_columns(
 
 def read_values(tag: str, texts: Column, mark: DecimalMark, parsing: Parsing) -> Floats | None:
     """The values of a tag, or None if the column turns out to be text and no tag."""
-    values, words = _numbers_and_words(tag, _without_unit(tag, texts, parsing), mark, parsing)
+    values, words = _numbers_and_words(tag, texts, mark, parsing)
+    if converted := convert_units(tag, texts, words, parsing):
+        values, words = _numbers_and_words(tag, converted[0], mark, parsing)
+        values = values * converted[1]
     if not words:
         return values
 
-    states = {word for word in words if word.lower() in STATES}
-    if states and is_on_off(values) and _may_be_on_off(tag, parsing):
-        cells, cell_of = factorize(texts)
-        state = np.array([STATES.get(cell.lower(), np.nan) for cell in cells])[cell_of]
-        values = np.where(np.isnan(state), values, state)
+    if is_on_off(values) and (states := _states(tag, words, len(values), parsing)):
+        cells, cell_of = factorize(normalize(texts))
+        values = np.where(
+            np.isnan(values), np.array([states.get(cell, np.nan) for cell in cells])[cell_of], values
+        )
         words = Counter({word: count for word, count in words.items() if word not in states})
 
     prose = [word for word in words if not is_status(word)]
@@ -107,19 +101,34 @@ def _numbers_and_words(
     )
 
 
-def _without_unit(tag: str, texts: Column, parsing: Parsing) -> Column:
-    """A spreadsheet saves its cells as it shows them, such as "41.5 %"."""
-    match = _WITH_UNIT.fullmatch(first_cell(texts))
-    if not match or not is_unit(unit := match[1].strip()):
-        return texts
-    parsing.units.setdefault(tag, unit)
-    return normalize(pc.replace_substring_regex(texts, rf"([0-9])\pZ?\Q{unit}\E\s*$", r"\1"))
-
-
-def _may_be_on_off(tag: str, parsing: Parsing) -> bool:
-    """A flow that reads "Off" is missing, not zero, even in a batch that holds none of its numbers."""
+def _states(tag: str, words: Counter[str], rows: int, parsing: Parsing) -> dict[str, float]:
+    """The words that stand for 1 and 0."""
+    for known, on, off in parsing.dialect.state_words:
+        if known == tag:
+            return {on: 1, off: 0}
+    # A flow that reads "Off" is missing, not zero, even in a batch that holds none of its numbers.
     learnt = parsing.dialect.on_off_tags
-    return learnt is None or tag in learnt or tag not in parsing.known_tags
+    if learnt is not None and tag not in learnt and tag in parsing.known_tags:
+        return {}
+    pair = [word for word, _ in words.most_common() if not is_status(word)]
+    # Two words of plain ASCII that are not known as states are more often names, of operators or products.
+    if len(pair) == 2 and not "".join(pair).isascii() and 2 * words.total() > rows >= ENOUGH_ROWS:
+        parsing.remember("state_words", (tag, *pair))
+        parsing.warn(f"In {quote(tag)}, {quote(pair[0])} was read as 1 and {quote(pair[1])} as 0.")
+        return {pair[0]: 1, pair[1]: 0}
+    return {word: STATES[word.lower()] for word in words if word.lower() in STATES}
+
+
+def holds_readings(column: Column) -> bool:
+    """Whether it has numbers or states, rather than names."""
+    if not is_text(column):
+        return True
+    cells = [cell for cell in factorize(normalize(column[:1000]))[0] if cell and not is_status(cell)]
+    cells = [split_unit(cell)[0] for cell in cells] if len(cells) ** 2 > min(len(column), 1000) else cells
+    readings = sum(
+        is_number(cell, "point") or is_number(cell, "comma") or cell.lower() in STATES for cell in cells
+    )
+    return 2 * readings >= len(cells)
 
 
 def filled_cells(column: Column) -> Flags:

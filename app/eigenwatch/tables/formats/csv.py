@@ -25,7 +25,7 @@ from eigenwatch.tables.layouts.header import Header, find_header
 from eigenwatch.tables.layouts.sheet import Sheet, saved_sheet
 from eigenwatch.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
 from eigenwatch.tables.names import find_column, quote, quote_all, shorten
-from eigenwatch.tables.parsing import Parsing
+from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing
 from eigenwatch.tables.roles import Role, roles_of
 
 _PlacedRow = tuple[list[str], int]  # its cells, and where it starts in the text
@@ -59,7 +59,7 @@ def _read_feed(body: bytes, parsing: Parsing) -> Table | None:
     start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
     if not start or len(body) >= _BLOCK_BYTES or b'"' in body or b"\0" in body:
         return None
-    header = decode(body[:start]).rstrip("\r\n")
+    header = decode(body[:start], parsing.dialect.encoding).rstrip("\r\n")
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in header]
     if len(delimiters) != 1 or "\r" in header:
         return None
@@ -89,18 +89,24 @@ def _read_feed(body: bytes, parsing: Parsing) -> Table | None:
 
 
 def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
-    text = decode(body)
+    text = decode(body, parsing.dialect.encoding)
     if "\0" in text:
         raise InvalidError("The body holds NUL characters, so it is not CSV. Save the file as UTF-8 text.")
     parsing.delimiter = _find_delimiter(text)
     if '"' in text:  # Arrow sees a quote only at the very start of a cell
         text = text.replace(f'{parsing.delimiter} "', f'{parsing.delimiter}"')
+    if '="' in text:  # a formula, by which an export keeps Excel from rewriting the cell
+        text = re.sub(rf'(?<![^{parsing.delimiter}\r\n])=(?=")', "", text)
     rows, again = tee(_rows(text, parsing.delimiter))
     try:
         header = find_header((row for row, _ in rows), parsing)
-        first, start = _first_data_row(again, header, parsing.delimiter)
+        first, start, lacks_last = _first_data_row(again, header, parsing)
     except csv.Error as error:
         raise InvalidError(f"The CSV cannot be read: {error}. Check its quotes and separators.") from None
+    if lacks_last:
+        cell, delimiter = rf'(?:"[^"]*"|[^{parsing.delimiter}"\r\n])*+', re.escape(parsing.delimiter)
+        short = rf"(?m)^(?:{cell}{delimiter}){{{len(first) - 2}}}{cell}(?=\r?$)"
+        text = text[:start] + re.sub(short, rf"\g<0>{parsing.delimiter}", text[start:])
     if len(text) > min(MAX_CELLS, MAX_ROWS):
         check_shape(max(text.count("\n"), text.count("\r")) - header.height, len(first))
 
@@ -147,16 +153,28 @@ def _rows(text: str, delimiter: str) -> Iterator[_PlacedRow]:
         start = end
 
 
-def _first_data_row(rows: Iterator[_PlacedRow], header: Header, delimiter: str) -> _PlacedRow:
+def _first_data_row(
+    rows: Iterator[_PlacedRow], header: Header, parsing: Parsing
+) -> tuple[list[str], int, bool]:
+    """Its cells and its start; and whether the last column is one of remarks, for which most rows have no cell."""
     named = max(at for at, name in enumerate(header.names, 1) if name or at == 1)
-    for row, start in islice(rows, header.height, None):
-        if len(row) >= named:
-            return [cell.strip() for cell in row], start
-        if any(cell.strip() for cell in row):
-            raise _ragged(delimiter.join(row), len(row), named)
-    raise InvalidError(
-        f"The table has no rows of numbers below its header, {quote_all(header.names, 4)}. Add some."
+    filled = (
+        each
+        for each in islice(rows, header.height, None)
+        if len(each[0]) >= named or "".join(each[0]).strip()
     )
+    if not (first := list(islice(filled, ENOUGH_ROWS))):
+        raise InvalidError(
+            f"The table has no rows of numbers below its header, {quote_all(header.names, 4)}. Add some."
+        )
+    (row, start), short = first[0], sum(len(cells) == named - 1 for cells, _ in first)
+    is_remark = 2 * short > ENOUGH_ROWS or header.names[named - 1] in parsing.dialect.spare_columns
+    lacks_last = is_remark and short > 0 and named > 2
+    if len(row) < named - lacks_last:
+        raise _ragged(parsing.delimiter.join(row), len(row), named)
+    if lacks_last:
+        parsing.warn(f"Rows that lack a cell were taken to have none for {quote(header.names[named - 1])}.")
+    return [cell.strip() for cell in row] + [""] * (named - len(row)), start, lacks_last
 
 
 def _mark_of(first: list[str], header: Header, parsing: Parsing) -> DecimalMark | None:

@@ -2,9 +2,10 @@
 
 from eigenwatch.domain.table import Table
 from eigenwatch.tables.cells.values import drop_infinities
-from eigenwatch.tables.layouts.long import find_long_layout, has_paired_columns, read_long, read_pairs
+from eigenwatch.tables.layouts.long import find_pairs, read_long, read_pairs
+from eigenwatch.tables.layouts.series import find_alternating, find_series_columns
 from eigenwatch.tables.layouts.sheet import Sheet, read_labels
-from eigenwatch.tables.layouts.time_column import find_time_columns
+from eigenwatch.tables.layouts.time_column import find_time_columns, read_times
 from eigenwatch.tables.layouts.wide import read_wide
 from eigenwatch.tables.names import find_column
 from eigenwatch.tables.parsing import Parsing
@@ -15,13 +16,16 @@ def read_sheet(sheet: Sheet, parsing: Parsing) -> Table:
     if parsing.label is not None:
         label = find_column(parsing.label, sheet.names, "label")
         parsing.labels = read_labels(sheet.names[label], sheet[label])
-    time_columns = find_time_columns(sheet, parsing)
+    found = find_time_columns(sheet, parsing)
+    free = sorted(set(range(len(sheet.names))) - {*found.all, label})
 
-    if layout := find_long_layout(sheet, label, parsing):
-        table = read_long(sheet, layout, time_columns, parsing)
-    elif label is None and has_paired_columns(sheet):
-        table = read_pairs(sheet, parsing)
+    if series := find_series_columns(sheet, free, found.all, parsing):
+        table = read_long(sheet, series, free, found, parsing)
+    elif label is None and (pairs := find_pairs(sheet)):
+        table = read_pairs(sheet, pairs, parsing)
     else:
-        table = read_wide(sheet, time_columns, label, parsing)
+        table = read_wide(sheet, free, read_times(sheet, found, parsing), parsing)
+        if len(table.tags) == 1 and (series := find_alternating(sheet, table, parsing)):
+            table = read_long(sheet, series, free, found, parsing)
     drop_infinities(table.tags, table.values, parsing)
     return table

@@ -11,9 +11,9 @@ from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.domain.table import Floats, Table
 from eigenwatch.tables.cells.arrays import to_matrix
+from eigenwatch.tables.cells.units import units_in_names
 from eigenwatch.tables.cells.values import drop_infinities
 from eigenwatch.tables.layouts.time_column import is_dated, read_time_column
-from eigenwatch.tables.layouts.wide import units_in_names
 from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
 from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import Role, quality_owners, roles_of
@@ -31,15 +31,19 @@ def find_feed_layout(names: tuple[str, ...], parsing: Parsing) -> FeedLayout | N
         return None
     if len(names) > 2 * len(parsing.known_tags) + 10:  # and not worth remembering
         return None
-    return _layout_of(names, parsing.known_tags, parsing.dialect.time_column)
+    dialect = parsing.dialect
+    aside = (*dialect.counter_columns, *dialect.clock_columns, *dialect.series_columns, dialect.tag_column)
+    return _layout_of(names, parsing.known_tags, dialect.time_column, aside)
 
 
 @cached
-def _layout_of(written: tuple[str, ...], known: tuple[str, ...], wanted: str | None) -> FeedLayout | None:
+def _layout_of(
+    written: tuple[str, ...], known: tuple[str, ...], wanted: str | None, aside: tuple[str | None, ...]
+) -> FeedLayout | None:
     try:
         names = tidy_all(written)
         roles = {at: role for at, role in roles_of(names).items() if fold(names[at]) not in fold_all(known)}
-        if list(roles.values()) != [Role.TIME] or quality_owners(names):
+        if list(roles.values()) != [Role.TIME] or quality_owners(names) or set(aside) & set(names):
             return None
         (time,) = roles
         tags = tag_names(names[:time] + names[time + 1 :], known)

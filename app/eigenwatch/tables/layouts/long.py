@@ -1,90 +1,126 @@
-"""The long layout: a row per reading, with its tag, time, value and perhaps quality."""
+"""Layouts in which tags have rows of their own: a row per reading or per unit, or a time column per tag."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Floats, Indices, Table, Times
-from eigenwatch.tables.cells.arrays import Column, factorize, from_numpy, is_number, is_text, to_floats
+from eigenwatch.tables.cells.arrays import (
+    Column,
+    factorize,
+    first_cell,
+    from_numpy,
+    is_number,
+    is_text,
+    to_floats,
+)
 from eigenwatch.tables.cells.decimals import find_mark
-from eigenwatch.tables.cells.quality import judge, require_some_good
-from eigenwatch.tables.cells.values import count_statuses, no_tags, read_values
+from eigenwatch.tables.cells.quality import find_reading_qualities, judge, require_some_good
+from eigenwatch.tables.cells.values import count_statuses, holds_readings, no_tags, read_values
+from eigenwatch.tables.layouts.counters import is_counter
+from eigenwatch.tables.layouts.series import name_series
 from eigenwatch.tables.layouts.sheet import Sheet
-from eigenwatch.tables.layouts.time_column import is_dated, read_times
+from eigenwatch.tables.layouts.time_column import TimeColumns, is_dated, numbers_of, read_times
+from eigenwatch.tables.layouts.wide import usable_columns
 from eigenwatch.tables.limits import check_shape
-from eigenwatch.tables.names import quote, respell, shorten, tag_names
-from eigenwatch.tables.parsing import Parsing
-from eigenwatch.tables.roles import Role
+from eigenwatch.tables.names import find_column, quote, quote_all, respell, shorten, tag_names
+from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing
+from eigenwatch.tables.roles import Role, hints_of_time
 
 _LOGGER_NOTE = re.compile(r"\$RT_\w+\$")  # WinCC logs its own stops and errors as if they were tags
 
 
-@dataclass(frozen=True, slots=True)
-class LongLayout:
-    """The positions of its columns."""
-
-    tag: int
-    value: int
-    quality: int | None
-    unit: int | None
-
-
-def find_long_layout(sheet: Sheet, label: int | None, parsing: Parsing) -> LongLayout | None:
-    def find(role: Role) -> list[int]:
-        found = [at for at in sheet.find(role) if at != label and not parsing.knows(sheet.names[at])]
-        return [at for at in found if is_text(sheet[at]) or is_number(sheet[at])]
-
-    if not (values := find(Role.VALUE)):
-        return None
-    # Names come before numeric ids, and "Sensor" beside "Value" may be just another measurement.
-    tags = [at for at in find(Role.TAG) if is_text(sheet[at]) or re.search("(?i)tag|id$", sheet.names[at])]
-    if not tags:
-        return None
-    tag = min(
-        tags, key=lambda at: (sheet.names[at].lower().endswith("id"), "tag" not in sheet.names[at].lower())
-    )
-    # Of several qualities, the OPC one has codes that mean the same everywhere.
-    quality = max(find(Role.QUALITY), key=lambda at: "opc" in sheet.names[at].lower(), default=None)
-    return LongLayout(tag, values[0], quality, min(find(Role.UNIT), default=None))
-
-
-def read_long(sheet: Sheet, layout: LongLayout, time_columns: list[int], parsing: Parsing) -> Table:
-    sheet, tags, tag_of = _index_tags(sheet, layout.tag, parsing)
-    times = read_times(sheet, time_columns, parsing, tag_of) if time_columns else None
-    if times is None:
+def read_long(
+    sheet: Sheet, series: list[int], free: list[int], found: TimeColumns, parsing: Parsing
+) -> Table:
+    """With one column of readings, the `series` columns name the tag. With several they name a unit: T1 Power."""
+    keys = tuple(sheet.names[at] for at in series)
+    sheet, names, name_of = _index_series(sheet, series, parsing)
+    if (times := read_times(sheet, found, parsing, name_of)) is None:
         raise InvalidError(
-            f"The table has a row per reading ({quote(sheet.names[layout.tag])}, "
-            f"{quote(sheet.names[layout.value])}) but no dates. Add them, or name their column "
+            f"The table has a row per reading ({quote_all(keys)}) but no dates. Add them, or name their column "
             "with `time_column`."
         )
-    values = _read_readings(sheet.names[layout.value], sheet[layout.value], tags, tag_of, parsing)
+    free = [at for at in free if at not in series]
+    columns = _find_readings(sheet, free, name_of, times, parsing)
+    qualities = find_reading_qualities(sheet.names, {at: sheet[at] for at in free}, columns, parsing)
+    if keys != parsing.dialect.series_columns and not parsing.dialect.tag_column:
+        parsing.settle(series_columns=keys)
+        if [sheet.roles.get(at) for at in series] != [Role.TAG]:
+            parsing.warn(f"The rows were told apart by {quote_all(keys)}. If that is wrong, set `tag_column`.")
+    if not {sheet.names[at] for at in columns} <= set(parsing.dialect.reading_columns):
+        parsing.settle(reading_columns=tuple(sheet.names[at] for at in columns))
 
-    if layout.quality is not None:
-        bad, texts = judge(sheet.names[layout.quality], sheet[layout.quality], parsing)
-        require_some_good(sheet.names[layout.quality], bad, texts, parsing)
-        for (tag, text), count in Counter(zip(tag_of[bad].tolist(), texts, strict=True)).items():
-            count_statuses(tags[tag], {text: count}, parsing)
-        values[bad] = np.nan
-    if layout.unit is not None:
-        units, unit_of = factorize(sheet[layout.unit])
-        for pair in np.unique(tag_of * len(units) + unit_of).tolist():
+    check_shape(0, len(names) * len(columns))
+    tags, readings = names, []
+    if len(parsing.dialect.reading_columns) > 1:
+        joined = [f"{name} {sheet.names[at]}" for name in names for at in columns]
+        tags = tag_names(tuple(joined), parsing.known_tags)
+    for offset, at in enumerate(columns):
+        own = tags[offset :: len(columns)]
+        readings.append(_read_readings(sheet.names[at], sheet[at], own, name_of, parsing))
+        for name, column, _ in (quality for quality in qualities if at in quality.owners):
+            bad, texts = judge(name, column, parsing)
+            require_some_good(name, bad, texts, parsing)
+            for (tag, text), count in Counter(zip(name_of[bad].tolist(), texts, strict=True)).items():
+                count_statuses(own[tag], {text: count}, parsing)
+            readings[-1][bad] = np.nan
+    for at in [at for at in sheet.find(Role.UNIT) if at in free and len(columns) == 1][:1]:
+        units, unit_of = factorize(sheet[at])
+        for pair in np.unique(name_of * len(units) + unit_of).tolist():
             if unit := units[pair % len(units)]:
                 parsing.units[tags[pair // len(units)]] = shorten(unit)
-    return _pivot(tags, tag_of, times, values, parsing)
+    tag_of = np.concatenate([name_of * len(columns) + offset for offset in range(len(columns))])
+    return _pivot(tags, tag_of, np.tile(times, len(columns)), np.concatenate(readings), parsing)
 
 
-def _index_tags(sheet: Sheet, at: int, parsing: Parsing) -> tuple[Sheet, tuple[str, ...], Indices]:
-    """The sheet less the logger's notes, its tags, and each row's position among those."""
-    names, name_of = factorize(sheet[at])
+def _find_readings(
+    sheet: Sheet, free: list[int], name_of: Indices, times: Times, parsing: Parsing
+) -> list[int]:
+    """The columns of values: not the counters, nor the ids and codes that all of a name's rows share."""
+    wanted = parsing.dialect.value_column
+    if wanted and (wanted in sheet.names or not parsing.is_feed):
+        return [find_column(wanted, sheet.names, "value_column")]
+    named = [
+        at for at in sheet.find(Role.VALUE) if at in free and (is_text(sheet[at]) or is_number(sheet[at]))
+    ]
+    settled = [at for at in free if sheet.names[at] in parsing.dialect.reading_columns]
+    if (settled and len(times) < ENOUGH_ROWS) or (named and not settled[1:]):
+        return settled or named[:1]
+    qualities = find_reading_qualities(sheet.names, {at: sheet[at] for at in free}, [], parsing)
+    judged = {quality.name for quality in qualities}
+    usable = usable_columns(sheet, [at for at in free if sheet.names[at] not in judged], None, parsing)
+    found, first = (
+        [at for at in usable if at in settled or holds_readings(sheet[at])],
+        np.unique(name_of, return_index=True)[1],
+    )
+    for at in set(found) - set(settled) if len(times) >= ENOUGH_ROWS else ():
+        cell_of, numbers = factorize(sheet[at])[1], numbers_of(sheet[at])
+        own = name_of == name_of[0]
+        if (cell_of == cell_of[first][name_of]).all() or any(
+            is_counter(sheet.names[at], numbers[rows], times[rows], leads=False)
+            for rows in (own, slice(None))
+        ):
+            parsing.ignored[sheet.names[at]] = "only numbers the rows or the names"
+    parsing.ignored |= {sheet.names[at]: "holds text" for at in usable if at not in found}
+    if not (found := [at for at in found if sheet.names[at] not in parsing.ignored]):
+        raise no_tags(parsing)
+    return found
+
+
+def _index_series(
+    sheet: Sheet, series: list[int], parsing: Parsing
+) -> tuple[Sheet, tuple[str, ...], Indices]:
+    """The sheet less the logger's notes, its names, and each row's position among those."""
+    names, name_of = name_series(sheet, series)
     check_shape(0, len(names))
     if "" in names:
         row = int((name_of == names.index("")).argmax())
         raise InvalidError(
-            f"Data row {row + 1:,} names no tag in column {quote(sheet.names[at])}. Fill it in."
+            f"Data row {row + 1:,} names no tag in column {quote(sheet.names[series[0]])}. Fill it in."
         )
     spelt = respell(names, parsing.known_tags)
     tags = tuple(tag for tag in dict.fromkeys(spelt) if not _LOGGER_NOTE.fullmatch(tag))
@@ -112,24 +148,30 @@ def _read_readings(
     return values
 
 
-def has_paired_columns(sheet: Sheet) -> bool:
-    """Whether each tag has a time column of its own to its left, as in a trend's export."""
-    width = len(sheet.names)
-    if width < 4 or width % 2 or len(sheet.others) < width // 2:
-        return False
-    return all(
-        is_dated(sheet[at]) and sheet.names[at + 1] and not is_dated(sheet[at + 1])
-        for at in range(0, width, 2)
+def find_pairs(sheet: Sheet) -> dict[int, int]:
+    """Each tag's time column, if a trend's export has several: one to the left of each tag, or of each group."""
+    dated = {at for at in sheet.others if is_dated(sheet[at])}
+    hinted = {*hints_of_time(sheet.names)} if len(dated) > 1 else set()
+    names = {sheet.names[at] for at in dated} | {sheet.names[at] for at in hinted}
+    pairs, start = {}, None
+    for at, name in enumerate(sheet.names if dated else ()):
+        if at in dated or (name and name in names and not first_cell(sheet[at])):  # the latter has no reading
+            start = at
+        elif name or first_cell(sheet[at]):
+            if start is None or not name:
+                return {}
+            pairs[at] = start
+    starts = set(pairs.values())
+    are_set_apart = all(not sheet.names[at - 1] for at in starts - {min(starts, default=0)})
+    return (
+        pairs if len(starts) > 1 and dated <= starts and (len(pairs) == len(starts) or are_set_apart) else {}
     )
 
 
-def read_pairs(sheet: Sheet, parsing: Parsing) -> Table:
+def read_pairs(sheet: Sheet, time_of: dict[int, int], parsing: Parsing) -> Table:
     """Paired columns are the long layout, with one tag beside the other instead of below it."""
-    tags = tag_names(sheet.names[1::2], parsing.known_tags)
-    pairs = [
-        sheet.columns.select([at, at + 1]).filter(sheet[at].is_valid())
-        for at in range(0, len(sheet.names), 2)
-    ]
+    tags = tag_names(tuple(sheet.names[at] for at in time_of), parsing.known_tags)
+    pairs = [sheet.columns.select([time, at]).filter(sheet[time].is_valid()) for at, time in time_of.items()]
     try:
         stamps, cells = (
             pa.chunked_array([chunk for pair in pairs for chunk in pair[side].cast(pa.string()).chunks])
@@ -138,10 +180,12 @@ def read_pairs(sheet: Sheet, parsing: Parsing) -> Table:
     except pa.ArrowException:
         raise no_tags(parsing) from None
     tag_of = np.repeat(np.arange(len(tags)), [pair.num_rows for pair in pairs])
-    stacked = Sheet(sheet.names[:1], pa.table([stamps], names=[""]), (0,))
-    times = read_times(stacked, [0], parsing, tag_of)
+    stacked = Sheet((sheet.names[min(time_of.values())],), pa.table([stamps], names=[""]), (0,))
+    times = read_times(stacked, TimeColumns([0], [], []), parsing, tag_of)
     assert times is not None  # the columns are dated
-    parsing.units |= {tag: unit for tag, unit in zip(tags, sheet.units[1::2], strict=False) if unit}
+    parsing.units |= {
+        tag: unit for tag, at in zip(tags, time_of, strict=True) for unit in sheet.units[at : at + 1] if unit
+    }
     return _pivot(tags, tag_of, times, _read_readings(tags[0], cells, tags, tag_of, parsing), parsing)
 
 
@@ -163,7 +207,7 @@ def _pivot(tags: tuple[str, ...], tag_of: Indices, times: Times, readings: Float
         )
     if parsing.labels is not None:
         labels = np.empty(len(distinct), dtype=parsing.labels.dtype)
-        labels[row_of] = parsing.labels
+        labels[row_of[: len(parsing.labels)]] = parsing.labels
         parsing.labels = labels
     if len(kept) < len(tags):
         values, delivered = values.take(kept, axis=1), delivered.take(kept, axis=1)

@@ -26,7 +26,7 @@ from eigenwatch.tables.cells.words import is_summary
 from eigenwatch.tables.layouts.header import Header
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import check_length, quote, shorten, tidy_all
-from eigenwatch.tables.parsing import Labels, Parsing
+from eigenwatch.tables.parsing import ENOUGH_ROWS, Labels, Parsing
 from eigenwatch.tables.roles import Role, roles_of
 from eigenwatch.tables.times.dates import looks_like_date
 
@@ -47,6 +47,10 @@ class Sheet:
 
     def __getitem__(self, at: int) -> Column:
         return self.columns.column(at)
+
+    def positions(self, names: tuple[str, ...]) -> list[int]:
+        """Of these columns if the sheet has them all, and otherwise none."""
+        return [self.names.index(name) for name in names] if all(name in self.names for name in names) else []
 
     def find(self, role: Role) -> list[int]:
         return [at for at, each in self.roles.items() if each is role]
@@ -109,7 +113,19 @@ def _without_empty_rows(columns: pa.Table) -> pa.Table:
 def _without_footer(columns: pa.Table, at: int, parsing: Parsing) -> pa.Table:
     """Words such as "Total" end a column of dates or numbers. In a column of words they are just words."""
     tail = [spell(cell).strip() for cell in columns.column(at)[-_LONGEST_FOOTER:].to_pylist()]
-    footer = list(takewhile(lambda text: not text or is_summary(text), reversed(tail)))
+    # Any word will do below many times or row numbers. Below a few, or below readings, it is a faulty cell.
+    counts = (
+        all(map(str.isdecimal, tail[:2])) and len(tail) > 1 and int(tail[1][:18]) - int(tail[0][:18]) == 1
+    )
+    is_stamp = tail[0].isdecimal() and len(tail[0]) >= len("20240113")
+    any_word = columns.num_rows > ENOUGH_ROWS and (
+        looks_like_date(tail[0]) or (at == 0 and (counts or is_stamp))
+    )
+
+    def is_closing(text: str) -> bool:
+        return not text or is_summary(text) or (any_word and not re.search(r"\d", text))
+
+    footer = list(takewhile(is_closing, reversed(tail)))
     while footer and not footer[-1]:
         footer.pop()
     above = next(filter(None, reversed(tail[: len(tail) - len(footer)])), "")

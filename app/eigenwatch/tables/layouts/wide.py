@@ -1,39 +1,29 @@
 """The usual layout: a row per time, a column per tag."""
 
-import re
-
 import numpy as np
 
-from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import InvalidError
-from eigenwatch.domain.table import Flags, Floats, Table
-from eigenwatch.tables.cells.arrays import first_cell, is_number, is_text, to_floats, to_matrix
-from eigenwatch.tables.cells.decimals import parse_numbers
+from eigenwatch.domain.table import Flags, Floats, Table, Times
+from eigenwatch.tables.cells.arrays import first_cell, is_number, is_text, to_matrix
 from eigenwatch.tables.cells.quality import blank_bad_readings, find_qualities
+from eigenwatch.tables.cells.units import units_in_names
 from eigenwatch.tables.cells.values import filled_cells, read_columns
-from eigenwatch.tables.cells.words import is_unit
+from eigenwatch.tables.layouts.counters import is_counter, may_count
 from eigenwatch.tables.layouts.sheet import Sheet
-from eigenwatch.tables.layouts.time_column import is_dated, read_times
-from eigenwatch.tables.names import quote, quote_all, tag_names
-from eigenwatch.tables.parsing import Parsing
-from eigenwatch.tables.roles import Role
-
-_UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
+from eigenwatch.tables.layouts.time_column import is_dated
+from eigenwatch.tables.names import fold, quote, quote_all, tag_names
+from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing
+from eigenwatch.tables.roles import Role, role_of
 
 
-def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, parsing: Parsing) -> Table:
-    times = read_times(sheet, time_columns, parsing) if time_columns else None
-    qualities = find_qualities(sheet.names, lambda at: None if at == label else sheet[at], parsing)
-    taken = {*time_columns, *qualities, label}
-    for at in sorted({*sheet.roles, *sheet.others} - taken):
-        if reason := _why_no_tag(sheet, at, parsing):
-            taken.add(at)
-            if sheet.names[at]:
-                parsing.ignored[sheet.names[at]] = reason
-
-    positions = [at for at in range(len(sheet.names)) if at not in taken]
+def read_wide(sheet: Sheet, free: list[int], times: Times | None, parsing: Parsing) -> Table:
+    """`free` are the columns that hold neither the times nor the labels."""
+    is_free = set(free)
+    qualities = find_qualities(sheet.names, lambda at: sheet[at] if at in is_free else None, parsing)
+    positions = usable_columns(sheet, [at for at in free if at not in qualities], times, parsing)
     names = tag_names(tuple([sheet.names[at] for at in positions]), parsing.known_tags)
     tags, values = _read_tags(sheet, dict(zip(positions, names, strict=True)), parsing)
+    tags, values = without_counters(sheet, tags, values, times, parsing)
     blank_bad_readings(qualities.values(), tags, values, parsing)
 
     table = Table(
@@ -41,17 +31,35 @@ def read_wide(sheet: Sheet, time_columns: list[int], label: int | None, parsing:
     )
     parsing.units |= units_in_names(table.tags)
     parsing.units |= {tags[at]: unit for at, unit in enumerate(sheet.units) if unit and at in tags}
-    if times is not None and parsing.ignored and 2 * len(np.unique(times)) <= len(times):
-        parsing.warn(
-            f"Most times appear more than once, and {quote_all(list(parsing.ignored), 4)} went unused. "
-            "Join date and time; or, with a row per reading, call the columns `tag` and `value`."
-        )
     return table
 
 
-def _why_no_tag(sheet: Sheet, at: int, parsing: Parsing) -> str | None:
-    name, column, role = sheet.names[at], sheet[at], sheet.roles.get(at)
-    if is_dated(column) or (role is Role.TIME and not parsing.knows(name)):
+def usable_columns(sheet: Sheet, free: list[int], times: Times | None, parsing: Parsing) -> list[int]:
+    """Less those that hold other times, or nothing at all."""
+    rows, usable = len(sheet.columns), []
+    spare = set(sheet.names if rows >= ENOUGH_ROWS else parsing.dialect.spare_columns)
+    for at in free:
+        name, is_plain = sheet.names[at], at not in sheet.roles and is_number(sheet[at])
+        reason = None if is_plain else _why_no_tag(sheet, at, times, parsing)
+        if name in spare and sheet[at].null_count == rows and not parsing.knows(name) and len(free) > 1:
+            reason = "is empty"
+        if not reason:
+            usable.append(at)
+        elif name:
+            parsing.ignored[name] = reason
+    return usable
+
+
+def _why_no_tag(sheet: Sheet, at: int, times: Times | None, parsing: Parsing) -> str | None:
+    name, column = sheet.names[at], sheet[at]
+    if is_dated(column):
+        return "holds other times"
+    if sheet.roles.get(at) is Role.TIME and not parsing.knows(name):
+        if times is not None and ENOUGH_ROWS * len(np.unique(times)) <= len(times):
+            raise InvalidError(
+                f"Column {quote(name)} seems to hold the time of day, but {quote(first_cell(column))} cannot be "
+                "read as one. Write it as 09:30:00."
+            )
         return "holds other times"
     if not (is_number(column) or is_text(column)):
         return f"holds {quote(column.type)}, not numbers"
@@ -62,21 +70,33 @@ def _why_no_tag(sheet: Sheet, at: int, parsing: Parsing) -> str | None:
                 "numbers with decimal commas fell apart, separate the columns with semicolons."
             )
         return "has no name"
-    if role is Role.COUNTER and not parsing.knows(name) and _counts_rows(sheet, at):
-        return "counts the rows"
     return None
 
 
-def _counts_rows(sheet: Sheet, at: int) -> bool:
-    """By its values as well as its name, since "N" or "Step" may be a measurement."""
-    numbers = to_floats(sheet[at]) if is_number(sheet[at]) else parse_numbers(sheet[at], "point")[0]
-    if not ((np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))).all():
-        return False
-    if re.search("(?i)index|unnamed", sheet.names[at]):  # of a data frame, whose rows may be shuffled
-        return True
-    steps = np.diff(numbers)
-    steps = np.sign(steps) if at == 0 else steps  # a leading counter may skip
-    return bool((steps == 1).all() or (steps == -1).all())
+def without_counters(
+    sheet: Sheet, tags: dict[int, str], values: Floats, times: Times | None, parsing: Parsing
+) -> tuple[dict[int, str], Floats]:
+    """`tags` are those of the columns of `values`, by their position in the sheet."""
+    settled, asked = set(parsing.dialect.counter_columns), fold(parsing.dialect.value_column or "")
+    suspects, kept, counters = set(may_count(values)), {}, []
+    for column, (at, name) in enumerate(tags.items()):
+        is_suspect = column in suspects or at in sheet.roles or name in settled
+        is_last = not kept and column == len(tags) - 1
+        may_go = is_suspect and not is_last and not parsing.knows(name) and fold(name) != asked
+        if may_go and (name in settled or is_counter(name, values[:, column], times, leads=not kept)):
+            counters.append(name)
+        else:
+            kept[column] = at
+    if not counters:
+        return tags, values
+    parsing.ignored |= dict.fromkeys(counters, "counts the rows or tells the time")
+    if new := [name for name in counters if name not in settled and role_of(name) is not Role.COUNTER]:
+        parsing.warn(
+            f"Columns that only count the rows or tell the time are no tags: {quote_all(new)}. "
+            "If one is a measurement, name it in `value_column`."
+        )
+        parsing.remember("counter_columns", *new)
+    return {at: tags[at] for at in kept.values()}, values.take(list(kept), axis=1)
 
 
 def _read_tags(sheet: Sheet, tags: dict[int, str], parsing: Parsing) -> tuple[dict[int, str], Floats]:
@@ -91,8 +111,3 @@ def _read_tags(sheet: Sheet, tags: dict[int, str], parsing: Parsing) -> tuple[di
 def _delivered(sheet: Sheet, tags: dict[int, str]) -> Flags | None:
     delivered = np.column_stack([filled_cells(sheet[at]) for at in tags])
     return None if delivered.all() else delivered
-
-
-@cached
-def units_in_names(tags: tuple[str, ...]) -> dict[str, str]:
-    return {tag: match[1] for tag in tags if (match := _UNIT_IN_NAME.fullmatch(tag)) and is_unit(match[1])}

@@ -1,4 +1,4 @@
-"""Dates and times as people spell them: 13.01.2024 06:00, 1/13/24 6:00 PM, 13-Jan-24 06:00:00."""
+"""Dates and times as people spell them: 13.01.2024 06:00, 1/13/24 6:00 PM, 2024年1月13日 下午6:00."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -29,36 +29,57 @@ _MONTH_NAMES = [
     "dec|dez|dic|déc",
 ]
 _MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-zé]{{0,7}}"
+_WORD = r"\ ?(?-i:[^\W\dA-Z]){1,5}\ ?"  # between numbers; capitals are for tags, such as 2001TI10A01
 _STAMP = re.compile(
     rf"""
-    (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    '? (?:[^\W\d]+\.?(?:,\ |\ (?=.*:|\D)))??  # a weekday
     ( \d{{1,4}} [-/.] \ ? \d\d? [-/.] \ ? (?:\d{{4}}|\d\d?)(?!\d)
+    | (?=.*(?:19|20)\d\d|.*\d:\d\d) \d{{1,4}} {_WORD} \d\d? {_WORD} (?:\d{{4}}|\d\d?)(?!\d)
+    | (?:19|20)\d\d [^\d.,a-z]{{1,3}} \d\d? [^\da-z]{{1,3}} \d\d?(?!\d)
+    | \d\d? [^\d.,:a-z]{{1,3}} \d\d? [^\d.,a-z]{{1,3}} (?:19|20)\d\d(?!\d)
     | \d{{1,4}} [-/. ]{{0,2}} {_MONTH} [-/., ]{{0,2}} (?:\d{{4}}|\d\d?)(?!\d)
-    | {_MONTH} [-/. ]{{1,2}} \d\d? [-/, ]{{1,2}} (?:\d{{4}}|\d\d)(?!\d)
-    | (?:19|20|21)\d\d[01]\d[0-3]\d (?=[T_ ]\d\d|(?:\d{{4}}|\d{{6}})?$)
+    | {_MONTH} [-/. ]{{1,2}} \d\d? [-/, ]{{1,2}} (?:\d{{4}}|\d\d)(?![\d:]\d)
+    | (?:19|20|21)\d\d[01]\d[0-3]\d (?=[-T_ ]\d\d|(?:\d\d){{0,3}}$)
     )
-    [-T_,:\s]* (.*)
+    (.*)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
 _CLOCK = re.compile(
-    r"""
-    (?: (?P<hour>\d\d?) (?:[:.h-]?(?P<minute>\d\d)
-        (?:[:.-]?(?P<second>\d\d) (?:[.,:](?P<fraction>\d+))?)?)? )?
-    \s* (?:(?P<half>[ap])\.?\ ?m\.?)?
-    \s* (?P<zone>[a-z]{1,4})? \s* (?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?
+    rf"""
+    \D*? (?: (?P<hour>\d\d?) (?:(?:[-:._]|{_WORD})?(?P<minute>\d\d|(?<=\D)\d)
+        (?:(?:[-:._]|{_WORD})?(?P<second>\d\d|(?<=\D)\d) (?:[.,:](?P<fraction>\d+))?)?)?
+        [^\d+-]* (?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)? \D* )?
     """,
-    re.IGNORECASE | re.VERBOSE,
+    re.VERBOSE,
 )
+_REMARK = re.compile(r"\((?![^)]*[-+]\d)[^)]*\)|\[.*\]")  # a weekday, or a zone's long name
+_CLOCK_FIRST = re.compile(r"(\D*|\D+\d\d? )(\d\d?:[\d:.]+(?: ?[AP]M)?),? (.*)")
+_WORDS = re.compile(
+    r"[ap]\.? ?m\b|[^\W\d_]{2,}|z|(?<=\d)[ap]\b", re.IGNORECASE
+)  # other single letters are signs
+_HALVES = dict.fromkeys(["A", "AM", "上午", "午前", "오전"], 0) | dict.fromkeys(
+    ["P", "PM", "下午", "午後", "오후"], 12
+)
+_ORDER_IN_NAME = re.compile(r"([^\W\d])\1+\W([^\W\d])\2+\W([^\W\d])\3+")  # MM/DD/YYYY, TT.MM.JJ
+_LONGEST = 100  # characters
 # Hours east of UTC. Names that several zones share (CST, IST, BST) are left to the `timezone` option.
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
 _ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 
 
+def split_stamp(text: str) -> tuple[str, str] | None:
+    """The date, and what says the time of day."""
+    if len(text) > _LONGEST:
+        return None
+    match = _STAMP.fullmatch(text) or _STAMP.fullmatch(_CLOCK_FIRST.sub(r"\1\3 \2", text))
+    return (match[1], match[2]) if match else None
+
+
 def looks_like_date(text: str) -> bool:
-    match = _STAMP.fullmatch(text)
-    return bool(match and not text.isdigit() and _CLOCK.fullmatch(match[2]))
+    halves = split_stamp(text)
+    return bool(halves and not text.isdigit() and _CLOCK.fullmatch(_REMARK.sub("", halves[1])))
 
 
 def parse_dates(texts: Sequence[str], column: str, parsing: Parsing) -> tuple[Times, Flags]:
@@ -66,16 +87,24 @@ def parse_dates(texts: Sequence[str], column: str, parsing: Parsing) -> tuple[Ti
     # Days and times of day repeat, so each is worked out once.
     days: dict[str, int] = {}
     clocks: dict[str, tuple[int, bool] | None] = {}
+    words: dict[str, int] = {}  # that are neither AM, PM nor a zone, with the latest hour beside each
     day_of, time_of, local = [], [], []
     for row, text in enumerate(texts):
-        match = _STAMP.fullmatch(text.strip())
-        if match and match[2] not in clocks:
-            clocks[match[2]] = _time_of_day(match[2], parsing.dialect.timezone is not None)
-        if not match or not (clock := clocks[match[2]]):
+        halves = split_stamp(text.strip())
+        if halves and halves[1] not in clocks:
+            clocks[halves[1]] = _time_of_day(halves[1], parsing.dialect.timezone is not None, words)
+        if not halves or not (clock := clocks[halves[1]]):
             raise unreadable_time(text, row, column)
-        day_of.append(days.setdefault(match[1], len(days)))
+        day_of.append(days.setdefault(halves[0], len(days)))
         time_of.append(clock[0])
         local.append(clock[1])
+    for word, hour in words.items():
+        if hour <= 12 and word not in parsing.dialect.clock_words:
+            raise InvalidError(
+                f"In column {quote(column)}, {quote(word)} may mean morning or afternoon. Write AM and PM, "
+                "or use the 24-hour clock without the word."
+            )
+        parsing.remember("clock_words", word)
 
     by_order = {order: [_midnight(day, order) for day in days] for order in _ORDERS}
     index, since_midnight = np.array(day_of), np.array(time_of)
@@ -99,22 +128,27 @@ def unreadable_time(text: object, row: int, column: str) -> InvalidError:
     )
 
 
-def _time_of_day(text: str, zone_is_given: bool) -> tuple[int, bool] | None:
+def _time_of_day(text: str, zone_is_given: bool, unknown: dict[str, int]) -> tuple[int, bool] | None:
     """Microseconds since midnight, less any offset; and whether the time is local."""
-    if not (clock := _CLOCK.fullmatch(text)):
+    if not (clock := _CLOCK.fullmatch(text := _REMARK.sub("", text))):
         return None
     hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
     micro = int((clock["fraction"] or "")[:6].ljust(6, "0"))
-    if clock["half"]:
-        if hour > 12:
-            return None
-        hour = hour % 12 + 12 * (clock["half"].lower() == "p")
+    zone = ""
+    for word in _WORDS.findall(text):
+        if (key := re.sub(r"\W", "", word.upper())) in _HALVES:
+            if hour > 12:
+                return None
+            hour = hour % 12 + _HALVES[key]
+        elif key in _ZONES or re.fullmatch("[A-Z]{3,4}", word):
+            zone = key
+        elif not clock["sign"]:
+            unknown[word] = max(hour, unknown.get(word, 0))
     if (hour, minute, second, micro) != (24, 0, 0, 0):  # daily reports end at 24:00
         try:
             time(hour, minute, second)
         except ValueError:
             return None
-    zone = (clock["zone"] or "").upper()
     if clock["sign"]:
         east = int(clock["sign"] + "1") * (60 * int(clock["hours"]) + int(clock["minutes"] or 0))
     elif zone and zone not in _ZONES and not zone_is_given:
@@ -127,7 +161,9 @@ def _time_of_day(text: str, zone_is_given: bool) -> tuple[int, bool] | None:
 @cached
 def _midnight(day: str, order: DateOrder) -> int | None:
     """The start of a day read in this order. A day that can be read in one way only is read that way."""
-    parts = [day[:4], day[4:6], day[6:]] if day.isdigit() else re.findall(r"\d+|[^\W\d]+", day)
+    parts = [day[:4], day[4:6], day[6:]] if day.isdigit() else re.findall(rf"\d+|{_MONTH}", day, re.I)
+    if len(parts) != 3:
+        return None
     if len(parts[0]) == 4 and parts[0].isdigit():
         order = "ymd"
     elif not parts[0].isdigit():
@@ -157,7 +193,7 @@ def _choose_order(
         return candidates["ymd"]
     separator = next((mark for mark in days[0] if not mark.isalnum()), "")
     known, learnt_from = parsing.dialect.date_order, parsing.dialect.date_separator
-    month_is_named = any(map(str.isalpha, days[0]))
+    month_is_named = len(re.findall(r"\d+", days[0])) == 2
 
     if known and learnt_from is None and not month_is_named:
         if known not in candidates:
@@ -169,7 +205,7 @@ def _choose_order(
         order = known
     elif month_is_named:
         return candidates[known if known == "ymd" and known in candidates else next(iter(candidates))]
-    elif evident := _evident_order(candidates):
+    elif evident := _order_in_name(column, candidates) or _evident_order(candidates):
         order = evident
     elif known in candidates and learnt_from == separator:
         order = known
@@ -189,6 +225,14 @@ def _choose_order(
         (order,) = candidates
     parsing.settle(date_order=order, date_separator=separator)
     return candidates[order]
+
+
+def _order_in_name(column: str, candidates: dict[DateOrder, Times]) -> DateOrder | None:
+    if not (named := _ORDER_IN_NAME.search(column.lower())):
+        return None
+    is_year_first = named[1] == "y" or named[0].startswith(named[1] * 4)
+    order: DateOrder = "ymd" if is_year_first else "mdy" if named[1] in "mм" else "dmy"
+    return order if order in candidates else None
 
 
 def _all_alike(candidates: Iterable[Times]) -> bool:

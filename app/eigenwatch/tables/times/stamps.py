@@ -15,6 +15,9 @@ from eigenwatch.tables.times.zones import to_utc
 
 _EARLIEST_EPOCH = 3e8  # seconds, in 1979; smaller numbers count rows or elapsed time
 _SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 and 2100, counted from 1900
+_DAYS_BEFORE_1904 = 1462
+_COMPACT = re.compile(r"(19[7-9]|20\d)\d(\d{4}|(0[1-9]|1[0-2])[0-3]\d[0-2]\d|\d{8}|\d{10})")
+_OFFSET_IN_NAME = re.compile(r"(?:utc|gmt)(?: ?([-+])([01]?\d):?([0-5]\d)?)?", re.IGNORECASE)
 
 
 def times_from_texts(
@@ -33,11 +36,13 @@ def times_from_numbers(
         row = int(finite.argmin())
         raise unreadable_time("" if np.isnan(numbers[row]) else numbers[row], row, column)
     low, high, whole = numbers.min(), numbers.max(), not (numbers % 1).any()
-    if whole and any(1970 * scale < low and high < 2100 * scale for scale in (1e4, 1e8, 1e10)):
+    if whole and _COMPACT.fullmatch(f"{low:.0f}") and _COMPACT.fullmatch(f"{high:.0f}") and high < 2 * low:
         return times_from_texts([f"{number:.0f}" for number in numbers], column, parsing, series)
     if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1] and _counts_days(numbers, column, parsing):
-        milliseconds = np.rint((numbers - _SPREADSHEET_DAYS[0]) * (DAY / 1000)).astype(np.int64)
-        return finish_times(milliseconds * 1000, True, column, parsing, series)
+        days = numbers - _SPREADSHEET_DAYS[0] + _DAYS_BEFORE_1904 * parsing.days_from_1904
+        return finish_times(
+            np.rint(days * (DAY / 1000)).astype(np.int64) * 1000, True, column, parsing, series
+        )
     if high < _EARLIEST_EPOCH:
         return None
     per_second = next(unit for unit in (1e9, 1e6, 1e3, 1) if high >= _EARLIEST_EPOCH * unit)
@@ -67,7 +72,10 @@ def finish_times(
         row = int(((times < EARLIEST) | (times > LATEST)).argmax())
         raise unreadable_time(np.datetime64(int(times[row]), "us"), row, column)
     zone = parsing.dialect.timezone
-    if zone is None or not np.any(local) or "utc" in column.lower():
+    if named := _OFFSET_IN_NAME.search(column):
+        sign, hours, minutes = named.groups("0")
+        return times - local * int(f"{sign}1") * (60 * int(hours) + int(minutes)) * 60 * SECOND
+    if zone is None or not np.any(local):
         return times
     rows = np.broadcast_to(local, times.shape)
     times = times.copy()
