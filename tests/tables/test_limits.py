@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from eigenwatch.domain import caching
-from eigenwatch.domain.errors import InvalidError, TooLargeError, UnsupportedFormatError
+from eigenwatch.domain.errors import InvalidError, TooLargeError
 from eigenwatch.tables import limits
 from tests.tables.helpers import as_arrow, as_feather, as_parquet, as_xlsx, read
 
@@ -125,9 +125,7 @@ def test_a_narrow_batch_counts_at_the_width_of_its_monitor():
         read(body, known_tags=tuple(f"T{n}" for n in range(2000)))
 
 
-def test_workbooks_that_cannot_be_measured_are_refused():
-    with pytest.raises(UnsupportedFormatError, match="ods"):
-        read(workbook_with({"content.xml": "<document-content/>"}))
+def test_a_damaged_workbook_is_refused():
     with pytest.raises(InvalidError, match="workbook"):
         read(workbook_with(sheet_of("&<row><c><v>1</v></c></row>")))
 

@@ -24,7 +24,11 @@ def split_unit(cell: str) -> tuple[str, str]:
     match = UNIT_SUFFIX.search(cell)
     if not match or not _NUMBER.fullmatch(cell, 0, match.start()) or is_status(unit := match[1]):
         return cell, ""
-    return (cell[: match.start()], unit) if match[0] != unit or not unit.isascii() or is_unit(unit) else (cell, "")
+    return (
+        (cell[: match.start()], unit)
+        if match[0] != unit or not unit.isascii() or is_unit(unit)
+        else (cell, "")
+    )
 
 
 def convert_units(

@@ -50,7 +50,9 @@ def read_long(
     if keys != parsing.dialect.series_columns and not parsing.dialect.tag_column:
         parsing.settle(series_columns=keys)
         if [sheet.roles.get(at) for at in series] != [Role.TAG]:
-            parsing.warn(f"The rows were told apart by {quote_all(keys)}. If that is wrong, set `tag_column`.")
+            parsing.warn(
+                f"The rows were told apart by {quote_all(keys)}. If that is wrong, set `tag_column`."
+            )
     if not {sheet.names[at] for at in columns} <= set(parsing.dialect.reading_columns):
         parsing.settle(reading_columns=tuple(sheet.names[at] for at in columns))
 
