@@ -52,3 +52,14 @@ def test_one_row_reads_as_training_settled_it(name, odd):
         sent = ~np.isnan(batch.values)
         assert sent.any()
         assert_array_equal(batch.values[sent], whole.values[rows][:, columns][sent])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_is_trained_on_posted_and_backtested(server, name, odd):
+    body, expected, options = odd
+    unit = server.unit()
+    card = unit.train(body, **options)
+    assert len(card["tags"]) == len(expected["tags"]), card
+    assert len(unit.send(body)["timestamps"]) == expected["rows"]
+    assert unit.backtest(body)["rows"] == expected["rows"]

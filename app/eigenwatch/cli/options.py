@@ -26,6 +26,9 @@ Timezone = Annotated[
 DateOrder = Annotated[str | None, typer.Option(help="How to read 01/02/03: dmy, mdy or ymd.")]
 DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark in numbers: point or comma.")]
 TimeColumn = Annotated[str | None, typer.Option(help="The column that holds the time.")]
+TagColumn = Annotated[str | None, typer.Option(help="The column that names each row's tag, or its unit.")]
+ValueColumn = Annotated[str | None, typer.Option(help="The column that holds the readings.")]
+Encoding = Annotated[str | None, typer.Option(help="The code page of text that is not Unicode, such as gbk.")]
 
 
 def query(context: typer.Context, *kept_back: str) -> dict[str, Any]:
