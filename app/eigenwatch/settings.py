@@ -7,6 +7,7 @@ from pydantic import Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from eigenwatch.domain.errors import InvalidError
+from eigenwatch.tables import Encoding
 
 MEBIBYTE = 2**20
 
@@ -19,6 +20,7 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     future_tolerance: float = Field(60, ge=0, le=1e9)  # seconds that a sample may be ahead of the clock
+    encoding: Encoding | None = None  # of files that are not Unicode, where no option names one
     max_body_bytes: int = Field(2048 * MEBIBYTE, gt=0)
     drain_seconds: int = Field(25, ge=5, le=86_400)  # within the 30 that orchestrators commonly allow
     config: Path | None = None  # the TOML file; see configuration.py

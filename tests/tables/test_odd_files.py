@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from tests.harness import Server, refusal
 from tests.tables.helpers import microseconds, read
 
 FOLDER = Path(__file__).parents[3] / "shared" / "data" / "odd_files"
@@ -60,6 +61,39 @@ def test_a_file_is_trained_on_posted_and_backtested(server, name, odd):
     body, expected, options = odd
     unit = server.unit()
     card = unit.train(body, **options)
-    assert len(card["tags"]) == len(expected["tags"]), card
-    assert len(unit.send(body)["timestamps"]) == expected["rows"]
-    assert unit.backtest(body)["rows"] == expected["rows"]
+    assert len(card["tags"]) == len(expected["tags"])
+    assert unit.backtest(body)["counts"]["accepted"] == expected["rows"]
+    reply = unit.send(body)
+    assert reply["counts"]["accepted"] == expected["rows"]
+    if expected["first_timestamp"]:
+        assert microseconds(reply["timestamps"][0]) == microseconds(expected["first_timestamp"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "column", "change"),
+    [
+        ("huge_values_by_day.csv", 1, lambda power: power + 1e6),
+        ("wind_direction_through_north.csv", 3, lambda angle: (angle + 180) % 360),
+    ],
+)
+def test_odd_values_in_training_hide_no_fault(server, odd, column, change):
+    header, *rows = (line.split(",") for line in odd[0].decode().splitlines()[:31])
+    for row in rows:
+        row[column] = str(change(float(row[column])))
+    unit = server.unit()
+    unit.train(odd[0])
+    assert all(unit.send("\n".join(map(",".join, [header, *rows])))["exceeded"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["zh_gbk.csv"])
+def test_the_encoding_is_named_in_a_refusal_and_may_be_the_default_of_a_site(server, odd, tmp_path):
+    body, in_unicode = odd[0], odd[0].decode("gbk")
+    unit = server.unit()
+    unit.train(in_unicode)
+    assert "`encoding`" in refusal(unit.post("samples", body), 422)
+    assert unit.send(body, encoding="gbk")["counts"]["accepted"] == 48
+    with Server(f"sqlite:///{tmp_path}/site.db", tmp_path, encoding="gbk") as site:
+        for file in (body, in_unicode):
+            assert site.unit().train(file)["tags"] == odd[1]["tags"]

@@ -60,10 +60,11 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 async def read_upload(request: Request, options: ReadOptions = NO_OPTIONS) -> Upload:
-    limit = (await service_of(request)).settings.max_body_bytes
+    settings = (await service_of(request)).settings
     if request.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "x-gzip"):
         raise UnsupportedFormatError("This Content-Encoding is not supported. Send gzip, or the plain body.")
-    return Upload(await read_body(request, limit), request.headers.get("content-type"), options, limit)
+    body = await read_body(request, limit := settings.max_body_bytes)
+    return Upload(body, request.headers.get("content-type"), options, limit, settings.encoding)
 
 
 async def read_source(request: Request, name: str, query: SourceQuery) -> Upload | Stored:

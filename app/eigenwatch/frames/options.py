@@ -27,7 +27,7 @@ def query_of(options: Mapping[str, Any], zone: Zone) -> dict[str, Any]:
             ]
         elif name in _TAGS:
             query[name] = [tag_name(tag) for tag in (value if _is_several(value) else [value])]
-        elif name == "time_column":
+        elif name in ("time_column", "tag_column", "value_column"):
             query[name] = tag_name(value)
         else:
             query[name] = value.total_seconds() if isinstance(value, timedelta) else value

@@ -35,6 +35,7 @@ class Parsing(Struct):
     label: str | None = None
     after: int | None = None
     blank_is_absent: bool = False
+    encoding: str | None = None
 
     delimiter: str = ""  # of this file, if it is CSV
     decimal: DecimalMark | None = None  # of this file, once it is known

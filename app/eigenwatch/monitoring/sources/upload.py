@@ -14,6 +14,7 @@ class Upload(NamedTuple):
     content_type: str | None
     options: ReadOptions = NO_OPTIONS
     most_bytes: int = MAX_UNPACKED_BYTES  # that gzip may unpack to
+    encoding: str | None = None  # the site's default
 
     @property
     def cells(self) -> int:
@@ -47,4 +48,5 @@ class Upload(NamedTuple):
             after=after,
             blank_is_absent=blank_is_absent,
             most_bytes=self.most_bytes,
+            encoding=self.encoding,
         )

@@ -34,7 +34,7 @@ def split_unit(cell: str) -> tuple[str, str]:
 def convert_units(
     tag: str, texts: Column, words: Counter[str], parsing: Parsing
 ) -> tuple[Column, Floats] | None:
-    """The cells without their units, and the factors that bring them to the tag's unit. Other units stay on."""
+    """The cells without their units, and the factors to the tag's unit. Unrelated units stay on."""
     units = Counter(unit for word in words if (unit := split_unit(word)[1]))
     if not units:
         return None

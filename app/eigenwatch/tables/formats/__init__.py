@@ -20,7 +20,7 @@ _FORMATS = {
     "application/vnd.apache.arrow.stream": "arrow",
     "application/vnd.apache.arrow.file": "arrow",
     "application/vnd.apache.parquet": "parquet",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "excel",
 }
 MEDIA_TYPES = tuple(_FORMATS)
 
@@ -40,9 +40,9 @@ _VAGUE_TYPES = {
     "application/vnd.ms-excel",
 }
 _SIGNATURES = re.compile(
-    rb"(?P<arrow>ARROW1\0\0|\xff{4})|(?P<parquet>PAR1\x15)|(?P<xlsx>PK\x03\x04)"
+    rb"(?P<arrow>ARROW1\0\0|\xff{4})|(?P<parquet>PAR1\x15)|(?P<excel>PK\x03\x04|\xd0\xcf\x11\xe0)"
     rb"|(?P<json>[\xef\xbb\xbf\xff\xfe\0\s]*(?:\{|\[[\0\s]*[\[{]))"
-    rb"|(?P<other>\xd0\xcf\x11\xe0|\x1f\x8b|%PDF|\x89PNG|\xff\xd8\xff)"
+    rb"|(?P<other>\x1f\x8b|%PDF|\x89PNG|\xff\xd8\xff)"
 )
 _METRIC = r'(?:[^\\\s]++|\\.)++ ++(?:[^\\\s,=]++|\\.)++=[-+.\d"tTfF]'  # how a line begins
 _COMMENTS = r"(?:\s++|#.*+)*+"
@@ -51,7 +51,7 @@ _NO_TITLE = rf"(?:[^\\\s=]++|\\.)++=|.* \d{{10,}}+\s|.*+{_COMMENTS}(?:{_METRIC}|
 _LINE_PROTOCOL = re.compile(rf"(?:\xef\xbb\xbf)?+{_COMMENTS}(?={_METRIC})(?:{_NO_TITLE})".encode())
 _GZIP = b"\x1f\x8b"
 _REMEDY = (
-    "Send CSV, JSON, line protocol, Arrow, Parquet or xlsx as the body itself, "
+    "Send CSV, JSON, line protocol, Arrow, Parquet or Excel as the body itself, "
     "as `curl --data-binary @file` does."
 )
 _PLAIN = Dialect()
@@ -67,20 +67,23 @@ def read_table(
     after: int | None = None,
     blank_is_absent: bool = False,
     most_bytes: int = MAX_UNPACKED_BYTES,
+    encoding: str | None = None,
 ) -> Parsed:
     """Read a body in any format, or raise an `EigenwatchError` that says why not.
 
     `known_tags` are the monitor's tags, whose spelling wins. `label` names a column of classes. `after` is
     the stream's newest time, which places a row in the repeated autumn hour. With `blank_is_absent`, an
     empty cell is a reading that was not taken, rather than one that is missing. `most_bytes` is what gzip may
-    unpack to.
+    unpack to. `encoding` is the site's, for a dialect that has none.
     """
     allowance = Allowance(len(body))
     if body.startswith(_GZIP):
         body = _unpack(body, allowance, most_bytes)
     if not body:
         raise InvalidError(f"The body is empty. {_REMEDY}")
-    parsing = Parsing(allowance, dialect, known_tags, label, after, blank_is_absent)
+    parsing = Parsing(
+        allowance, dialect, known_tags, label, after, blank_is_absent, dialect.encoding or encoding
+    )
     # Imported on first use, since the libraries behind most formats are slow to load.
     reader = import_module(f"{__name__}.{format_of(body, content_type)}")
     return parsing.finish(reader.read(body, parsing))
@@ -109,7 +112,7 @@ def format_of(body: bytes, content_type: str | None) -> str:
     signature = _SIGNATURES.match(body, 0, 1024)
     name = signature and signature.lastgroup
     if name == "other":
-        raise UnsupportedFormatError(f"The body is an old Excel file, an archive or a picture. {_REMEDY}")
+        raise UnsupportedFormatError(f"The body is an archive, a document or a picture. {_REMEDY}")
     if not name and _LINE_PROTOCOL.match(body, 0, 2**16):
         return "line_protocol"
     return name or _FORMATS.get(media_type, "csv")
@@ -119,4 +122,4 @@ def is_compressed(body: bytes) -> bool:
     """Whether it may be far larger than it looks."""
     if body.startswith(b"\xff\xff\xff\xff"):
         return is_compressed_stream(body)
-    return body.startswith((b"PK", b"PAR1", b"ARROW1", _GZIP))
+    return body.startswith((b"PK", b"PAR1", b"ARROW1", b"\xd0\xcf\x11\xe0", _GZIP))

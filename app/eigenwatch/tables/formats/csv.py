@@ -59,7 +59,7 @@ def _read_feed(body: bytes, parsing: Parsing) -> Table | None:
     start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
     if not start or len(body) >= _BLOCK_BYTES or b'"' in body or b"\0" in body:
         return None
-    header = decode(body[:start], parsing.dialect.encoding).rstrip("\r\n")
+    header = decode(body[:start], parsing.encoding).rstrip("\r\n")
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in header]
     if len(delimiters) != 1 or "\r" in header:
         return None
@@ -89,7 +89,7 @@ def _read_feed(body: bytes, parsing: Parsing) -> Table | None:
 
 
 def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
-    text = decode(body, parsing.dialect.encoding)
+    text = decode(body, parsing.encoding)
     if "\0" in text:
         raise InvalidError("The body holds NUL characters, so it is not CSV. Save the file as UTF-8 text.")
     parsing.delimiter = _find_delimiter(text)
@@ -156,7 +156,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_PlacedRow]:
 def _first_data_row(
     rows: Iterator[_PlacedRow], header: Header, parsing: Parsing
 ) -> tuple[list[str], int, bool]:
-    """Its cells and its start; and whether the last column is one of remarks, for which most rows have no cell."""
+    """Its cells and its start; and whether the last column is for remarks, which most rows leave off."""
     named = max(at for at, name in enumerate(header.names, 1) if name or at == 1)
     filled = (
         each

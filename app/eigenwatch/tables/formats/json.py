@@ -60,7 +60,7 @@ _FORMS = (
 def read(body: bytes, parsing: Parsing) -> Table:
     if len(body) > MAX_CELLS:
         check_cells(body.count(b","))
-    text = decode(body)
+    text = decode(body, parsing.encoding)
     try:
         if _OWN_FORM.match(text):
             return _read_own(text, parsing)

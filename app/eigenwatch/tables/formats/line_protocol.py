@@ -28,7 +28,7 @@ _ESCAPED_IN_NAME, _ESCAPED_IN_TEXT = re.compile(r"\\([,= \\])"), re.compile(r'\\
 
 def read(body: bytes, parsing: Parsing) -> Table:
     check_cells(body.count(b"="))
-    text, prefix = decode(body), cache(_prefix)
+    text, prefix = decode(body, parsing.encoding), cache(_prefix)
     metrics: list[Metric] = []
     for line in _LINE.finditer(text):
         measurement, tags, fields, stamp, unreadable = line.groups()

@@ -36,13 +36,13 @@ _LOGGER_NOTE = re.compile(r"\$RT_\w+\$")  # WinCC logs its own stops and errors 
 def read_long(
     sheet: Sheet, series: list[int], free: list[int], found: TimeColumns, parsing: Parsing
 ) -> Table:
-    """With one column of readings, the `series` columns name the tag. With several they name a unit: T1 Power."""
+    """The `series` columns name a tag; or, beside several columns of readings, a unit, as in T1 Power."""
     keys = tuple(sheet.names[at] for at in series)
     sheet, names, name_of = _index_series(sheet, series, parsing)
     if (times := read_times(sheet, found, parsing, name_of)) is None:
         raise InvalidError(
-            f"The table has a row per reading ({quote_all(keys)}) but no dates. Add them, or name their column "
-            "with `time_column`."
+            f"The table has a row per reading ({quote_all(keys)}) but no dates. Add them, or name their "
+            "column with `time_column`."
         )
     free = [at for at in free if at not in series]
     columns = _find_readings(sheet, free, name_of, times, parsing)
@@ -151,7 +151,7 @@ def _read_readings(
 
 
 def find_pairs(sheet: Sheet) -> dict[int, int]:
-    """Each tag's time column, if a trend's export has several: one to the left of each tag, or of each group."""
+    """Each tag's time column, if there is one to the left of each tag or group, as in a trend's export."""
     dated = {at for at in sheet.others if is_dated(sheet[at])}
     hinted = {*hints_of_time(sheet.names)} if len(dated) > 1 else set()
     names = {sheet.names[at] for at in dated} | {sheet.names[at] for at in hinted}

@@ -57,8 +57,8 @@ def _why_no_tag(sheet: Sheet, at: int, times: Times | None, parsing: Parsing) ->
     if sheet.roles.get(at) is Role.TIME and not parsing.knows(name):
         if times is not None and ENOUGH_ROWS * len(np.unique(times)) <= len(times):
             raise InvalidError(
-                f"Column {quote(name)} seems to hold the time of day, but {quote(first_cell(column))} cannot be "
-                "read as one. Write it as 09:30:00."
+                f"Column {quote(name)} seems to hold the time of day, but {quote(first_cell(column))} "
+                "cannot be read as one. Write it as 09:30:00."
             )
         return "holds other times"
     if not (is_number(column) or is_text(column)):

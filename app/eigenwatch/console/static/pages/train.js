@@ -199,6 +199,9 @@ function readingOptions() {
     ),
     field("Decimal mark", select("decimal", [detect, ["point", "Point"], ["comma", "Comma"]])),
     field("Time column", input("time_column", { placeholder: "Detect" })),
+    field("Column of tag names", input("tag_column", { placeholder: "Detect" })),
+    field("Column of values", input("value_column", { placeholder: "Detect" })),
+    field("Encoding", input("encoding", { placeholder: "Such as gbk" })),
   );
 }
 

@@ -54,7 +54,7 @@ def _properties(body: bytes, parsing: Parsing) -> bytes:
 def _largest_sheet(body: bytes, parsing: Parsing) -> tuple[int, str, list[list[object]]]:
     """How many sheets there are, and the name and rows of the largest."""
     program, memory = (
-        Path(__file__).with_name("workbook_cells.py"),
+        Path(__file__).with_name("excel_cells.py"),
         _FREE_MEMORY + _MEMORY_PER_BYTE * len(body),
     )
     run = subprocess.run([sys.executable, "-P", program, str(memory)], input=body, capture_output=True)
