@@ -88,6 +88,12 @@ def test_readings_that_share_no_times_are_told_apart_by_their_names():
     assert read(csv(wer=["p"] * 15 + ["q"] * 15, wann=TIMES, was=NOISE)).table.tags == ("was",)
 
 
+@pytest.mark.parametrize("times", [[*range(15)] * 2, ["2024-01-13"] * 30], ids=["elapsed", "coarse"])
+def test_a_name_beside_times_that_only_happen_to_repeat_is_text(times):
+    table = read(csv(time=times, product=["p"] * 15 + ["q"] * 15, A=NOISE)).table
+    assert (table.tags, len(table)) == (("A",), 30)
+
+
 def test_options_name_the_tag_and_value_columns():
     text = "x,y,z,t\n7,1.5,2.5,2024-01-13\n"
     table = read(text, tag_column="x", value_column="z").table

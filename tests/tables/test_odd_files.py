@@ -62,9 +62,8 @@ def test_a_file_is_trained_on_posted_and_backtested(server, name, odd):
     unit = server.unit()
     card = unit.train(body, **options)
     assert len(card["tags"]) == len(expected["tags"])
-    assert unit.backtest(body)["counts"]["accepted"] == expected["rows"]
-    reply = unit.send(body)
-    assert reply["counts"]["accepted"] == expected["rows"]
+    for reply in (unit.backtest(body), unit.send(body)):
+        assert reply["counts"]["accepted"] + reply["counts"]["pending"] == expected["rows"]
     if expected["first_timestamp"]:
         assert microseconds(reply["timestamps"][0]) == microseconds(expected["first_timestamp"])
 

@@ -9,7 +9,7 @@ DEFAULT_PORT = 8000
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 Monitor = Annotated[str, typer.Argument(metavar="MONITOR", help="The monitor's name, such as reactor-1.")]
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, JSON, xlsx, Parquet or Arrow.")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, JSON, Excel, Parquet or Arrow.")]
 Exclude = Annotated[list[str] | None, typer.Option(help="A tag to leave out. Repeat for more.")]
 Labels = Annotated[
     list[str] | None, typer.Option(help="Only monitors with this label, such as area:north. Repeat for more.")

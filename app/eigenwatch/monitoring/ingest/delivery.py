@@ -217,7 +217,8 @@ def read_samples(watch: Watch, source: Upload | Stored | Table | Parsed, after: 
     if watch.known_tags.isdisjoint(table.tags):
         raise InvalidError(
             f"The table has none of the model's tags. It has {listed(table.tags)}; the model needs "
-            f"{listed(watch.model.tags)}. Check the header row and the monitor's name."
+            f"{listed(watch.model.tags)}. Check the header row and the monitor's name; if the names are "
+            "garbled, set `encoding`."
         )
     sent = set(table.tags)
     if not profile.grid and (absent := [tag for tag in watch.awaited if tag not in sent]):

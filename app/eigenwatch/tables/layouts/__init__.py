@@ -5,7 +5,7 @@ from eigenwatch.tables.cells.values import drop_infinities
 from eigenwatch.tables.layouts.long import find_pairs, read_long, read_pairs
 from eigenwatch.tables.layouts.series import find_alternating, find_series_columns
 from eigenwatch.tables.layouts.sheet import Sheet, read_labels
-from eigenwatch.tables.layouts.time_column import find_time_columns, read_times
+from eigenwatch.tables.layouts.time_column import find_time_columns, has_dates, read_times
 from eigenwatch.tables.layouts.wide import read_wide
 from eigenwatch.tables.names import find_column
 from eigenwatch.tables.parsing import Parsing
@@ -19,7 +19,8 @@ def read_sheet(sheet: Sheet, parsing: Parsing) -> Table:
     found = find_time_columns(sheet, parsing)
     free = sorted(set(range(len(sheet.names))) - {*found.all, label})
 
-    if series := find_series_columns(sheet, free, found.all, parsing):
+    sample = [at for at in (*found.all, label) if at is not None] if has_dates(sheet, found) else []
+    if series := find_series_columns(sheet, free, sample, parsing):
         table = read_long(sheet, series, free, found, parsing)
     elif label is None and (pairs := find_pairs(sheet)):
         table = read_pairs(sheet, pairs, parsing)

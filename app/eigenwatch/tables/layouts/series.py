@@ -13,10 +13,8 @@ from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing
 from eigenwatch.tables.roles import Role
 
 
-def find_series_columns(
-    sheet: Sheet, free: list[int], time_columns: list[int], parsing: Parsing
-) -> list[int]:
-    """Among the `free` columns. There are none in a table with a column per tag."""
+def find_series_columns(sheet: Sheet, free: list[int], sample: list[int], parsing: Parsing) -> list[int]:
+    """Among the `free` columns, those that tell apart the rows that agree in the `sample` columns."""
     dialect = parsing.dialect
     if dialect.tag_column and (dialect.tag_column in sheet.names or not parsing.is_feed):
         return [find_column(dialect.tag_column, sheet.names, "tag_column")]
@@ -25,11 +23,11 @@ def find_series_columns(
     names = [at for at in texts if not holds_readings(sheet[at])]
     known = [at for at in names if parsing.knows(first_cell(sheet[at]))]
     found = sheet.positions(dialect.series_columns) or (_named_as_tags(sheet, free, parsing) or known)[:1]
-    if not time_columns or len(sheet.columns) < 4:
+    if not sample or len(sheet.columns) < 4:
         return found
 
-    row_of = _combine([factorize(sheet[at])[1] for at in time_columns])
-    most = len(sheet.columns)
+    row_of = _combine([factorize(sheet[at])[1] for at in sample])
+    named, most = found, len(sheet.columns)
     groups = _combine([row_of, *(factorize(sheet[at])[1] for at in found)])
     if 3 * (groups.max() + 1) > 2 * most:  # few times repeat
         return found
@@ -43,6 +41,8 @@ def find_series_columns(
         tells_apart = "" not in cells and 2 * (finer.max() + 1) >= 3 * (groups.max() + 1)
         if tells_apart and (at in names or (is_number_of_unit and is_grid)):
             found, groups = [*found, at], finer
+    if groups.max() + 1 < 0.9 * most:  # the times are only coarse, such as a date beside a product
+        return named
     # A column that says the same throughout adds nothing to a new name.
     telling = [at for at in found if sheet.names[at] in dialect.series_columns or len(sheet[at].unique()) > 1]
     return sorted(telling or found)

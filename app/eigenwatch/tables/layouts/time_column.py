@@ -58,6 +58,11 @@ def is_dated(column: Column) -> bool:
     return pa.types.is_timestamp(column.type) or (is_text(column) and looks_like_date(first_cell(column)))
 
 
+def has_dates(sheet: Sheet, found: TimeColumns) -> bool:
+    """Rather than elapsed time, which starts again with each run."""
+    return len(found.date) == 3 or any(is_dated(sheet[at]) or _is_stamp(sheet[at]) for at in found.date)
+
+
 def find_time_columns(sheet: Sheet, parsing: Parsing) -> TimeColumns:
     date, clock = map(sheet.positions, (parsing.dialect.date_columns, parsing.dialect.clock_columns))
     if not date or len(clock) != len(parsing.dialect.clock_columns):

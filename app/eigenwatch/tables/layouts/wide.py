@@ -78,7 +78,8 @@ def without_counters(
 ) -> tuple[dict[int, str], Floats]:
     """`tags` are those of the columns of `values`, by their position in the sheet."""
     settled, asked = set(parsing.dialect.counter_columns), fold(parsing.dialect.value_column or "")
-    suspects, kept, counters = set(may_count(values)), {}, []
+    kept: dict[int, int] = {}
+    suspects, counters = set(may_count(values)), []
     for column, (at, name) in enumerate(tags.items()):
         is_suspect = column in suspects or at in sheet.roles or name in settled
         is_last = not kept and column == len(tags) - 1
