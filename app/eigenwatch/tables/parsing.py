@@ -39,6 +39,7 @@ class Parsing(Struct):
 
     delimiter: str = ""  # of this file, if it is CSV
     decimal: DecimalMark | None = None  # of this file, once it is known
+    folded_tags: frozenset[str] = frozenset()
     days_from_1904: bool = False  # as a workbook may count them
     units: dict[str, str] = {}
     status_counts: dict[str, dict[str, int]] = {}
@@ -62,7 +63,8 @@ class Parsing(Struct):
 
     def knows(self, name: str) -> bool:
         """Whether this is one of the monitor's tags, and so a tag whatever its name suggests."""
-        return name.casefold() in fold_all(self.known_tags)
+        self.folded_tags = self.folded_tags or fold_all(self.known_tags)  # the cache hashes every tag
+        return name.casefold() in self.folded_tags
 
     @property
     def is_feed(self) -> bool:

@@ -25,7 +25,7 @@ def classify(
     if len(absent) == len(classifier.tags):
         raise InvalidError(
             f"The table has none of the classifier's tags. It has {listed(table.tags)}; the classifier "
-            f"needs {listed(classifier.tags)}. Check the header row and the monitor's name."
+            f"needs {listed(classifier.tags)}. Check the header row, its `encoding` and the monitor's name."
         )
     if absent:
         warnings.append(f"Tags of the classifier that this table does not have: {listed(absent)}.")

@@ -138,7 +138,7 @@ class StackedTraining:
         if set(self.inherited.tags).isdisjoint(parsed.table.tags):
             raise InvalidError(
                 f"The table has none of the template's tags. It has {listed(parsed.table.tags)}; the "
-                f"template has {listed(self.inherited.tags)}. Check the header row."
+                f"template has {listed(self.inherited.tags)}. Check the header row and its `encoding`."
             )
         if any("gave way to another" in warning for warning in parsed.warnings):
             raise InvalidError(

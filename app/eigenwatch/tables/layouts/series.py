@@ -18,12 +18,13 @@ def find_series_columns(sheet: Sheet, free: list[int], sample: list[int], parsin
     dialect = parsing.dialect
     if dialect.tag_column and (dialect.tag_column in sheet.names or not parsing.is_feed):
         return [find_column(dialect.tag_column, sheet.names, "tag_column")]
-    free = [at for at in free if not parsing.knows(sheet.names[at]) and sheet.roles.get(at) is not Role.VALUE]
+    values = sheet.find(Role.VALUE)
+    free = [at for at in free if not parsing.knows(sheet.names[at]) and at not in values]
     texts = [at for at in sorted({*sheet.others} & {*free}) if is_text(sheet[at])]
-    names = [at for at in texts if not holds_readings(sheet[at])]
-    known = [at for at in names if parsing.knows(first_cell(sheet[at]))]
-    found = sheet.positions(dialect.series_columns) or (_named_as_tags(sheet, free, parsing) or known)[:1]
-    if not sample or len(sheet.columns) < 4:
+    if known := [at for at in texts if parsing.knows(first_cell(sheet[at]))]:
+        return known[:1]
+    found = sheet.positions(dialect.series_columns) or _named_as_tags(sheet, free, parsing)[:1]
+    if not (sample and free) or len(sheet.columns) < 4:
         return found
 
     row_of = _combine([factorize(sheet[at])[1] for at in sample])
@@ -32,6 +33,7 @@ def find_series_columns(sheet: Sheet, free: list[int], sample: list[int], parsin
     if 3 * (groups.max() + 1) > 2 * most:  # few times repeat
         return found
     # Names come before numbers, and few names before many: `flow` and `A1`, not the number of their table.
+    names = [at for at in texts if not holds_readings(sheet[at])]
     codes = {at: factorize(sheet[at]) for at in free if at in texts or is_number(sheet[at])}
     for at in sorted(codes, key=lambda at: (at not in names, len(codes[at][0]))):
         cells, cell_of = codes[at]

@@ -36,12 +36,12 @@ def read_wide(sheet: Sheet, free: list[int], times: Times | None, parsing: Parsi
 
 def usable_columns(sheet: Sheet, free: list[int], times: Times | None, parsing: Parsing) -> list[int]:
     """Less those that hold other times, or nothing at all."""
-    rows, usable = len(sheet.columns), []
+    rows, usable, unusual = len(sheet.columns), [], {*sheet.roles, *sheet.others}
     spare = set(sheet.names if rows >= ENOUGH_ROWS else parsing.dialect.spare_columns)
     for at in free:
-        name, is_plain = sheet.names[at], at not in sheet.roles and is_number(sheet[at])
-        reason = None if is_plain else _why_no_tag(sheet, at, times, parsing)
-        if name in spare and sheet[at].null_count == rows and not parsing.knows(name) and len(free) > 1:
+        name = sheet.names[at]
+        reason = _why_no_tag(sheet, at, times, parsing) if at in unusual else None
+        if name in spare and not parsing.knows(name) and sheet[at].null_count == rows and len(free) > 1:
             reason = "is empty"
         if not reason:
             usable.append(at)
@@ -79,9 +79,9 @@ def without_counters(
     """`tags` are those of the columns of `values`, by their position in the sheet."""
     settled, asked = set(parsing.dialect.counter_columns), fold(parsing.dialect.value_column or "")
     kept: dict[int, int] = {}
-    suspects, counters = set(may_count(values)), []
+    suspects, roles, counters = set(may_count(values)), sheet.roles, []
     for column, (at, name) in enumerate(tags.items()):
-        is_suspect = column in suspects or at in sheet.roles or name in settled
+        is_suspect = column in suspects or at in roles or name in settled
         is_last = not kept and column == len(tags) - 1
         may_go = is_suspect and not is_last and not parsing.knows(name) and fold(name) != asked
         if may_go and (name in settled or is_counter(name, values[:, column], times, leads=not kept)):
