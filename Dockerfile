@@ -5,7 +5,7 @@ COPY app app
 COPY models models
 COPY migrations migrations
 RUN python -m venv /opt/eigenwatch \
-    && /opt/eigenwatch/bin/pip install --no-cache-dir --constraint constraints.txt '.[mqtt,mysql,opcua]'
+    && /opt/eigenwatch/bin/pip install --no-cache-dir --constraint constraints.txt '.[mqtt,mysql,opcua,sparkplug]'
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --no-create-home eigenwatch \

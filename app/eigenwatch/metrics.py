@@ -36,6 +36,12 @@ REQUEST_SECONDS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
     registry=PROCESS,
 )
+SPARKPLUG_MESSAGES = Counter(
+    "eigenwatch_sparkplug_messages",
+    "Sparkplug messages that were accepted, refused, unknown for want of a birth, or lost on the way.",
+    ["outcome"],
+    registry=PROCESS,
+)
 MQTT_MESSAGES = Counter(
     "eigenwatch_mqtt_messages",
     "MQTT messages that were accepted, refused, or deferred for the broker to deliver again.",

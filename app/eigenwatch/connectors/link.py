@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.table import Table
-from eigenwatch.monitoring.ingest.committer import Ingest
 from eigenwatch.monitoring.ingest.delivery import NO_SAMPLES, SITE, Delivery, SiteReceipt
 from eigenwatch.monitoring.runner import Tenure
+from eigenwatch.monitoring.service import Service
+from eigenwatch.monitoring.site.deaths import report_death
 from eigenwatch.monitoring.site.routing import Routing
 from eigenwatch.monitoring.sources.changes import Changes, Hold, Piece
 from eigenwatch.monitoring.sources.checkpoint import Checkpoint
+from eigenwatch.monitoring.stream.state import Death
 from eigenwatch.storage.deliveries import SourceCheckpoint
 
 log = logging.getLogger(__name__)
@@ -24,16 +26,17 @@ MOST_CELLS = 2**20  # of held values in one commit
 class Link:
     """For one thread at a time. When other tags are wanted it is `over`, and the source gets a new one."""
 
-    def __init__(self, name: str, ingest: Ingest, routing: Routing, tenure: Tenure) -> None:
-        self.name, self._ingest, self._tenure = name, ingest, tenure
+    def __init__(self, name: str, service: Service, routing: Routing, tenure: Tenure) -> None:
+        self.name, self._service, self._routing, self._tenure = name, service, routing, tenure
         self.over = threading.Event()
         self.tags: Names = routing.tags  # the site tags that monitors want, from this source or another
         self.periods = routing.periods
         self.has_delivered = False
+        self.can_resend = True  # if the source cannot, its deliveries are stored even during a shutdown
         self.trouble: str | None = (
             None  # what is amiss though the source delivers; shown from the next delivery
         )
-        stored = Checkpoint.read(ingest.position(name))
+        stored = Checkpoint.read(service.ingest.position(name))
         asked = set(stored.wanted)
         self.new_tags = tuple(tag for tag in self.tags if tag not in asked)  # since the checkpoint
         self._stored = replace(stored, standing=stored.standing.of(self.tags))
@@ -42,6 +45,12 @@ class Link:
     def checkpoint(self) -> int | None:
         """The source's time up to which all is stored; None before its first delivery."""
         return self._stored.until
+
+    @property
+    def last_readings(self) -> list[tuple[str, int, float]]:
+        """(tag, time, value) of those that stand at the checkpoint, and then of any that came ahead of it."""
+        held = self._stored.standing
+        return [*zip(held.tags, held.read_at.tolist(), held.values.tolist(), strict=True), *held.ahead]
 
     def connected(self) -> None:
         if not self._tenure.lease.connected:
@@ -73,11 +82,16 @@ class Link:
                     self._commit(table, stored)
         self.has_delivered = True
 
+    def report(self, death: Death) -> None:
+        """Raise a feed alarm for each monitor that takes any of these site tags."""
+        report_death(self._service.store, self._routing, death)
+
     def _commit(self, table: Table, checkpoint: Checkpoint) -> None:
         content = table if table.values.size else NO_SAMPLES
         position = SourceCheckpoint(self.name, checkpoint.position)
-        receipt = self._ingest.deliver(
-            Delivery(SITE, content, withdrawn=self._tenure.over, checkpoint=position)
+        withdrawn = self._tenure.over if self.can_resend else None
+        receipt = self._service.ingest.deliver(
+            Delivery(SITE, content, withdrawn=withdrawn, checkpoint=position)
         )
         assert isinstance(receipt, SiteReceipt)
         self._stored = checkpoint

@@ -47,7 +47,7 @@ class Puller:
     def _work(self, name: str, source: Source, tenure: Tenure) -> None:
         pause = FIRST_PAUSE
         while not tenure.over.is_set():
-            link = Link(name, self._service.ingest, self._routing(), tenure)
+            link = Link(name, self._service, self._routing(), tenure)
             try:
                 self._session(source, link, tenure)
             except Exception as error:

@@ -22,13 +22,15 @@ _PASSWORD_IN_URL = re.compile(r"(?i)(?<=://)[^:/]*:(.+)@|(?:password|pwd|secret|
 
 class Kind(NamedTuple):
     source: str  # the class, as module:name; imported only if the file asks for it
-    library: str | None = None  # the module that it needs,
-    extra: str | None = None  # and the extra that installs that
+    libraries: tuple[str, ...] = ()  # the modules that it needs,
+    extra: str | None = None  # and the extra that installs those
 
 
 KINDS = {
-    "opcua": Kind("eigenwatch.connectors.opcua.source:OpcUaSource", "asyncua", "opcua"),
-    "sparkplug": Kind("eigenwatch.connectors.sparkplug.source:SparkplugSource", "paho", "sparkplug"),
+    "opcua": Kind("eigenwatch.connectors.opcua.source:OpcUaSource", ("asyncua",), "opcua"),
+    "sparkplug": Kind(
+        "eigenwatch.connectors.sparkplug.source:SparkplugSource", ("paho", "google"), "sparkplug"
+    ),
     "sql": Kind("eigenwatch.connectors.sql.source:SqlSource"),  # its URL tells which driver it needs
 }
 
@@ -71,7 +73,7 @@ def declared(table: Any) -> Source:
     if not isinstance(name, str) or name not in KINDS:
         raise ValueError(f"write a table whose `type` is one of {', '.join(KINDS)}")
     kind = KINDS[name]
-    if kind.library and not find_spec(kind.library):
+    if not all(map(find_spec, kind.libraries)):
         raise ValueError(f"this type needs an extra: run `pip install 'eigenwatch[{kind.extra}]'`")
     module, _, class_name = kind.source.partition(":")
     source: Source = getattr(import_module(module), class_name).model_validate(table)

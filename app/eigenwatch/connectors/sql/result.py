@@ -1,6 +1,5 @@
 """What a query has returned, as readings: a column per tag, or a row per reading."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,12 +8,13 @@ import numpy as np
 
 from eigenwatch.connectors.sql.options import Options
 from eigenwatch.connectors.sql.times import read_times
+from eigenwatch.connectors.values import as_number
 from eigenwatch.domain.columns import Names, listed
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices, Table, Times
 from eigenwatch.tables.cells.quality_codes import is_good_code, parse_code
-from eigenwatch.tables.cells.words import STATES, is_good
+from eigenwatch.tables.cells.words import is_good
 
 _QUALITY_OF = re.compile(r"(?i)(.+)[ ._]quality")
 
@@ -127,10 +127,7 @@ def _numbers(cells: Sequence[Any]) -> Floats:
 def _number(cell: Any) -> float:
     if isinstance(cell, bytes) and len(cell) == 1:  # MySQL's BIT
         return cell[0]
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
-        return STATES.get(str(cell).strip().lower(), math.nan)
+    return as_number(cell)
 
 
 def _bad(options: Options, qualities: Sequence[Any]) -> Flags:

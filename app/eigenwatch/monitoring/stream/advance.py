@@ -79,7 +79,7 @@ def advance(
         ready = len(parts.live)
     rows, held = parts.live.take(slice(ready)), state.held
     if grid and ready:
-        rows, held = grid.hold(rows, state.newest, held or Held())
+        rows, held = grid.hold(rows, state.newest, held or Held(), state.by_exception)
     pending = parts.live.take(np.arange(ready, len(parts.live))).narrowed() or None
     state = replace(state, pending=pending, silence=silence, trailing=trailing, held=held)
 

@@ -3,12 +3,14 @@
 A timer runs for a feed, and none for a load of history: the end of a file is not a feed that has stopped.
 """
 
+import numpy as np
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock
+from eigenwatch.domain.columns import listed, select_columns
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.monitoring.stream.advance import Outcome
-from eigenwatch.monitoring.stream.state import Feed, Pace, StreamState, Trouble
+from eigenwatch.monitoring.stream.state import Death, Feed, Pace, StreamState, Trouble
 from eigenwatch.monitoring.watch.watch import Watch
 
 MISSED_BATCHES = 5  # in a row, where no timer runs
@@ -63,6 +65,19 @@ def stopped(state: StreamState, now: int) -> tuple[Feed, list[Finding]]:
     return replace(feed, alarm=feed.trouble), [finding]
 
 
+def died(watch: Watch, feed: Feed, death: Death) -> tuple[Feed, list[Finding]]:
+    """Raise an alarm that lasts until one of the tags has a newer value."""
+    tags = tuple(tag for tag in death.tags if tag in watch.awaited)
+    if not tags or watch.out_of_service:
+        return feed, []
+    others = tuple(known for known in feed.deaths if known.name != death.name)
+    after = _with_deaths(watch, feed, (*others, replace(death, tags=tags)))
+    if others != feed.deaths:  # its alarm is still active
+        return after, []
+    message = f"{death.name} has gone offline, so there are no readings of {listed(tags)}."
+    return after, [Finding("feed", death.at, death.at, details={"message": message}, subject=death.name)]
+
+
 def usual_timeout(watch: Watch) -> int:
     if watch.policy.feed_timeout is not None:
         return round(watch.policy.feed_timeout * clock.SECOND)
@@ -81,14 +96,31 @@ def _fed(watch: Watch, outcome: Outcome, now: int) -> tuple[Feed, list[Finding]]
     began = int(outcome.live.times[0]) if before.began is None and len(outcome.live) else before.began
     timeout = _timeout(watch, outcome, pace, now) if is_feed else None
     feed = Feed(timeout, now, unscorable_rows=blind, pace=pace, began=began)
-    is_blind = blind >= UNSCORABLE_ROWS and not watch.out_of_service
+    cleared = []
+    if before.deaths:
+        over = [death for death in before.deaths if _is_over(watch, death, outcome)]
+        cleared = [Finding("feed", cleared_at=now, subject=death.name) for death in over]
+        feed = _with_deaths(watch, feed, tuple(death for death in before.deaths if death not in over))
+    is_blind = blind >= UNSCORABLE_ROWS and not (watch.out_of_service or feed.deaths)
     if is_blind and before.alarm == "unscorable":
-        return replace(feed, alarm="unscorable"), []
-    cleared = [Finding("feed", cleared_at=now)] if before.alarm else []
+        return replace(feed, alarm="unscorable"), cleared
+    if before.alarm:
+        cleared.append(Finding("feed", cleared_at=now))
     if not is_blind:
         return feed, cleared
     feed, raised = stopped(replace(state, feed=replace(feed, trouble="unscorable")), now)
     return feed, cleared + raised
+
+
+def _is_over(watch: Watch, death: Death, outcome: Outcome) -> bool:
+    live, tags = outcome.live, tuple(tag for tag in death.tags if tag in watch.awaited)
+    return not tags or not np.isnan(select_columns(live.values[live.times > death.at], live.tags, tags)).all()
+
+
+def _with_deaths(watch: Watch, feed: Feed, deaths: tuple[Death, ...]) -> Feed:
+    """Where they account for every tag, the timer would only repeat their alarms."""
+    is_cut_off = {tag for death in deaths for tag in death.tags}.issuperset(watch.awaited)
+    return replace(feed, deaths=deaths, timeout=None if is_cut_off else feed.timeout)
 
 
 def _missed(watch: Watch, state: StreamState, now: int) -> tuple[Feed, list[Finding]]:

@@ -32,6 +32,14 @@ class Pace(Struct, frozen=True):
     batches: int = 0
 
 
+class Death(Struct, frozen=True):
+    """A source's word that an edge node or a device has gone offline, and these tags with it."""
+
+    name: str
+    tags: Names
+    at: int
+
+
 class Feed(Struct, frozen=True, omit_defaults=True):
     timeout: int | None = None  # µs; None while only history has come
     fed_at: int = 0  # by the clock
@@ -41,6 +49,7 @@ class Feed(Struct, frozen=True, omit_defaults=True):
     trouble: Trouble = "stopped"  # what has kept samples from the stream since `fed_at`
     pace: Pace | None = None
     began: int | None = None  # the time of the first live row
+    deaths: tuple[Death, ...] = ()  # each with an alarm of its own
 
     @property
     def due(self) -> int | None:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.columns import select_columns, union
+from eigenwatch.domain.columns import Names, select_columns, union
 from eigenwatch.domain.errors import TooLargeError
 from eigenwatch.domain.rows import Rows, merge
 from eigenwatch.domain.table import Flags, Floats, Times
@@ -48,16 +48,16 @@ class Grid(BaseModel):
         """(n, m) where a tag has got as far as this slot already, so that a further reading adds nothing."""
         return slots.times[:, None] <= select_columns(held.slots, held.tags, slots.tags, clock.BEGINNING)
 
-    def hold(self, rows: Rows, newest: int, held: Held) -> tuple[Rows, Held]:
+    def hold(self, rows: Rows, newest: int, held: Held, by_exception: Names = ()) -> tuple[Rows, Held]:
         """Add the empty slots since `newest`, as far as most tags hold, and fill in the held values.
 
-        Those do not count as delivered.
+        Those do not count as delivered. Tags that come `by_exception` are not held here: their source holds
+        them, for as long as it knows them.
         """
         tags = union([tuple(self.holds), rows.tags])
-        holds = np.array([self.holds.get(tag, 0) for tag in tags], dtype=np.int64)
-        times = self._slots(
-            rows.times, newest, reach=int(np.median(list(self.holds.values()))), width=len(tags)
-        )
+        own = self.holds | dict.fromkeys(by_exception, 0)
+        holds = np.array([own.get(tag, 0) for tag in tags], dtype=np.int64)
+        times = self._slots(rows.times, newest, reach=int(np.median(list(own.values()))), width=len(tags))
 
         # Row 0 stands for what was held before.
         values = np.vstack(

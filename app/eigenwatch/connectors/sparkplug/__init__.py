@@ -1,0 +1,1 @@
+"""A Sparkplug B host application, on the broker of the MQTT connector."""
