@@ -10,6 +10,7 @@ from eigenwatch.demo import plant
 from eigenwatch.demo.plant import Reactor
 from tests.harness import ok, refusal, stamp, table, timeline
 from tests.site.test_site_deliveries import joined
+from tests.units import steady
 
 TAGS = tuple(plant.TAGS)
 ROWS = timeline("....xxxxxx....")
@@ -102,6 +103,24 @@ def test_a_monitor_on_a_grid_shares_a_table_with_one_that_is_not(server):
     assert gridded.get("samples")["rows"] == direct.get("samples")["rows"]
     assert gridded.get("samples")["rows"][2][0] == ROWS[3, 0]  # held
     assert plain.get("samples")["rows"][4][0] is None
+
+
+def test_each_monitor_reads_a_shared_tags_text_as_its_training_file_had_it(server):
+    kilo, mega, rows = server.unit(), server.unit(), steady(60, 0)[:, :3].tolist()
+    for unit, sign in ((kilo, "kW"), (mega, "MW")):
+        lines = ([stamp(at - 99), f"{a:.2f} {sign}", b, c] for at, (a, b, c) in enumerate(rows))
+        unit.train(csv(["Power", "B", "C"], *lines), method="pca")
+        unit.patch(site_tags=f"{kilo.name}.{{tag}}")
+    ok(post(server, csv([f"{kilo.name}.{tag}" for tag in ("Power", "B", "C")], [stamp(0), "5 MW", 1, 2])))
+    assert [unit.get("samples")["rows"] for unit in (kilo, mega)] == [[[5000, 1, 2]], [[5, 1, 2]]]
+
+
+def test_a_column_that_cannot_be_read_loses_only_its_own_monitors_rows(server):
+    sound, odd = joined(server)
+    lines = [[stamp(at), *ROWS[0], cell, *ROWS[0, 1:]] for at, cell in enumerate(['"1,5"', "1.5"])]
+    reply = ok(post(server, csv(names(sound, odd), *lines)))
+    assert "decimal marks" in reply["refused"][odd.name]
+    assert [unit.get()["samples"] for unit in (sound, odd)] == [2, 0]
 
 
 def test_a_new_version_takes_its_own_tags(server):

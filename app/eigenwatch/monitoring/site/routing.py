@@ -13,21 +13,13 @@ from eigenwatch.domain.columns import Names
 from eigenwatch.domain.site import SiteTags, site_names
 from eigenwatch.domain.table import Indices
 from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.site.ways import Reader, Way, agree
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage import monitors
 from eigenwatch.storage.database import Connection
-from eigenwatch.tables import Dialect
 from eigenwatch.tables.names import fold, tidy
 
 CACHED_COLUMNS = 2_000_000  # of the headers whose plans are kept
-_BY_TAG = ("on_off_tags", "quality_columns", "not_quality_columns")  # the fields of a dialect that name tags
-
-
-class Way(NamedTuple):
-    """How a monitor reads a table. Those that agree share one reading."""
-
-    dialect: Dialect  # without the fields that name tags
-    blank_is_absent: bool
 
 
 class Member(NamedTuple):
@@ -36,31 +28,15 @@ class Member(NamedTuple):
     name: str
     terms: tuple[int, int, SiteTags | None]  # all that the rest depends on
     names: dict[str, str]  # the site's, by the monitor's
-    way: Way
-    by_tag: dict[str, Names]  # the rest of its dialect, in the site's names
+    reader: Reader
     period: int  # µs between the rows that it takes of held values
 
     @classmethod
     def of(cls, monitor: Monitor) -> "Member":
         profile, site_tags = monitor.watch.profile, monitor.site_tags or {}
-        dialect = profile.dialect
-
-        def translated(tags: Names | None) -> dict[str, str]:
-            return {tag: tidy(name) for tag, name in site_names(site_tags, tags or ()).items()}
-
-        by_tag = {"on_off_tags": tuple(translated(dialect.on_off_tags).values())}
-        for field in _BY_TAG[1:]:  # a quality column may serve one tag or the whole table
-            columns = getattr(dialect, field)
-            by_tag[field] = (*columns, *map(fold, translated(columns).values()))
-        way = Way(dialect.model_copy(update=dict.fromkeys(_BY_TAG, ())), bool(profile.grid))
-        return cls(
-            monitor.name,
-            terms_of(monitor),
-            translated(profile.tags),
-            way,
-            by_tag,
-            profile.step or clock.SECOND,
-        )
+        names = {tag: tidy(name) for tag, name in site_names(site_tags, profile.tags).items()}
+        reader = Reader.of(profile, site_tags)
+        return cls(monitor.name, terms_of(monitor), names, reader, profile.step or clock.SECOND)
 
 
 def terms_of(monitor: Monitor) -> tuple[int, int, SiteTags | None]:
@@ -90,13 +66,10 @@ class Routing:
         self.tags = tuple(dict.fromkeys(n for member in self.members.values() for n in member.names.values()))
         self.periods = frozenset(member.period for member in self.members.values())
         self._takers: dict[str, list[str]] = defaultdict(list)  # by the folded name
-        alike: dict[Way, list[Member]] = defaultdict(list)
         for member in self.members.values():
-            alike[member.way].append(member)
             for name in member.names.values():
                 self._takers[name.casefold()].append(member.name)
-        commonest_first = sorted(alike, key=lambda way: -len(alike[way]))
-        self.dialects = {way: _joined(way.dialect, alike[way]) for way in commonest_first}
+        self._ways, self.dialects = agree({name: member.reader for name, member in self.members.items()})
         self._plans: LRUCache[Names, Plan] = LRUCache(CACHED_COLUMNS, lambda plan: plan.size)
 
     def plan(self, header: Names) -> Plan:
@@ -120,18 +93,10 @@ class Routing:
                 elif (at := folded.get(name.casefold())) is not None and at not in own:
                     found[tag] = at
             share = Share(member, tuple(found), np.array(list(found.values()), np.intp))
-            shares.setdefault(member.way, []).append(share)
+            shares.setdefault(self._ways[taker], []).append(share)
             taken[share.columns] = True
         untaken = tuple(header[at] for at in np.flatnonzero(~taken))
         return Plan(shares, untaken, min(10 + len(header), CACHED_COLUMNS))
-
-
-def _joined(dialect: Dialect, members: list[Member]) -> Dialect:
-    named = {
-        field: tuple(dict.fromkeys(name for member in members for name in member.by_tag[field]))
-        for field in _BY_TAG
-    }
-    return dialect.model_copy(update=named)
 
 
 class Router:

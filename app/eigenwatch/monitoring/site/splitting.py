@@ -11,7 +11,8 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import EigenwatchError, TooLargeError
 from eigenwatch.domain.table import Flags, Table
-from eigenwatch.monitoring.site.routing import Plan, Routing, Share, Way
+from eigenwatch.monitoring.site.routing import Plan, Routing, Share
+from eigenwatch.monitoring.site.ways import Way
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.tables import Dialect, Parsed, limits
 
