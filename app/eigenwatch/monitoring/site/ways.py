@@ -1,4 +1,4 @@
-"""How monitors read a table. As many as can agree share one reading, in a dialect that has the site's names."""
+"""How monitors read a table. Those that can agree share one reading, in a dialect with the site's names."""
 
 from collections import defaultdict
 from collections.abc import Mapping
