@@ -20,24 +20,22 @@ _FREE_CELLS, _CELLS_PER_BYTE = 1_000_000, 100
 _FREE_BYTES, _BYTES_PER_BYTE = 2**24, 1000
 _CELLS_PER_ROW_READ, _CELLS_PER_ROW_SCORED = 10, 50  # what even the narrowest row costs
 
-_is_site = ContextVar("is_site", default=False)
+is_site = ContextVar("is_site", default=False)
 
 
 @contextmanager
 def for_site() -> Iterator[None]:
     """The table read in this block is a whole site's: far wider than a unit's, and scored only in parts."""
-    token = _is_site.set(True)
+    token = is_site.set(True)
     try:
         yield
     finally:
-        _is_site.reset(token)
+        is_site.reset(token)
 
 
 def check_shape(rows: int, columns: int) -> None:
     most, fewer = (
-        (MAX_SITE_TAGS, "Send it in parts")
-        if _is_site.get()
-        else (MAX_TAGS, "Send the tags of one unit only")
+        (MAX_SITE_TAGS, "Send it in parts") if is_site.get() else (MAX_TAGS, "Send the tags of one unit only")
     )
     if columns > most:
         raise TooLargeError(f"The table has {columns:,} columns; the limit is {most:,}. {fewer}.")
@@ -65,7 +63,7 @@ class Allowance(NamedTuple):
 
     def check_samples(self, rows: int, tags: int) -> None:
         """Of the table that comes out, at the width at which it will be scored."""
-        if _is_site.get():
+        if is_site.get():
             return
         check_cells(rows * tags)
         self._check_proportion(rows, tags, _CELLS_PER_ROW_SCORED)

@@ -24,6 +24,7 @@ class Parsed(Struct, frozen=True):
     ignored: dict[str, str] = {}  # why a column is no tag
     warnings: list[str] = []
     labels: Labels | None = None  # one per row
+    unreadable: dict[str, str] = {}  # why, by tag; only a site's table is read on without such a column
 
 
 class Parsing(Struct):
@@ -46,6 +47,7 @@ class Parsing(Struct):
     ignored: dict[str, str] = {}
     warnings: list[str] = []
     labels: Labels | None = None
+    unreadable: dict[str, str] = {}
 
     def settle(self, **findings: object) -> None:
         """Remember what this file showed about its dialect."""
@@ -78,7 +80,14 @@ class Parsing(Struct):
         if has_new_tags and len(table) > 1:
             self.settle(on_off_tags=_on_off_tags(table))
         return Parsed(
-            table, self.dialect, self.units, self.status_counts, self.ignored, self.warnings, self.labels
+            table,
+            self.dialect,
+            self.units,
+            self.status_counts,
+            self.ignored,
+            self.warnings,
+            self.labels,
+            self.unreadable,
         )
 
 

@@ -169,5 +169,10 @@ class StackedTraining:
         own = replace(inherited, dialect=parsed.dialect)
         source = Loaded(table, parsed.units)
         trained = Training(source, self.options, own.exclude, RowFilter(), own, self.asked)(progress)
-        trained.card["warnings"] = [*parsed.warnings, *trained.card["warnings"]]
+        warnings = list(parsed.warnings)
+        if absent := [tag for tag in inherited.tags if tag not in tags]:
+            warnings.append(f"Tags of the template that the table does not have: {listed(absent)}.")
+        if unused := [tag for tag in whole.tags if tag not in tags]:
+            warnings.append(f"Columns that were left out, as the template lacks them: {listed(unused)}.")
+        trained.card["warnings"] = [*warnings, *trained.card["warnings"]]
         return trained

@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
-from eigenwatch.domain.errors import EigenwatchError, TooLargeError
+from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError
 from eigenwatch.domain.table import Flags, Table
 from eigenwatch.monitoring.site.routing import Plan, Routing, Share
 from eigenwatch.monitoring.site.ways import Way
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.tables import Dialect, Parsed, limits
+
+T = TypeVar("T")
 
 _PLAIN = Way(Dialect(), False)
 _NEAR = 2 * clock.HOUR  # to a change of the clocks
@@ -100,7 +103,10 @@ class Split:
         if read is None and np.isnan(table.values).any():
             read = ~np.isnan(table.values)
         for share in shares:
-            statuses = _statuses(parsed, share)
+            if reasons := _of_tags(parsed.unreadable, table, share):
+                self.refused[share.member.name] = InvalidError(" ".join(reasons.values()))
+                continue
+            statuses = _of_tags(parsed.status_counts, table, share)
             rows = _rows_of(share, read)
             if statuses and rows is not None and not rows.all():  # "Bad" is a reading, and a blank is none
                 marked = self._read(way, after, blank_is_absent=True).table
@@ -124,12 +130,12 @@ def _rows_of(share: Share, read: Flags | None) -> Flags | None:
     return None if read is None else np.asarray(read.take(share.columns, axis=1).any(axis=1))
 
 
-def _statuses(parsed: Parsed, share: Share) -> dict[str, dict[str, int]]:
-    if not parsed.status_counts:
+def _of_tags(notes: dict[str, T], table: Table, share: Share) -> dict[str, T]:
+    """Those that are about the share's columns, by the monitor's own names."""
+    if not notes:
         return {}
-    names = (parsed.table.tags[at] for at in share.columns)
-    found = zip(share.tags, map(parsed.status_counts.get, names), strict=True)
-    return {tag: counts for tag, counts in found if counts}
+    names = zip(share.tags, (table.tags[at] for at in share.columns), strict=True)
+    return {tag: notes[name] for tag, name in names if name in notes}
 
 
 def _part(table: Table, share: Share, rows: Flags | None) -> Table:

@@ -14,6 +14,7 @@ from eigenwatch.tables.cells.decimals import OTHER_MARK, find_mark, is_number, n
 from eigenwatch.tables.cells.units import convert_units, split_unit
 from eigenwatch.tables.cells.words import STATES, is_status
 from eigenwatch.tables.dialect import DecimalMark
+from eigenwatch.tables.limits import is_site
 from eigenwatch.tables.names import quote, shorten
 from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing, is_on_off
 
@@ -30,8 +31,14 @@ def read_columns(
     for at, column in enumerate(columns):
         if at not in texts:
             kept[at] = column
-        elif (values := read_values(tags[at], column, mark, parsing)) is not None:
-            kept[at] = from_numpy(values)
+            continue
+        try:
+            if (values := read_values(tags[at], column, mark, parsing)) is not None:
+                kept[at] = from_numpy(values)
+        except InvalidError as refusal:
+            if not is_site.get():
+                raise
+            parsing.unreadable[tags[at]], kept[at] = str(refusal), from_numpy(np.full(len(column), np.nan))
     if not kept:
         raise no_tags(parsing)
     return list(kept), to_matrix(pa.Table.from_arrays(list(kept.values()), names=[""] * len(kept)))
