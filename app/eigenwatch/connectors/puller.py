@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 
 from eigenwatch.connectors.link import Link
 from eigenwatch.connectors.source import Source
+from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.runner import Runner, Tenure
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.site.routing import Router, Routing
@@ -66,16 +67,20 @@ class Puller:
 
     def _session(self, source: Source, link: Link, tenure: Tenure) -> None:
         """Until the source fails, the lease is lost, or other tags are wanted."""
-        with ThreadPoolExecutor(1, threading.current_thread().name) as pool:
-            pulling = pool.submit(source.pull, link)
-            try:
-                while not tenure.over.is_set() and wait([pulling], LOOK_EVERY).not_done:
+        threading.Thread(target=self._watch, args=(link, tenure), name="site tags", daemon=True).start()
+        try:
+            source.pull(link)
+            if not link.over.is_set():
+                raise UnavailableError("The source has closed the connection.")
+        finally:
+            link.over.set()
+
+    def _watch(self, link: Link, tenure: Tenure) -> None:
+        try:
+            while not (tenure.over.wait(LOOK_EVERY) or link.over.is_set()):
+                with suppress(UnavailableError):  # the source's next delivery will meet that too
                     routing = self._routing()
                     if (routing.tags, routing.periods) != (link.tags, link.periods):
-                        break
-            finally:
-                was_asked = not pulling.done()
-                link.over.set()
-        pulling.result()
-        if not was_asked:
-            raise ConnectionError("the source has closed the connection")
+                        return
+        finally:
+            link.over.set()
