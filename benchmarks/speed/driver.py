@@ -42,8 +42,8 @@ class Stream:
         self.sent += self.batches.rows
 
 
-def samples_per_second(port, streams, seconds):
-    """Each stream has a connection, and sends its next batch as soon as the last is answered."""
+def drive(port, streams, seconds):
+    """Each stream sends its next batch as soon as the last is answered. Returns the seconds taken."""
 
     async def keep_sending(stream, until):
         connection = await Connection.open(port)
@@ -51,9 +51,9 @@ def samples_per_second(port, streams, seconds):
             await stream.send(connection)
         connection.close()
 
-    async def drive():
-        before, began = sum(stream.sent for stream in streams), time.perf_counter()
+    async def run():
+        began = time.perf_counter()
         await asyncio.gather(*(keep_sending(stream, began + seconds) for stream in streams))
-        return (sum(stream.sent for stream in streams) - before) / (time.perf_counter() - began)
+        return time.perf_counter() - began
 
-    return uvloop.run(drive())
+    return uvloop.run(run())

@@ -1,6 +1,7 @@
 """Sensor data of any size, and request bodies made of it."""
 
 import io
+import math
 import re
 from functools import lru_cache
 
@@ -66,9 +67,13 @@ def table_body(layout, values, first=0):
 class Batches:
     """An endless stream of bodies, made so cheaply that the driver leaves the processor to the server."""
 
-    def __init__(self, layout, rows, tags=52, missing=0.0, decimals=2):
+    def __init__(self, layout, rows, tags=52, missing=0.0, values=None):
+        """They go round and round through `values`, or else through simulated readings of so many tags."""
         self.rows, self._is_arrow = rows, layout == "arrow"
-        values = readings(rows * max(4, 4000 // rows), tags, seed=1, decimals=decimals)
+        if values is None:
+            values = readings(rows * max(4, 4000 // rows), tags, seed=1)
+        self.values = values
+        values = np.tile(values, (rows // math.gcd(rows, len(values)), 1))  # until a batch ends with them
         values[np.random.default_rng(2).random(values.shape) < missing] = np.nan
         mark = np.int64(_ARROW_MARK).tobytes() if self._is_arrow else _MARK.encode()
         self._templates = []

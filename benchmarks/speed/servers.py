@@ -7,6 +7,7 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -50,7 +51,7 @@ def monitors(server, file, count):
 
 @contextmanager
 def mlserver(normal):
-    """Its port. One process, as fast as its settings allow."""
+    """Its port and process. One process, as fast as its settings allow."""
     if not (MLSERVER / "bin/mlserver").exists():
         uv = [sys.executable, "-m", "uv", "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, MLSERVER], check=True)
@@ -63,27 +64,12 @@ def mlserver(normal):
             "implementation": "benchmarks.speed.rivals.mlserver_model.PcaModel",
         },
     }
-    with _rival(
-        [MLSERVER / "bin/mlserver", "start", "."], ports["http_port"], "/v2/models/pca/ready", normal, files
-    ):
-        yield ports["http_port"]
+    port = ports["http_port"]
 
-
-@contextmanager
-def plain_service(normal):
-    port, app = free_port(), "benchmarks.speed.rivals.plain_service:app"
-    with _rival(
-        [sys.executable, "-m", "uvicorn", app, f"--port={port}", "--no-access-log"], port, "/docs", normal, {}
-    ):
-        yield port
-
-
-@contextmanager
-def _rival(command, port, probe, normal, files):
     def ready():
         assert process.poll() is None, (folder / "log").read_text()
         try:
-            return httpx.get(f"http://127.0.0.1:{port}{probe}", trust_env=False).is_success
+            return httpx.get(f"http://127.0.0.1:{port}/v2/models/pca/ready", trust_env=False).is_success
         except httpx.TransportError:
             return False
 
@@ -92,10 +78,11 @@ def _rival(command, port, probe, normal, files):
         for name, content in files.items():
             (folder / name).write_text(json.dumps(content))
         environment = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
+        command = [MLSERVER / "bin/mlserver", "start", "."]
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
             eventually(ready, 120)
-            yield
+            yield SimpleNamespace(port=port, process=process)
         finally:
             process.terminate()
             process.wait()

@@ -1,1 +1,1 @@
-"""What an engineer would otherwise run: a NumPy PCA behind MLServer, or behind a plain ORM service."""
+"""What an engineer would otherwise run: a NumPy PCA behind MLServer."""
