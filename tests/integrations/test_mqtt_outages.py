@@ -121,7 +121,7 @@ def stalled_first_write(url, unit, fails):
                 END IF;
                 RETURN NEW;
             END';
-            CREATE TRIGGER stall BEFORE INSERT ON chunks FOR EACH ROW WHEN (NEW.monitor_id = {monitor})
+            CREATE TRIGGER stall BEFORE UPDATE ON monitors FOR EACH ROW WHEN (NEW.id = {monitor})
                 EXECUTE FUNCTION stall()""")
         go_on = partial(db.execute, "SELECT pg_advisory_unlock_all()")
         try:

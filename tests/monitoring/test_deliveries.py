@@ -69,7 +69,7 @@ def test_a_checkpoint_commits_with_its_samples_or_not_at_all(service):
         return sender.send(unit, as_table(ROWS[:2], start), checkpoint=SourceCheckpoint("log", position))
 
     def cut_off(_db, _cursor, statement, *_):
-        if statement.startswith("INSERT INTO chunks"):
+        if statement.startswith("UPDATE monitors"):
             raise RuntimeError("cut off")
 
     with sender_to(service) as sender:

@@ -113,6 +113,10 @@ def failing_writes(url, condition):
         )
         for name in ("chunks", "jobs"):
             db.execute(f"CREATE TRIGGER fail BEFORE INSERT ON {name} EXECUTE FUNCTION fail()")
+        db.execute(
+            "CREATE TRIGGER fail BEFORE UPDATE ON monitors FOR EACH ROW "
+            "WHEN (NEW.tail IS DISTINCT FROM OLD.tail) EXECUTE FUNCTION fail()"
+        )
         try:
             yield
         finally:

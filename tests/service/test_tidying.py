@@ -1,6 +1,8 @@
 import json
 from contextlib import closing
 
+import pytest
+
 from eigenwatch.demo.plant import Reactor
 from eigenwatch.storage.database import Database
 from tests.harness import eventually, live_table, stamp, table
@@ -24,6 +26,27 @@ def test_small_chunks_are_merged_and_the_history_stays_the_same(service):
         t2 for reply in replies for t2 in reply["statistics"]["t2"]
     ]
     assert unit.send(table(LIVE[500:510], start=500))["counts"]["duplicate"] == 10
+
+
+def test_single_rows_make_few_chunks_and_each_can_be_read_at_once(service):
+    unit, whole = service.trained(), service.trained()
+    whole.send(table(LIVE[:80]))
+    for at in range(80):
+        unit.send(table(LIVE[[at]], start=at))
+        if at % 9 == 0:
+            assert unit.get("samples")["rows"] == LIVE[: at + 1].tolist()
+    assert 0 < stored(service, unit, "count(*)") < 10
+    scores, expected = unit.get("scores"), whole.get("scores")
+    assert scores["timestamps"] == expected["timestamps"]
+    assert scores["statistics"]["t2"] == pytest.approx(expected["statistics"]["t2"])
+    assert unit.send(table(LIVE[:80]))["counts"]["duplicate"] == 80
+
+
+def test_retention_reaches_the_newest_few_rows(service):
+    unit = service.trained()
+    unit.send(table(LIVE[:2]))
+    assert unit.patch(policy={"retention_days": 30})["samples"] == 0
+    assert unit.get("samples")["rows"] == []
 
 
 def test_retention_is_opt_in_and_deletes_only_what_is_older(service):

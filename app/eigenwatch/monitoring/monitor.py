@@ -1,7 +1,9 @@
 """A monitor as it stood at one revision."""
 
+import hashlib
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 from msgspec import Struct, structs
@@ -20,6 +22,7 @@ from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.packing import pack, unpack
+from eigenwatch.storage.tails import Tail
 from eigenwatch_models import Model, State
 from eigenwatch_models.detectors.modes import ModesState
 from eigenwatch_models.detectors.unimodal import UnimodalState
@@ -29,6 +32,10 @@ NAME_PATTERN = r"^\w(?:[\w .-]{0,98}\w)?$"
 
 RUN_FIELDS = {"run_condition", "settling_time"}  # of a policy, and of a profile
 _OWN_RULE = "own_rule"  # its key in the stored policy
+
+# Those in use, so that monitors with copies of one file share it in memory.
+_models: WeakValueDictionary[bytes, Model] = WeakValueDictionary()  # by the file's digest
+_profiles: WeakKeyDictionary[Model, Profile] = WeakKeyDictionary()
 
 
 class Monitor(Struct, frozen=True):
@@ -41,6 +48,7 @@ class Monitor(Struct, frozen=True):
     # The `RUN_FIELDS` as operators set them. They hold under every version that has no run condition.
     own_rule: dict[str, Any] = {}
     site_tags: SiteTags | None = None
+    tail: Tail | None = None
 
     @property
     def stored_policy(self) -> dict[str, Any]:
@@ -106,8 +114,12 @@ def tally_of(row: MonitorRow) -> Tally:
 def load_model(db: Connection, monitor_id: int, name: str, version: int) -> tuple[Model, Profile]:
     if (file := versions.models.file(db, monitor_id, version)) is None:
         raise no_such_version(name, "model", version)
-    model = Model.from_bytes(file)
-    return model, Profile.model_validate(model.metadata)
+    digest = hashlib.sha256(file).digest()
+    if (model := _models.get(digest)) is None:
+        model = Model.from_bytes(file)
+        _profiles[model] = Profile.model_validate(model.metadata)
+        _models[digest] = model
+    return model, _profiles[model]
 
 
 def load_faults(db: Connection, monitor_id: int, name: str, version: int | None) -> KnownFaults | None:
@@ -160,7 +172,11 @@ def load(db: Connection, row: MonitorRow, earlier: Monitor | None) -> Monitor:
         row.out_of_service is not None,
         faults,
     )
-    stream = monitors.stream(db, row.id)
+    if earlier and earlier.watch == watch:
+        watch = earlier.watch  # with all that it has worked out
+    stream, tail = monitors.stream(db, row.id)
     state = unpack_state(stream, model) if stream else StreamState()
-    own_rule = _own_rule(row, profile)
-    return Monitor(row.id, row.name, row.revision, watch, state, tally_of(row), own_rule, row.site_tags)
+    own_rule, newest = _own_rule(row, profile), unpack(tail, Tail) if tail else None
+    return Monitor(
+        row.id, row.name, row.revision, watch, state, tally_of(row), own_rule, row.site_tags, newest
+    )

@@ -1,21 +1,20 @@
 """Monitors as the use cases read and change them. The database is the only truth; this only caches."""
 
 import logging
-import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from cachetools import LRUCache
-from msgspec import structs
+from msgspec import Struct, structs
 
 from eigenwatch.domain import clock, lifecycle
 from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.backfill import backfill
 from eigenwatch.domain.lifecycle import Change, Finding
+from eigenwatch.monitoring.cache import MonitorCache
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.tally import Tally
@@ -26,23 +25,29 @@ from eigenwatch.storage.database import Connection, Database
 from eigenwatch.storage.deliveries import SourceCheckpoint, Stamped
 from eigenwatch.storage.events import Event
 from eigenwatch.storage.packing import pack
+from eigenwatch.storage.tails import Tail
 
 log = logging.getLogger(__name__)
 
-CACHED_BYTES = 2**32  # of monitors
 MOST_JOINED = 1000  # alarms that one excursion in late rows can touch
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     """What an outcome adds to a monitor's history. It takes some work, but no lock."""
 
     chunks: list[Packed]
+    tail: Tail | None
     tally: Tally
 
     @classmethod
     def of(cls, monitor: Monitor, outcome: Outcome) -> "Entry":
-        packed = chunks.cut(monitor.id, outcome.live) + chunks.cut(monitor.id, outcome.late)
-        return cls(packed, monitor.tally.after(outcome, clock.now()))
+        packed: list[Packed] = []
+        tail = monitor.tail
+        for rows in (outcome.live, outcome.late):
+            if len(rows.times):
+                added, tail = chunks.add(monitor.id, tail, rows)
+                packed += added
+        return cls(packed, tail, monitor.tally.after(outcome, clock.now()))
 
 
 class Store:
@@ -51,23 +56,11 @@ class Store:
         self.read = database.read
         self.on_events: list[Callable[[], None]] = []  # called after a commit that had events
         self.fragmented: set[str] = set()  # monitors with enough small chunks to merge
-        self._cache: LRUCache[str, Monitor] = LRUCache(CACHED_BYTES, lambda monitor: monitor.size)
-        self._cache_lock = threading.Lock()
-
-    def last_seen(self, name: str) -> Monitor | None:
-        """The monitor as this process last committed it. Another may have changed it since."""
-        with self._cache_lock:
-            return self._cache.get(name)
-
-    def remember(self, monitor: Monitor) -> None:
-        """One that was read outside a transaction. Should it be stale, its revision will show that."""
-        if self.last_seen(monitor.name) is not monitor:
-            with self._cache_lock:
-                self._cache[monitor.name] = monitor
+        self.cache = MonitorCache()
 
     def monitor(self, db: Connection, name: str, known: monitors.Revision | None = None) -> Monitor:
         """The monitor as `db` sees it. With its revision `known`, a cached one costs no query."""
-        cached = self.last_seen(name)
+        cached = self.cache.get(name)
         if cached and known == (cached.id, cached.revision):
             return cached
         row = find_row(db, name)
@@ -85,12 +78,10 @@ class Store:
             transaction.lock(names)
             yield transaction
             transaction.flush()
-        with self._cache_lock:
-            for name in {*names} - transaction.monitors.keys():
-                self._cache.pop(name, None)
-            self._cache.update(transaction.monitors)
+        self.cache.forget({*names} - transaction.monitors.keys())
+        self.cache.keep(transaction.monitors)
         self.fragmented.update(
-            m.name for m in transaction.monitors.values() if m.tally.loose >= chunks.MERGE_AT
+            [m.name for m in transaction.monitors.values() if chunks.is_due(m.id, m.tally.loose)]
         )
         if transaction.events:
             for event in transaction.events:
@@ -113,7 +104,7 @@ class Transaction:
         self.changes_site = False  # whether the site feed's routing must be worked out anew
         self._store = store
         self._locked: dict[str, monitors.Revision] = {}
-        self._changed: set[str] = set()
+        self._changed: dict[str, None] = {}  # and not yet written; in order, as their rows lie
         self._chunks: list[Packed] = []
         self._keys: list[Stamped] = []
         self._checkpoints: dict[str, SourceCheckpoint] = {}
@@ -128,7 +119,7 @@ class Transaction:
     def monitor_id(self, name: str) -> int:
         if name not in self._locked:
             raise no_such_monitor(name)
-        return self._locked[name].id
+        return self._locked[name][0]
 
     def monitor(self, name: str) -> Monitor:
         if name not in self.monitors:
@@ -139,7 +130,7 @@ class Transaction:
     def save(self, monitor: Monitor, **settings: Any) -> None:
         """Keep the monitor's new stream state and tally, and the columns of any changed `settings`."""
         self.monitors[monitor.name] = structs.replace(monitor, revision=monitors.new_revision())
-        self._changed.add(monitor.name)
+        self._changed[monitor.name] = None
         if settings:
             monitors.update(self.db, monitor.id, settings)
 
@@ -154,10 +145,11 @@ class Transaction:
             self._checkpoints[checkpoint.source] = checkpoint
 
     def with_chunks(self) -> Connection:
-        """The connection, once it can see the chunks and idempotency keys added so far."""
+        """The connection, once it can see the samples and idempotency keys added so far."""
         chunks.insert(self.db, self._chunks)
         deliveries.insert_keys(self.db, self._keys)
-        self._chunks, self._keys = [], []
+        monitors.save_streams(self.db, [_stream_columns(self.monitors[name]) for name in self._changed])
+        self._chunks, self._keys, self._changed = [], [], {}
         return self.db
 
     def record(self, type: str, monitor: str | None, **detail: Any) -> None:
@@ -179,7 +171,8 @@ class Transaction:
         if moved := [tag for tag in outcome.state.moved if tag not in monitor.state.moved]:
             self.record("constant_tags_moved", monitor.name, tags=moved)
         tally = self._announce_staleness(monitor, entry.tally)
-        return self.report(structs.replace(monitor, state=outcome.state, tally=tally), outcome.findings)
+        after = structs.replace(monitor, state=outcome.state, tally=tally, tail=entry.tail)
+        return self.report(after, outcome.findings)
 
     def _announce_staleness(self, monitor: Monitor, tally: Tally) -> Tally:
         """Once for each version. The tally remembers, and commits with the event."""
@@ -223,8 +216,7 @@ class Transaction:
         return [alarm for alarm in found if alarm.announced_at >= monitor.state.reset_at]
 
     def flush(self) -> None:
-        streams = [_stream_columns(self.monitors[name]) for name in self._changed]
-        monitors.save_streams(self.with_chunks(), streams)
+        self.with_chunks()
         for checkpoint in sorted(self._checkpoints.values()):
             deliveries.save_checkpoint(self.db, checkpoint)
         if self.changes_site:
@@ -232,12 +224,7 @@ class Transaction:
         events.append(self.db, self.events)
 
 
-def _stream_columns(monitor: Monitor) -> dict[str, Any]:
-    return {
-        "monitor_id": monitor.id,
-        "revision": monitor.revision,
-        "feed_due": None if monitor.watch.out_of_service else monitor.state.feed.due,
-        "feed_timeout": monitor.state.feed.timeout,
-        "tally": pack(monitor.tally),
-        "stream": pack(monitor.state),
-    }
+def _stream_columns(monitor: Monitor) -> monitors.Stream:
+    feed, tail = monitor.state.feed, pack(monitor.tail) if monitor.tail else None
+    due = None if monitor.watch.out_of_service else feed.due
+    return monitor.revision, due, feed.timeout, pack(monitor.tally), pack(monitor.state), tail, monitor.id

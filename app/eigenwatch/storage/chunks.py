@@ -1,8 +1,9 @@
-"""Scored samples, stored as chunks of consecutive rows."""
+"""Scored samples, stored as chunks of consecutive rows. A monitor's tail is read as its newest chunk."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from operator import itemgetter
+from typing import Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -15,10 +16,11 @@ from eigenwatch.domain.scored import Scored, concatenate
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.storage.baselines import Course
-from eigenwatch.storage.database import Connection
+from eigenwatch.storage.database import Connection, execute_many
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.readings import pack_readings, unpack_readings
 from eigenwatch.storage.schema import chunks, monitors
+from eigenwatch.storage.tails import Tail, room_of
 
 SMALL = 256  # rows; a chunk with fewer waits to be merged, and has no peaks
 MERGE_AT = 1024  # the sum of a monitor's chunks' `looseness`
@@ -26,12 +28,19 @@ MOST_ROWS, MOST_VALUES = 8192, 1_000_000  # in one chunk
 ROWS_PER_PEAK = 64
 
 Part = Literal["peaks", "scores", "values", "all"]  # how much to read; "all" adds the baseline
-Packed = dict[str, Any]  # a chunk, ready to insert
+Packed = tuple[int, int, int, int, bytes | None, bytes, bytes]  # a chunk, ready for `_INSERT`
+Wanted = Callable[[int, int], bool]
 
-_INSERT = chunks.insert().inline()
+_TAIL = 2**62  # plus a monitor's id, it stands for the id of its tail
+_INSERT = (
+    'INSERT INTO chunks (monitor_id, first_at, last_at, "rows", peaks, scores, readings) '
+    "VALUES (?, ?, ?, ?, ?, ?, ?)"
+)
+_TAILS = sa.select(monitors.c.id, monitors.c.created_at, monitors.c.tail).where(monitors.c.tail.is_not(None))
+_TAIL_OF = sa.select(monitors.c.tail).where(monitors.c.id == sa.bindparam("id"))
 _AMONG = chunks.c.id.in_(sa.bindparam("ids", expanding=True))
 _READ = {
-    part: sa.select(*columns).where(_AMONG).order_by(chunks.c.id)
+    part: sa.select(sa.func.length(chunks.c.readings) == 0, *columns).where(_AMONG).order_by(chunks.c.id)
     for part, columns in (
         ("peaks", [sa.func.coalesce(chunks.c.peaks, chunks.c.scores)]),
         ("scores", [chunks.c.scores]),
@@ -78,6 +87,26 @@ def looseness(rows: int) -> int:
     return 1 + rows * MERGE_AT // MOST_ROWS if 0 < rows < SMALL else 0
 
 
+def is_due(monitor_id: int, loose: int) -> bool:
+    """Whether to merge. Some do so at half of MERGE_AT, or all a site's monitors would fall due at once."""
+    return loose >= MERGE_AT - monitor_id * 197 % (MERGE_AT // 2)
+
+
+def add(monitor_id: int, tail: Tail | None, rows: Scored) -> tuple[list[Packed], Tail | None]:
+    """The chunks to insert for some more time-ordered rows, and the tail after them."""
+    room, size = room_of(monitor_id), rows.values.nbytes
+    if size > room or len(rows.times) >= SMALL:
+        return close(monitor_id, tail) + cut(monitor_id, rows), None
+    if tail and len(tail.values) + len(tail.offsets) + size <= room and tail.takes(rows):
+        return [], tail.plus(rows)
+    return close(monitor_id, tail), Tail.like(rows).plus(rows)
+
+
+def close(monitor_id: int, tail: Tail | None) -> list[Packed]:
+    """The tail as a small chunk. It keeps its form, as it will soon be merged."""
+    return [(monitor_id, *tail.extent, None, pack(tail), b"")] if tail else []
+
+
 def cut(monitor_id: int, rows: Scored, *, full: bool = False) -> list[Packed]:
     """Time-ordered rows as chunks of even, bounded size."""
     if not (count := len(rows)):
@@ -112,53 +141,76 @@ def _pack(monitor_id: int, rows: Scored, full: bool) -> Packed:
     stored = scores = rows.without_values()
     if rows.offsets is not None:
         stored = _ScoresAndCourse(**asdict(scores), course=Course.of(rows.offset_tags, rows.offsets))
-    return {
-        "monitor_id": monitor_id,
-        "first_at": int(rows.times[0]),
-        "last_at": int(rows.times[-1]),
-        "rows": len(rows),
-        "peaks": pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if full else None,
-        "scores": pack(stored),
-        "readings": pack_readings(rows.tags, rows.values),
-    }
+    peaks = pack(scores.peaks(np.arange(0, len(rows), ROWS_PER_PEAK))) if full else None
+    readings = pack_readings(rows.tags, rows.values)
+    return monitor_id, int(rows.times[0]), int(rows.times[-1]), len(rows), peaks, pack(stored), readings
 
 
 def insert(db: Connection, packed: list[Packed]) -> None:
-    if packed:
-        db.execute(_INSERT, packed)
+    execute_many(db, _INSERT, packed)
+
+
+def _tail(db: Connection, monitor_id: int) -> Tail | None:
+    packed = db.scalar(_TAIL_OF, {"id": monitor_id})
+    return unpack(packed, Tail) if packed else None
+
+
+def _extents(db: Connection, query: sa.Select[*tuple[int, ...]], monitor_id: int, wanted: Wanted) -> Extents:
+    """Of the chunks that the query finds, and of the tail if its first and last time are `wanted`."""
+    found = [tuple(row) for row in db.execute(query)]
+    if (tail := _tail(db, monitor_id)) and wanted(*tail.extent[:2]):
+        found.append((_TAIL + monitor_id, *tail.extent))
+    found.sort(key=itemgetter(2))
+    return Extents(*np.array(found, np.int64).reshape(-1, 4).T)
 
 
 def extents(db: Connection, monitor_id: int, start: int, end: int) -> Extents:
     """The chunks that overlap the time from `start` to `end`."""
-    query = (
-        sa.select(chunks.c.id, chunks.c.first_at, chunks.c.last_at, chunks.c.rows)
-        .where(chunks.c.monitor_id == monitor_id, chunks.c.last_at >= start, chunks.c.first_at <= end)
-        .order_by(chunks.c.last_at)
-    )
-    found = np.array([tuple(row) for row in db.execute(query)], dtype=np.int64)
-    return Extents(*found.reshape(-1, 4).T)
+    query = _of(monitor_id).where(chunks.c.last_at >= start, chunks.c.first_at <= end)
+    return _extents(db, query, monitor_id, lambda first, last: last >= start and first <= end)
+
+
+def _of(monitor_id: int) -> sa.Select[*tuple[int, ...]]:
+    return sa.select(*chunks.c["id", "first_at", "last_at", "rows"]).where(chunks.c.monitor_id == monitor_id)
 
 
 def read(db: Connection, ids: Times, part: Part = "all", tags: Names = ()) -> Iterator[Scored]:
     """These chunks, in the order in which they were stored; with only these `tags`, if any are given."""
     has_values = part in ("values", "all")
-    for some in _in_groups(np.sort(ids).tolist(), 50 if has_values else 1000):
-        for stored in db.execute(_READ[part], {"ids": some}):
-            rows = unpack(stored[0], Scored)
+    for some in _in_groups(np.sort(ids[ids < _TAIL]).tolist(), 50 if has_values else 1000):
+        for was_tail, scores, *readings in db.execute(_READ[part], {"ids": some}):
+            if was_tail:
+                yield _part_of(unpack(scores, Tail), part, tags)
+                continue
+            rows = unpack(scores, Scored)
             if has_values:
-                own, values = unpack_readings(stored[1])
+                own, values = unpack_readings(*readings)
                 rows = replace(rows, tags=tags or own, values=select_columns(values, own, tags or own))
-            if part == "all" and (course := unpack(stored[0], _CourseAlone).course):
+            if part == "all" and (course := unpack(scores, _CourseAlone).course):
                 rows = replace(rows, offset_tags=course.tags, offsets=course.at_every_row())
             yield rows
+    if ids.max(initial=0) > _TAIL and (tail := _tail(db, int(ids.max()) - _TAIL)):
+        yield _part_of(tail, part, tags)
+
+
+def _part_of(tail: Tail, part: Part, tags: Names) -> Scored:
+    rows = tail.rows()
+    if part in ("peaks", "scores"):
+        return rows.without_values()
+    if tags:
+        rows = replace(rows, tags=tags, values=select_columns(rows.values, rows.tags, tags))
+    return rows if part == "all" else replace(rows, offset_tags=(), offsets=None)
 
 
 def extremes(db: Connection, monitor_id: int) -> list[int]:
     """The first and last time stored, if any is."""
     query = sa.select(sa.func.min(chunks.c.first_at), sa.func.max(chunks.c.last_at))
-    return [
-        time for time in db.execute(query.where(chunks.c.monitor_id == monitor_id)).one() if time is not None
+    ends = [
+        end for end in db.execute(query.where(chunks.c.monitor_id == monitor_id)).one() if end is not None
     ]
+    if tail := _tail(db, monitor_id):
+        ends += tail.extent[:2]
+    return [min(ends), max(ends)] if ends else []
 
 
 def stretches(db: Connection, *, loaded: bool) -> dict[int, Span]:
@@ -172,19 +224,24 @@ def stretches(db: Connection, *, loaded: bool) -> dict[int, Span]:
     )
     ends = (sa.func.min(chunks.c.first_at), sa.func.max(chunks.c.last_at))
     query = sa.select(monitors.c.id, *(own.with_only_columns(end).scalar_subquery() for end in ends))
-    return {id: Span(first, last) for id, first, last in db.execute(query) if first is not None}
+    spans = {id: Span(first, last) for id, first, last in db.execute(query) if first is not None}
+    for id, created_at, packed in db.execute(_TAILS):
+        first, last, _ = unpack(packed, Tail).extent
+        if (last < created_at) == loaded:
+            start, end = spans.get(id, (first, last))
+            spans[id] = Span(min(start, first), max(end, last))
+    return spans
 
 
 def beside(db: Connection, monitor_id: int, first: int, last: int, rows: int) -> Times:
     """The ids of the chunks with the last `rows` rows before one time, and the first `rows` after another."""
-    own = sa.select(chunks.c.id, chunks.c.rows).where(chunks.c.monitor_id == monitor_id).limit(rows)
-    before = own.where(chunks.c.last_at < first).order_by(chunks.c.last_at.desc())
-    after = own.where(chunks.c.last_at > last, chunks.c.first_at > last).order_by(chunks.c.last_at)
-    nearest = []
-    for query in (before, after):
-        ids, sizes = np.array([tuple(row) for row in db.execute(query)], dtype=np.int64).reshape(-1, 2).T
-        nearest.append(ids[np.cumsum(sizes) - sizes < rows])
-    return np.concatenate(nearest)
+    own = _of(monitor_id).limit(rows)
+    earlier = own.where(chunks.c.last_at < first).order_by(chunks.c.last_at.desc())
+    later = own.where(chunks.c.last_at > last, chunks.c.first_at > last).order_by(chunks.c.last_at)
+    before = _extents(db, earlier, monitor_id, lambda _, end: end < first)
+    after = _extents(db, later, monitor_id, lambda start, _: start > last)
+    outwards = (before.ids[::-1], before.rows[::-1]), (after.ids, after.rows)
+    return np.concatenate([ids[np.cumsum(sizes) - sizes < rows] for ids, sizes in outwards])
 
 
 def small(db: Connection, monitor_id: int, most: int) -> Times:

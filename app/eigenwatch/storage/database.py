@@ -4,7 +4,7 @@ import logging
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -201,6 +201,12 @@ def _pages(db: Connection) -> Pages:
 
 def _checkpoint(db: Connection) -> None:
     db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+
+
+def execute_many(db: Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """SQL with a `?` for each value. To bind values by name and type costs more than to write them."""
+    if rows:
+        db.exec_driver_sql(statement if db.dialect.name == "sqlite" else statement.replace("?", "%s"), rows)
 
 
 def insert_into(db: Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:

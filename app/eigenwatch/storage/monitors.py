@@ -5,22 +5,20 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.site import Labels, SiteTags
 from eigenwatch.storage import chunks
-from eigenwatch.storage.database import Connection, commit_step, insert_if_new, is_cramped
+from eigenwatch.storage.database import Connection, commit_step, execute_many, insert_if_new, is_cramped
 from eigenwatch.storage.schema import counters, models, monitors
 
 DELETED_AT_ONCE = 50  # chunks; each may put a page in SQLite's log, which must fit on a full disk
 
 
-class Revision(NamedTuple):
-    """Identifies one state of one monitor."""
-
-    id: int
-    revision: int
+Revision = tuple[int, int]  # the id and the revision, which identify one state of one monitor
+Stream = tuple[int, int | None, int | None, bytes, bytes, bytes | None, int]  # ready for `_SAVE_STREAM`
 
 
 class Joined(NamedTuple):
@@ -51,15 +49,16 @@ class MonitorRow:
     headline: dict[str, Any] | None  # of the active model
 
 
-_ROWS = sa.select(*(column for column in monitors.c if column.name != "stream"), models.c.headline).outerjoin(
+_ROWS = sa.select(*(c for c in monitors.c if c.name not in ("stream", "tail")), models.c.headline).outerjoin(
     models, (models.c.monitor_id == monitors.c.id) & (models.c.version == monitors.c.active_version)
 )
-_SAVE_STREAM = monitors.update().where(monitors.c.id == sa.bindparam("monitor_id"))
-_NAMED = sa.select(monitors.c.name, monitors.c.id, monitors.c.revision).where(
-    monitors.c.name.in_(sa.bindparam("names", expanding=True))
+_FIND = _ROWS.where(monitors.c.name == sa.bindparam("name"))
+_STREAM = sa.select(monitors.c.stream, monitors.c.tail).where(monitors.c.id == sa.bindparam("id"))
+_SAVE_STREAM = (
+    "UPDATE monitors SET revision = ?, feed_due = ?, feed_timeout = ?, tally = ?, stream = ?, tail = ? "
+    "WHERE id = ?"
 )
-# Always in the order of the ids, so that two transactions cannot wait for each other.
-_LOCK = {wait: _NAMED.order_by(monitors.c.id).with_for_update(skip_locked=not wait) for wait in (True, False)}
+_NAMED = "SELECT name, id, revision FROM monitors WHERE name"
 _IS_SITE = counters.c.name == "site"
 _SITE_REVISION = sa.select(counters.c.value).where(_IS_SITE)
 
@@ -77,14 +76,23 @@ def create(db: Connection, name: str, policy: dict[str, Any]) -> bool:
 
 def lock(db: Connection, names: Collection[str], wait: bool = True) -> dict[str, Revision]:
     """Hold the monitors that exist until the transaction ends; without `wait`, only the free ones."""
-    found = db.execute(_LOCK[wait], {"names": list(names)})
-    return {name: Revision(id, revision) for name, id, revision in found.all()}
+    # Always in the order of the ids, so that two transactions cannot wait for each other.
+    return _named(db, names, "ORDER BY id FOR UPDATE" if wait else "ORDER BY id FOR UPDATE SKIP LOCKED")
 
 
 def revisions(db: Connection, names: Collection[str]) -> dict[str, Revision]:
     """Of those that exist."""
-    found = db.execute(_NAMED, {"names": list(names)})
-    return {name: Revision(id, revision) for name, id, revision in found.all()}
+    return _named(db, names)
+
+
+def _named(db: Connection, names: Collection[str], locking: str = "") -> dict[str, Revision]:
+    """The names go as one value, however many they are. On SQLite, a writer holds every monitor."""
+    if db.dialect.name == "sqlite":
+        listed = orjson.dumps(list(names)).decode()
+        found = db.exec_driver_sql(f"{_NAMED} IN (SELECT value FROM json_each(?))", (listed,))
+    else:
+        found = db.exec_driver_sql(f"{_NAMED} = ANY(%s) {locking}", (list(names),))
+    return {name: (id, revision) for name, id, revision in found.all()}
 
 
 def joined(db: Connection, among: Collection[str] | None = None) -> list[Joined]:
@@ -105,7 +113,7 @@ def renew_site_revision(db: Connection) -> None:
 
 
 def find(db: Connection, name: str) -> MonitorRow | None:
-    row = db.execute(_ROWS.where(monitors.c.name == name)).first()
+    row = db.execute(_FIND, {"name": name}).first()
     return MonitorRow(**row._mapping) if row else None
 
 
@@ -130,19 +138,18 @@ def is_overdue(due: Any, timeout: Any, now: int) -> Any:
     return (due < now) | (due - timeout - timeout > now)
 
 
-def stream(db: Connection, monitor_id: int) -> bytes | None:
-    packed: bytes | None = db.scalar(sa.select(monitors.c.stream).where(monitors.c.id == monitor_id))
-    return packed
+def stream(db: Connection, monitor_id: int) -> tuple[bytes | None, bytes | None]:
+    """The state and the tail."""
+    state, tail = db.execute(_STREAM, {"id": monitor_id}).one()
+    return state, tail
 
 
 def update(db: Connection, monitor_id: int, settings: dict[str, Any]) -> None:
     db.execute(monitors.update().where(monitors.c.id == monitor_id).values(settings))
 
 
-def save_streams(db: Connection, streams: list[dict[str, Any]]) -> None:
-    """Each has a `monitor_id`, a new `revision`, and the columns that a batch changes."""
-    if streams:
-        db.execute(_SAVE_STREAM, streams)
+def save_streams(db: Connection, streams: list[Stream]) -> None:
+    execute_many(db, _SAVE_STREAM, streams)
 
 
 def delete(db: Connection, monitor_id: int) -> None:

@@ -31,6 +31,7 @@ monitors = sa.Table(
     sa.Column("stream", sa.LargeBinary),
     sa.Column("site_tags", sa.JSON(none_as_null=True)),  # while it takes from the site feed
     sa.Column("labels", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("tail", sa.LargeBinary),  # the newest samples, until they make a chunk
     sqlite_autoincrement=True,
 )
 
@@ -75,7 +76,7 @@ chunks = sa.Table(
     sa.Column("rows", sa.Integer, nullable=False),
     sa.Column("peaks", sa.LargeBinary),  # thinned scores; NULL in a small chunk that waits to be merged
     sa.Column("scores", sa.LargeBinary, nullable=False),
-    sa.Column("readings", sa.LargeBinary, nullable=False),
+    sa.Column("readings", sa.LargeBinary, nullable=False),  # empty where `scores` holds a whole tail
     sa.Index("chunks_by_time", "monitor_id", "last_at", "first_at", "rows"),
     sqlite_autoincrement=True,
 )

@@ -51,6 +51,9 @@ def expire_some(store: Store, name: str) -> bool:
         if (days := monitor.watch.policy.retention_days) is None:
             return False
         oldest_kept = clock.now() - round(days * clock.DAY)
+        if monitor.tail and monitor.tail.extent[0] < oldest_kept:
+            chunks.insert(transaction.db, chunks.close(monitor.id, monitor.tail))
+            transaction.save(monitor := replace(monitor, tail=None))
         if expired := chunks.delete_before(transaction.db, monitor.id, oldest_kept, monitors.DELETED_AT_ONCE):
             transaction.save(
                 replace(monitor, tally=replace(monitor.tally, expired=monitor.tally.expired + expired))

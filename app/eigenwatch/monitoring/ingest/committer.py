@@ -174,7 +174,7 @@ class Ingest:
                 self._store.database.require_room()
                 with ExitStack() as stack:
                     connect = cache(lambda: stack.enter_context(self._store.read()))
-                    known = None if ticket.delivery.is_bulk else self._store.last_seen(name)
+                    known = None if ticket.delivery.is_bulk else self._store.cache.get(name)
                     ticket.draft_on(known or self._store.monitor(connect(), name), connect, "slow")
             except Exception as error:
                 return self._answer(name, [error])

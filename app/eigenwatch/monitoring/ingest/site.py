@@ -99,12 +99,16 @@ class SiteTicket:
     def draft(self, db: Connection) -> None:
         """Score without the locks. What this leaves undone, or gets from a stale monitor, `write` does."""
         revisions = monitors.revisions(db, self.parts)
-        found = [self._store.monitor(db, name, revision) for name, revision in revisions.items()]
-        find_key = self._keys(lambda: db, found)
-        for monitor in found:
-            self._store.remember(monitor)
+        found = {name: self._store.monitor(db, name, revision) for name, revision in revisions.items()}
+        self._store.cache.keep(found)
+
+        def connect() -> Connection:
+            return db
+
+        find_key = self._keys(connect, found.values())
+        for name, monitor in found.items():
             with suppress(Exception):  # it comes again under the lock, where its cause can be told
-                self.parts[monitor.name].draft_on(monitor, lambda: db, "all", find_key)
+                self.parts[name].draft_on(monitor, connect, "all", find_key)
 
     def is_current(self, transaction: Transaction) -> bool:
         """Whether all its monitors, now locked, still take what they took."""

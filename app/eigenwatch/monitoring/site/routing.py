@@ -120,6 +120,6 @@ class Router:
         known = self.last_seen.members.get(row.name)
         if known and known.terms == (row.id, row.active_version, row.site_tags):
             return known
-        monitor = self._store.monitor(db, row.name, monitors.Revision(row.id, row.revision))
-        self._store.remember(monitor)
+        monitor = self._store.monitor(db, row.name, (row.id, row.revision))
+        self._store.cache.keep({row.name: monitor})
         return Member.of(monitor)
