@@ -64,7 +64,7 @@ def backtest(
     query = _checked(BacktestQuery, query_of(options, zone))
     monitor = Monitor(0, "", 0, watch, StreamState(), Tally())
     judged = Backtest(monitor, Upload(body.content, None, query), query.trial(watch))(_unheard)
-    reply = orjson.loads(backtest_reply(judged, with_rows=query.rows).body)
+    reply = orjson.loads(backtest_reply(judged, with_rows=query.rows, as_arrow=False).body)
     pass_on_warnings(reply)
     return Results(reply, zone, body.row_numbers)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from fastapi.responses import JSONResponse
 
+from eigenwatch.api.arrow_replies import OR_ARROW, wants_arrow
 from eigenwatch.api.requests import MonitorName, TheService, new_router, read_source
 from eigenwatch.api.routes.jobs import ACCEPTED, Prefer, run_training
 from eigenwatch.api.schemas import backtests as schemas
@@ -21,6 +22,7 @@ router = new_router("backtests")
 @router.post(
     "/v1/monitors/{name}/backtest",
     response_model=schemas.Backtest | schemas.BacktestSummary,
+    responses=OR_ARROW,
     openapi_extra=TABLE_BODY_OR_HISTORY,
 )
 async def post_backtest(
@@ -36,7 +38,7 @@ async def post_backtest(
     def run() -> Response:
         (monitor,) = _versions(service.store, name, [query.version])
         judged = Backtest(monitor, source, query.trial(monitor.watch)).run()
-        return schemas.backtest_reply(judged, with_rows=query.rows)
+        return schemas.backtest_reply(judged, with_rows=query.rows, as_arrow=wants_arrow(request))
 
     return await asyncio.to_thread(run)
 

@@ -1,10 +1,12 @@
 import asyncio
 import re
+from functools import partial
 
 from fastapi import Request, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from eigenwatch.api.arrow_replies import OR_ARROW, wants_arrow
 from eigenwatch.api.problems import REFUSALS, problem_of
 from eigenwatch.api.requests import (
     MonitorName,
@@ -13,7 +15,7 @@ from eigenwatch.api.requests import (
     read_upload,
     service_of,
 )
-from eigenwatch.api.schemas.samples import Scores, SiteSummary, scores_reply, site_reply
+from eigenwatch.api.schemas.samples import Scores, SiteSummary, scores_reply, site_reply, summary_of
 from eigenwatch.api.schemas.tables import TABLE_BODY, TableQuery, query_parameters
 from eigenwatch.monitoring.ingest.delivery import MAX_KEY_LENGTH, SITE, Delivery, Receipt, SiteReceipt
 from eigenwatch.monitoring.monitor import NAME_PATTERN, no_such_monitor
@@ -32,14 +34,13 @@ _IDEMPOTENCY_KEY = {
 _SAMPLES = TABLE_BODY | {"parameters": [*query_parameters(TableQuery), _IDEMPOTENCY_KEY]}
 
 
-@router.post("/v1/monitors/{name}/samples", response_model=Scores, openapi_extra=_SAMPLES)
+@router.post("/v1/monitors/{name}/samples", response_model=Scores, responses=OR_ARROW, openapi_extra=_SAMPLES)
 async def post_samples(request: Request, name: MonitorName) -> Response:
     """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
     receipt = await _deliver(request, name)
     assert isinstance(receipt, Receipt)
-    if len(receipt.outcome.answer) > LONG_REPLY:
-        return await asyncio.to_thread(scores_reply, receipt)
-    return scores_reply(receipt)
+    reply = partial(scores_reply, summary_of(receipt), receipt.outcome.answer, wants_arrow(request))
+    return await asyncio.to_thread(reply) if len(receipt.outcome.answer) > LONG_REPLY else reply()
 
 
 @router.post("/v1/samples", response_model=SiteSummary, openapi_extra=_SAMPLES)

@@ -1,13 +1,13 @@
 from contextlib import suppress
 from datetime import date, datetime, time
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from fastapi import Response
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator, WithJsonSchema, model_validator
 
 from eigenwatch.api.schemas.common import Duration, Reply, Text, Timestamp, VersionNumber, restore_plus
-from eigenwatch.api.schemas.samples import BatchSummary, Verdicts, array_reply, summary_of, verdicts_of
+from eigenwatch.api.schemas.samples import BatchSummary, Verdicts, scores_reply, summary_of
 from eigenwatch.api.schemas.tables import SourceQuery
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Kind
@@ -172,7 +172,7 @@ class Comparison(BaseModel):
     candidates: list[Candidate] = Field(description="The versions and then the methods, in the order given.")
 
 
-def backtest_reply(judged: Judged, *, with_rows: bool) -> Response:
+def backtest_reply(judged: Judged, *, with_rows: bool, as_arrow: bool) -> Response:
     evaluation = Evaluation.model_validate(judged.evaluation).model_dump(mode="json")
-    rows: dict[str, Any] = verdicts_of(judged.receipt.outcome.answer) if with_rows else {}
-    return array_reply(summary_of(judged.receipt) | {"timed": judged.timed, "evaluation": evaluation} | rows)
+    summary = summary_of(judged.receipt) | {"timed": judged.timed, "evaluation": evaluation}
+    return scores_reply(summary, judged.receipt.outcome.answer if with_rows else None, as_arrow)

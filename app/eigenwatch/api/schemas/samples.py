@@ -8,6 +8,7 @@ import orjson
 from fastapi import Response
 from pydantic import BaseModel, Field
 
+from eigenwatch.api.arrow_replies import arrow_reply
 from eigenwatch.api.schemas.alarms import Alarm
 from eigenwatch.api.schemas.common import MAX_VERSION, Between, Moment, Reply, Text
 from eigenwatch.domain import clock
@@ -150,8 +151,25 @@ def _by_name(names: tuple[str, ...], columns: Floats) -> dict[str, Floats]:
     return {name: np.ascontiguousarray(columns[:, at]) for at, name in enumerate(names)}
 
 
-def scores_reply(receipt: Receipt) -> Response:
-    return array_reply(summary_of(receipt) | verdicts_of(receipt.outcome.answer))
+def verdict_columns(rows: Scored) -> dict[str, Any]:
+    """What `verdicts_of` has, for an Arrow reply."""
+    exceeded: Any = rows.has(EXCEEDED)
+    if np.count_nonzero(unscorable := rows.unscorable):
+        exceeded = np.ma.masked_array(exceeded, unscorable)
+    return {
+        "timestamp": as_datetimes(rows.times),
+        **_by_name(rows.statistics, rows.scores),
+        "exceeded": exceeded,
+        "in_alarm": rows.has(IN_ALARM),
+        "mode": rows.mode_numbers,
+        **_by_name(tuple(f"predicted {tag}" for tag in rows.outputs), rows.predictions),
+    }
+
+
+def scores_reply(summary: dict[str, Any], rows: Scored | None, as_arrow: bool) -> Response:
+    if as_arrow:
+        return arrow_reply({} if rows is None else verdict_columns(rows), summary)
+    return array_reply(summary if rows is None else summary | verdicts_of(rows))
 
 
 def site_reply(site: SiteReceipt) -> Response:
