@@ -96,8 +96,19 @@ def test_ica_splits_the_mahalanobis_distance_and_rebuilds_by_least_squares():
     assert_allclose(spe, np.sum((scaled - dominant @ np.linalg.lstsq(dominant, scaled)[0]) ** 2, axis=1))
 
 
-def test_ica_reports_when_it_does_not_converge():
-    noise = np.random.default_rng(0).normal(size=(2000, 64))  # which has no independent directions to find
+def test_ica_finds_a_few_sources_among_many_gaussian_ones():
+    rng = np.random.default_rng(1)
+    sources = np.column_stack([rng.uniform(-2, 2, (10_000, 3)), rng.laplace(size=(10_000, 3))])
+    mixed = np.column_stack([sources, rng.normal(size=(10_000, 24))]) @ rng.normal(size=(30, 30))
+    model = fit(mixed, names(30), Options("ica", components=29, limits="theory"))
+    match = np.abs(np.corrcoef(sources.T, model.project(mixed).T)[:6, 6:])
+    assert (match.max(axis=1) > 0.98).all()
+    assert not any("converge" in warning for warning in model.card["warnings"])
+
+
+def test_ica_reports_when_it_does_not_converge(monkeypatch):
+    monkeypatch.setattr("eigenwatch_models.methods.ica.MAX_ITERATIONS", 3)
+    noise = np.random.default_rng(0).normal(size=(2000, 64))
     card = fit(noise, names(64), Options("ica", limits="theory")).card
     assert any("did not converge" in warning for warning in card["warnings"])
 

@@ -13,7 +13,9 @@ from .projection import Projection, components_by_variance, count_components, de
 MAX_SOURCES = 64  # the leading principal directions that are unmixed; the others count as excluded sources
 MAX_ROWS = 10_000
 MAX_ITERATIONS = 300
-TOLERANCE = 1e-5
+# At MAX_ROWS, a third of the gradient's standard error on Gaussian sources, so the rest is noise.
+# It shrinks with the rows: a step then costs less, and the held-out fits differ more if they stop early.
+TOLERANCE = 4e-4
 GRID = 2.0**-8  # in standard deviations: too fine to matter, too coarse for rounding errors to cross
 
 
@@ -39,8 +41,8 @@ def fit_ica(training: TrainingSet, options: Options) -> Projection:
     residual = unmixing[:, excluded] @ np.linalg.qr(mixing[:, excluded]).R.T
     weights = {"t2": unmixing[:, dominant], "spe": residual, "ie2": unmixing[:, excluded]}
     unsettled = (
-        f"ICA did not converge in {MAX_ITERATIONS} iterations, as happens when sources are nearly Gaussian. "
-        "The model is usable, but its components are not unique."
+        f"ICA did not converge in {MAX_ITERATIONS} iterations. "
+        "The model is usable, but its components may not be the most independent ones."
     )
     return Projection(
         weights=weights,
@@ -84,7 +86,7 @@ def _independent_rotation(scores: Floats) -> tuple[Floats, bool]:
             centering=False,
             w_init=np.eye(sources),
             max_iter=MAX_ITERATIONS,
-            tol=TOLERANCE,
+            tol=TOLERANCE * len(scores) / MAX_ROWS,
             return_n_iter=True,
         )
     return rotation.T, iterations < MAX_ITERATIONS - 1
