@@ -26,7 +26,8 @@ _AUTOREGRESSIVE = Recipe("autoregressive", "autoregressive")
 
 NETWORK_ROWS = 500  # fewer cannot pin down its weights
 PLENTY_OF_ROWS, PLENTY_PER_CLASS = 10_000, 200  # from which one random fold is test enough
-AMPLE_PER_CLASS = 5_000  # held-out rows, after which further folds tell nothing new
+AMPLE_PER_CLASS = 2_000  # held-out rows, which give a class's share of errors to about a percentage point
+TIE = 0.005  # a difference in loss that does not outweigh the order of preference
 FEW_ROWS = 20
 MUCH_CONFUSED = 0.3
 PLOT_POINTS, PLOT_AXES = 600, 3
@@ -59,13 +60,14 @@ def fit_classifier(
     in_time = is_time_series(table, timed=timed)
     in_blocks = timed or in_time
     folds = assign_folds(rows, in_blocks=in_blocks)
-    covariance = held_out_covariance(rows.samples, folds) + FLOOR * np.eye(len(table.tags))
+    sums = np.array([own.T @ own for own in (rows.samples[folds == fold] for fold in np.unique(folds))])
+    covariance = held_out_covariance(sums, len(folds)) + FLOOR * np.eye(len(table.tags))
 
     recipes = _recipes(method, len(folds), timed=timed, in_time=in_time)
     trials = [Trial(recipe, table, folds, Gaussian(covariance)) for recipe in recipes]
     best = _race(trials, _folds_to_try(rows, folds, in_blocks=in_blocks), report)
     report(0.8, f"fitting {best.recipe.name}")
-    discriminant = fit_discriminant(rows, best.recipe)
+    discriminant = best.ample or fit_discriminant(rows, best.recipe)
     card = {"method": method} | _card(table, discriminant, best, in_blocks=in_blocks)
     parts = covariance, discriminant, best.novelty_test(), best.temperature
     return Classifier(table.tags, table.classes, card, table.scaler.mean, table.scaler.scale, *parts)
@@ -96,8 +98,10 @@ def _race(trials: list[Trial], folds: list[int], report: Progress) -> Trial:
         for trial in trials:
             report(0.8 * done / len(folds), f"trying {trial.recipe.name} on held-out rows")
             trial.hold_out(fold)
+            if fold == folds[-1] and trial is trials[0] and trial.loss <= TIE:
+                return trial  # not even a faultless rival could displace it
         trials = _within(trials, margin=0.05, standard_errors=3)
-    return _within(trials, margin=0.005, standard_errors=1)[0]
+    return _within(trials, margin=TIE, standard_errors=1)[0]
 
 
 def _within(trials: list[Trial], margin: float, standard_errors: float) -> list[Trial]:

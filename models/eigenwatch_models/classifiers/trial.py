@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Indices
-from ..diagnosis.discriminant import Past, Recipe, fit_discriminant
+from ..diagnosis.autoregression import MAX_ROWS
+from ..diagnosis.discriminant import Discriminant, Past, Recipe, fit_discriminant
 from ..diagnosis.labelled import Labelled
 from ..diagnosis.novelty import NoveltyTest, fit_novelty_test
 from ..preprocessing.imputer import Gaussian
@@ -23,21 +24,23 @@ class Trial:
     Attributes:
         loss: half of Brier's score: like the share of errors, but it also sees near misses and empty guesses.
         temperature: 1 or more; that at which the probabilities best foretell the held-out labels.
+        ample: the last fold's discriminant, if that had as many rows of every class as a fit draws on.
     """
 
     def __init__(self, recipe: Recipe, table: Labelled, folds: Indices, gaussian: Gaussian) -> None:
         self.recipe = recipe
         self.loss, self.temperature = 1.0, 1.0
+        self.ample: Discriminant | None = None
         self._table, self._folds, self._gaussian = table, folds, gaussian
         self._tried = np.zeros(len(folds), np.bool_)
         self._evidence = np.zeros((len(folds), len(table.classes)))
-        self._errors = np.zeros_like(table.scaled)  # of each row under its own class
+        self._errors = np.zeros(table.scaled.shape)  # of each row under its own class
 
     def hold_out(self, fold: int) -> None:
         rows = np.flatnonzero(self._folds == fold)
-        discriminant = fit_discriminant(
-            self._table.rows.only(np.flatnonzero(self._folds != fold)), self.recipe
-        )
+        others = self._table.rows.only(np.flatnonzero(self._folds != fold))
+        discriminant = fit_discriminant(others, self.recipe)
+        self.ample = discriminant if others.counts.min() * len(others.counts) >= MAX_ROWS else None
         held = self._table.rows.only(rows)
         readings = np.pad(self._table.scaled[rows], ((discriminant.lags, 0), (0, 0)))
         past = Past(*self._gaussian.estimate(readings), held.ages)

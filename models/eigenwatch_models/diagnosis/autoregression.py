@@ -7,6 +7,7 @@ class weighs all three, and needs no model of normal operation. With no lags it 
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from ..arrays import Floats, Indices
 from ..preprocessing.windows import windows_at
@@ -15,6 +16,7 @@ from .scatter import FLOOR, FOLDS, consecutive_folds, held_out_covariance, stead
 
 MAX_ROWS = 40_000
 PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 100, 1e4])
+ROUNDING = 1e-13  # of a covariance's trace; added to a penalty, so that the sum stays positive definite
 TAIL = 30  # Student's degrees of freedom: one odd row cannot outweigh many ordinary ones
 
 
@@ -84,69 +86,76 @@ def fit_autoregression(rows: LabelledRows, lags: int) -> Autoregression:
     windows = [
         windows_at(rows.samples, some(own[rows.ages[own] >= lags], most), lags) for own in rows.members
     ]
+    means = [own.mean(axis=0) for own in windows]
+    for own, mean in zip(windows, means, strict=True):
+        own -= mean
     # Whitening from the last cell to the first turns the newest sample into its error of prediction.
     shared = whitener(_shared_covariance(windows)[::-1, ::-1])[::-1, ::-1]
     weights, offsets, log_volumes = [], [], []
-    for own in windows:
-        white = own @ shared
-        slopes, covariance = _departure(white[:, :tags], white[:, tags:])
+    for own, mean in zip(windows, means, strict=True):
+        slopes, covariance = _departure(own, shared, tags)
         variances, axes = np.linalg.eigh(covariance)
         weights.append(shared @ np.vstack([np.eye(tags), -slopes]) @ axes / np.sqrt(variances))
-        offsets.append(own.mean(axis=0) @ weights[-1])
+        offsets.append(mean @ weights[-1])
         log_volumes.append(np.log(variances).sum() / 2 - np.log(shared.diagonal()[:tags]).sum())
     return Autoregression(np.stack(weights, axis=1), np.array(offsets), np.array(log_volumes))
 
 
-def _shared_covariance(windows: list[Floats]) -> Floats:
+def _shared_covariance(deviations: list[Floats]) -> Floats:
     """The covariance within classes, in which a violent class counts for no more than a calm one."""
-    deviations = [(own - own.mean(axis=0)) * np.sqrt(len(own) / max(len(own) - 1, 1)) for own in windows]
-    counts = np.array([len(own) for own in windows])
-    own_scatter = np.array([own.T @ own for own in deviations])
+    counts = np.array([len(own) for own in deviations])
+    unbiased = counts / np.maximum(counts - 1, 1)
+    own_scatter = np.array([own.T @ own * factor for own, factor in zip(deviations, unbiased, strict=True)])
     floor = FLOOR * np.eye(own_scatter.shape[1])
-    weights = np.ones(len(windows))
+    weights = np.ones(len(counts))
     for _ in range(8):
         pooled = np.tensordot(weights, own_scatter, 1) / (weights @ counts)
         violence = np.tensordot(own_scatter, np.linalg.inv(pooled + floor), 2) / counts + FLOOR
         weights = 1 / np.maximum(violence, np.median(violence))
-    weights *= counts.sum() / (weights @ counts)
-    weighted = np.concatenate(
-        [own * np.sqrt(weight) for own, weight in zip(deviations, weights, strict=True)]
-    )
-    covariance = held_out_covariance(weighted, np.concatenate([consecutive_folds(n) for n in counts]))
-    return steadied(covariance, len(weighted) - len(windows)) + floor
+    weights *= unbiased * counts.sum() / (weights @ counts)
+    parts = np.zeros((FOLDS, *floor.shape))
+    for own, weight in zip(deviations, weights, strict=True):
+        for part, fold in zip(parts, consecutive_folds(own), strict=True):
+            part += weight * (fold.T @ fold)
+    return steadied(held_out_covariance(parts, counts.sum()), counts.sum() - len(counts)) + floor
 
 
-def _departure(errors: Floats, past: Floats) -> tuple[Floats, Floats]:
-    """How a class's errors, (n, m), still follow from its past, (n, d), and the covariance of the rest."""
-    count, tags = errors.shape
+def _departure(deviations: Floats, shared: Floats, tags: int) -> tuple[Floats, Floats]:
+    """How a class's errors still follow from its past, (d, m), and the covariance of the rest, (m, m).
+
+    `deviations @ shared` are rows of m errors and d cells of the past.
+    """
+    count, width = deviations.shape
     if count < FOLDS:
-        return np.zeros((past.shape[1], tags)), np.eye(tags) * (1 + 1 / count)
-    folds = consecutive_folds(count)
+        return np.zeros((width - tags, tags)), np.eye(tags) * (1 + 1 / count)
+    cells = np.ones((count, width + 1))
+    np.matmul(deviations, shared, out=cells[:, :-1])
     # Everything follows from each fold's sums of products, so the rows are multiplied only once.
-    cells = np.column_stack([errors - errors.mean(axis=0), past - past.mean(axis=0), np.ones(count)])
-    parts = np.split(cells, np.searchsorted(folds, np.arange(1, FOLDS)))
-    sums = np.array([part.T @ part for part in parts])
+    sums = np.array([fold.T @ fold for fold in consecutive_folds(cells)])
     whole = sums.sum(axis=0)
-    to_left = [_ridges(whole - held, tags) for held in sums]
-    squares = sum(maps.mT @ (held @ maps) for maps, held in zip(to_left, sums, strict=True))
+    to_left = (_ridges(whole - held, tags, PENALTIES) for held in sums)
+    squares = np.array([maps.mT @ (held @ maps) for maps, held in zip(to_left, sums, strict=True)])
     borrowed = max(0.05, (tags / 2 + 2) / (tags / 2 + 2 + count))  # the weight of the shared covariance
-    best = np.linalg.slogdet((1 - borrowed) * squares / count + borrowed * np.eye(tags)).logabsdet.argmin()
-    left = np.concatenate([part @ maps[best] for part, maps in zip(parts, to_left, strict=True)])
-    covariance = (1 - borrowed) * held_out_covariance(left, folds) + borrowed * np.eye(tags)
-    return -_ridges(whole, tags)[best, tags:-1], covariance
+    blended = (1 - borrowed) * squares.sum(axis=0) / count + borrowed * np.eye(tags)
+    best = np.linalg.slogdet(blended).logabsdet.argmin()
+    covariance = (1 - borrowed) * held_out_covariance(squares[:, best], count) + borrowed * np.eye(tags)
+    return -_ridges(whole, tags, PENALTIES[[best]])[0, tags:-1], covariance
 
 
-def _ridges(sums: Floats, tags: int) -> Floats:
+def _ridges(sums: Floats, tags: int, penalties: Floats) -> Floats:
     """Ridge regressions of the errors on the past, from the sums of products of rows [errors, past, 1].
 
     Each maps such a row to what it leaves of the errors: (penalties, m + d + 1, m).
     """
     mean = sums[-1, :-1] / sums[-1, -1]
-    covariance = sums[:-1, :-1] / sums[-1, -1] - np.outer(mean, mean)
-    variances, axes = np.linalg.eigh(covariance[tags:, tags:])
-    pull = axes.T @ covariance[tags:, :tags]
-    maps = np.empty((len(PENALTIES), len(sums), tags))
+    covariance = sums[tags:-1, :-1] / sums[-1, -1] - np.outer(mean[tags:], mean)
+    cross, past = np.asfortranarray(covariance[:, :tags]), np.asfortranarray(covariance[:, tags:])
+    diagonal = past.diagonal() + ROUNDING * past.trace()
+    maps = np.empty((len(penalties), len(sums), tags))
     maps[:, :tags] = np.eye(tags)
-    maps[:, tags:-1] = axes @ (pull / -(np.maximum(variances, 0.0) + PENALTIES[:, None])[:, :, None])
+    for own, penalty in zip(maps, penalties, strict=True):
+        np.fill_diagonal(past, diagonal + penalty)
+        factor = scipy.linalg.cho_factor(past, lower=True, check_finite=False)
+        own[tags:-1] = -scipy.linalg.cho_solve(factor, cross, check_finite=False)
     maps[:, -1] = -mean @ maps[:, :-1]
     return maps
