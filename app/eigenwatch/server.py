@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
 from functools import partial
@@ -35,6 +36,7 @@ from eigenwatch.storage.admin.migrate import migrate
 from eigenwatch.storage.database import Database
 
 MIGRATION_SECONDS = 3600  # for one step of a migration, or to wait for another replica's
+LONG_COLLECTION = 0.1  # seconds
 SECONDS_TO_ANSWER = 5  # of the time to drain, in which training that has not ended is refused
 
 
@@ -88,6 +90,7 @@ def worker() -> FastAPI:
     threadpool_limits(1, "blas")  # on matrices this small, waking threads costs more than they save
     gc.freeze()  # the modules are here to stay, and to look them over would pause every request
     gc.set_threshold(20_000)
+    gc.callbacks.append(_SetAside())
     settings = load_settings()
     configuration = load_configuration(settings.config)
     service = Service(settings, configuration.sources)
@@ -100,6 +103,21 @@ def worker() -> FastAPI:
     _before_shutdown(partial(service.trainer.stop_in, service.settings.drain_seconds - SECONDS_TO_ANSWER))
     when_orphaned(partial(signal.raise_signal, signal.SIGTERM))  # or it would keep the port from a restart
     return create_app(service, notifier)
+
+
+class _SetAside:
+    """After a long garbage collection, keeps what has survived out of later ones.
+
+    That is mostly models, of a thousand objects each. They are still freed once nothing refers to them.
+    """
+
+    began = 0.0
+
+    def __call__(self, phase: str, collection: dict[str, int]) -> None:
+        if phase == "start":
+            self.began = time.thread_time()
+        elif collection["generation"] == 2 and time.thread_time() - self.began > LONG_COLLECTION:
+            gc.freeze()
 
 
 def _own_url(host: str, port: int) -> str:

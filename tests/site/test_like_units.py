@@ -1,9 +1,14 @@
 """A fleet from one trained monitor."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from eigenwatch.demo.plant import TAGS as REACTOR_TAGS
+from eigenwatch.monitoring.site.like_units import AT_ONCE, Fleet, Models
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage.database import Database
 from tests.harness import ok, refusal, stamp, table, timeline
 from tests.units import TAGS, steady
 
@@ -43,6 +48,29 @@ def test_copies_have_the_templates_model_policy_and_labels_and_take_their_own_ta
 
     assert units[1] in refusal(template.post("fleet", unit=[f"{template.name}c", units[1]]), 409)
     assert service.http.get(f"{template.path}c").status_code == 404
+
+
+def test_a_large_fleet_is_made_in_several_commits_and_a_later_failure_keeps_the_earlier_ones(server):
+    template = server.trained()
+    units = [f"{template.name}-{number}" for number in range(2 * AT_ONCE + 3)]
+    with closing(Database(server.database_url)) as database:
+        store, commits = Store(database), []
+
+        def take_the_last_name():
+            commits.append(None)
+            if len(commits) == 1:
+                ok(template.post("fleet", unit=units[-1]), 201)
+
+        store.on_events.append(take_the_last_name)
+        fleet = Fleet(template.name, "{unit}", "{unit}.{tag}", {})
+        made = fleet.make(store, Models(dict.fromkeys(units), {}), "admin")
+        with store.read() as db:
+            first, last = (Store(database).monitor(db, unit) for unit in (units[0], units[-1]))
+    assert first.watch.model is last.watch.model
+    assert [each["monitor"] for each in made["monitors"]] == units[: 2 * AT_ONCE]
+    assert list(made["refused"]) == units[2 * AT_ONCE :]
+    assert units[-1] in made["refused"][units[-2]]
+    assert server.http.get(f"/v1/monitors/{units[-2]}").status_code == 404
 
 
 def test_each_unit_of_a_stacked_file_gets_the_model_that_its_rows_alone_would_give(server):

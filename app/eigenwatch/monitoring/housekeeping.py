@@ -12,7 +12,7 @@ from eigenwatch.domain.errors import EigenwatchError, UnavailableError
 from eigenwatch.monitoring.alarms import actions
 from eigenwatch.monitoring.history import tidying
 from eigenwatch.monitoring.ingest import unstored
-from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.upkeep.schedule import Schedule
 from eigenwatch.storage import monitors
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 EXPIRE_EVERY = 10 * clock.MINUTE
 EXPIRE_WHEN_FULL = 3 * clock.SECOND
+FEEDS_AT_ONCE = 50  # whose alarms share a commit
 
 
 class Housekeeping:
@@ -77,17 +78,23 @@ class Housekeeping:
         self._clock_offset = now - steady
         with self._store.read() as db:
             overdue = monitors.with_feed_overdue(db, now, steady - self._listening_since)
-        for name in overdue:
-            if self._stop.is_set():  # all of a site's feeds may stop at once
+        for start in range(0, len(overdue), FEEDS_AT_ONCE):  # all of a site's feeds may stop together
+            if self._stop.is_set():
                 return
+            some = overdue[start : start + FEEDS_AT_ONCE]
             with self._store.transaction() as transaction:
-                if transaction.lock([name], wait=False):  # one that is busy must not delay the others' alarms
-                    continue
-                monitor, now = transaction.monitor(name), clock.now()
-                watched = monitor.state.feed
-                if watched.due is not None and monitors.is_overdue(watched.due, watched.timeout, now):
-                    silent, findings = feed.stopped(monitor.state, now)
-                    transaction.report(replace(monitor, state=replace(monitor.state, feed=silent)), findings)
+                busy = transaction.lock(some, wait=False)  # which must not delay the others' alarms
+                for name in some:
+                    if name not in busy:
+                        _raise_if_overdue(transaction, name)
+
+
+def _raise_if_overdue(transaction: Transaction, name: str) -> None:
+    monitor, now = transaction.monitor(name), clock.now()
+    watched = monitor.state.feed
+    if watched.due is not None and monitors.is_overdue(watched.due, watched.timeout, now):
+        silent, findings = feed.stopped(monitor.state, now)
+        transaction.report(replace(monitor, state=replace(monitor.state, feed=silent)), findings)
 
 
 def _steady() -> int:

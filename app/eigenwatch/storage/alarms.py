@@ -115,10 +115,19 @@ _ACTIVE = _SELECT.where(alarms.c.state == "active")
 _ACTIVE_OF_MONITOR = _ACTIVE.where(alarms.c.monitor_id == sa.bindparam("monitor_id"))
 _INSERT = alarms.insert().returning(alarms.c.id)
 _UPDATE = alarms.update().where(alarms.c.id == sa.bindparam("alarm_id"))
+_WRITTEN = [column.name for column in alarms.c if column.name != "id"]
+_ON_A_SHELF = [SHELVED, *(alarms.c[name] == sa.bindparam(name) for name in ("monitor_id", "kind", "subject"))]
+_SAME_SHELF = _SELECT.where(*_ON_A_SHELF, alarms.c.shelved_until == sa.bindparam("until"))
+_LAST_SHELF = (
+    sa.select(alarms.c.shelved_until, alarms.c.shelf_reason)
+    .where(*_ON_A_SHELF, alarms.c.shelved_until > sa.bindparam("now"))
+    .order_by(alarms.c.shelved_until.desc())
+    .limit(1)
+)
 
 
 def _columns(alarm: Alarm) -> dict[str, Any]:
-    return {column.name: getattr(alarm, column.name) for column in alarms.c if column.name != "id"}
+    return {name: getattr(alarm, name) for name in _WRITTEN}
 
 
 def _fetch(db: Connection, query: sa.Executable, **parameters: Any) -> list[Alarm]:
@@ -165,20 +174,15 @@ def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, li
     return found
 
 
-def _shelved(monitor_id: int, kind: Kind, subject: str) -> list[Any]:
-    return [SHELVED, alarms.c.monitor_id == monitor_id, alarms.c.kind == kind, alarms.c.subject == subject]
-
-
 def on_same_shelf(db: Connection, alarm: Alarm) -> list[Alarm]:
-    same = alarms.c.shelved_until == alarm.shelved_until
-    return _fetch(db, _SELECT.where(*_shelved(alarm.monitor_id, *alarm.key), same))
+    shelf = {"monitor_id": alarm.monitor_id, "kind": alarm.kind, "subject": alarm.subject}
+    return _fetch(db, _SAME_SHELF, until=alarm.shelved_until, **shelf)
 
 
 def last_shelf(db: Connection, monitor_id: int, key: Key) -> dict[str, Any]:
     """`shelved_until` and `shelf_reason` of the shelf that a new alarm would go on; empty if none."""
-    query = sa.select(alarms.c.shelved_until, alarms.c.shelf_reason).order_by(alarms.c.shelved_until.desc())
-    query = query.where(*_shelved(monitor_id, *key), alarms.c.shelved_until > clock.now())
-    return dict(db.execute(query.limit(1)).mappings().first() or {})
+    wanted = {"monitor_id": monitor_id, "kind": key[0], "subject": key[1], "now": clock.now()}
+    return dict(db.execute(_LAST_SHELF, wanted).mappings().first() or {})
 
 
 def shelved_until_before(db: Connection, moment: int) -> list[int]:

@@ -11,6 +11,13 @@ from eigenwatch.storage.database import Connection
 from eigenwatch.storage.schema import counters, events
 
 _IS_EVENT_COUNTER = counters.c.name == "events"
+_COUNT = (
+    counters.update()
+    .where(_IS_EVENT_COUNTER)
+    .values(value=counters.c.value + sa.bindparam("more"))
+    .returning(counters.c.value)
+)
+_INSERT, _COLUMNS = events.insert(), events.c.keys()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +39,12 @@ def append(db: Connection, new: Sequence[Event]) -> None:
     """
     if not new:
         return
-    count = counters.update().where(_IS_EVENT_COUNTER).values(value=counters.c.value + len(new))
-    last = db.execute(count.returning(counters.c.value)).scalar_one()
+    last = db.execute(_COUNT, {"more": len(new)}).scalar_one()
     rows = [
-        {column.name: getattr(event, column.name) for column in events.c} | {"id": id}
+        {name: getattr(event, name) for name in _COLUMNS} | {"id": id}
         for id, event in enumerate(new, start=last - len(new) + 1)
     ]
-    db.execute(events.insert(), rows)
+    db.execute(_INSERT, rows)
 
 
 def newest_id(db: Connection) -> int:

@@ -15,10 +15,11 @@ from eigenwatch.monitoring.classifiers import activate_classifier, misfit
 from eigenwatch.monitoring.monitor import NAME_PATTERN, find_row
 from eigenwatch.monitoring.sources.loaded import Loaded
 from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.monitoring.store import Store
+from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.training.learning import InheritedOptions, Training
 from eigenwatch.monitoring.training.models import add_version
 from eigenwatch.monitoring.training.preparation import RowFilter
+from eigenwatch.monitoring.watch.faults import KnownFaults
 from eigenwatch.storage import monitors, versions
 from eigenwatch.storage.database import Connection
 from eigenwatch.storage.versions import Trained
@@ -28,6 +29,7 @@ from eigenwatch_models.arrays import Progress
 
 UNIT = "{unit}"
 MOST_UNITS = 5000
+AT_ONCE = 20  # units in one commit; on SQLite, all samples wait for it
 
 
 class Models(NamedTuple):
@@ -35,6 +37,28 @@ class Models(NamedTuple):
 
     trained: dict[str, Trained | None]  # None stands for the template's model
     refused: dict[str, str]
+
+
+class Template(NamedTuple):
+    """What each unit gets."""
+
+    model: Trained
+    policy: dict[str, Any]
+    labels: dict[str, str]
+    faults: KnownFaults | None
+    classifier: Trained | None
+
+    @classmethod
+    def read(cls, store: Store, db: Connection, name: str) -> "Template":
+        monitor = store.monitor(db, name)
+        faults = monitor.watch.faults
+        return cls(
+            versions.models.trained(db, monitor.id, monitor.watch.version),
+            monitor.stored_policy | {"tags_out_of_service": []},
+            find_row(db, name).labels,
+            faults,
+            versions.classifiers.trained(db, monitor.id, faults.version) if faults else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -60,43 +84,49 @@ class Fleet:
         if taken := monitors.revisions(db, {self.name_of(unit) for unit in units} - {self.template}):
             raise ConflictError(
                 f"These monitors exist already: {listed(sorted(taken))}. Name only the new units with "
-                "`unit`, or give other `names`. Nothing was made."
+                "`unit`, or give other `names`."
             )
 
     def make(self, store: Store, models: Models, actor: str) -> dict[str, Any]:
-        """In one commit. Each unit gets the template's policy, classifier and labels."""
-        with store.transaction(self.template, actor=actor) as transaction:
-            db, template = transaction.db, transaction.monitor(self.template)
+        """A few in each commit. If a later commit fails, the units that are left count as refused."""
+        with store.read() as db:
+            template = Template.read(store, db, self.template)
             self.check(db, models.trained)
-            labels = find_row(db, self.template).labels | self.labels
-            model, faults = (
-                versions.models.trained(db, template.id, template.watch.version),
-                template.watch.faults,
-            )
-            classifier = faults and versions.classifiers.trained(db, template.id, faults.version)
-            policy: dict[str, Any] = template.stored_policy | {"tags_out_of_service": []}
-            made = []
-            for unit, own in models.trained.items():
-                name, site_tags = self.name_of(unit), self.site_tags.replace(UNIT, unit)
-                if own or name != self.template:
-                    add_version(
-                        transaction,
-                        name,
-                        own or model,
-                        activate=True,
-                        policy=policy,
-                        same=None if own else template,
-                    )
-                monitor = transaction.monitor(name)
-                if classifier and name != self.template and not misfit(replace(monitor.watch, faults=faults)):
-                    added = versions.classifiers.add(db, monitor.id, classifier)
-                    activate_classifier(transaction, name, added.version)
-                control.set_site_tags(transaction, name, site_tags)
-                control.set_labels(transaction, name, labels)
-                card = (own or model).card
-                facts = {"version": monitor.watch.version, "rows": card["rows"], "warnings": card["warnings"]}
-                made.append({"unit": unit, "monitor": name, "site_tags": site_tags, **facts})
-        return {"template": self.template, "monitors": made, "refused": models.refused}
+        units, refused = list(models.trained), models.refused
+        made: list[dict[str, Any]] = []
+        for start in range(0, len(units), AT_ONCE):
+            try:
+                with store.transaction(self.template, actor=actor) as transaction:
+                    self.check(transaction.db, some := units[start : start + AT_ONCE])
+                    added = [self._add(transaction, template, unit, models.trained[unit]) for unit in some]
+            except EigenwatchError as failure:
+                if not made:
+                    raise
+                refused = refused | dict.fromkeys(units[start:], str(failure))
+                break
+            made += added
+        return {"template": self.template, "monitors": made, "refused": refused}
+
+    def _add(
+        self, transaction: Transaction, template: Template, unit: str, own: Trained | None
+    ) -> dict[str, Any]:
+        name, site_tags = self.name_of(unit), self.site_tags.replace(UNIT, unit)
+        trained, is_copy = own or template.model, name != self.template
+        if own or is_copy:
+            add_version(transaction, name, trained, activate=True, policy=template.policy)
+        monitor = transaction.monitor(name)
+        if template.classifier and is_copy and not misfit(replace(monitor.watch, faults=template.faults)):
+            added = versions.classifiers.add(transaction.db, monitor.id, template.classifier)
+            activate_classifier(transaction, name, added.version)
+        control.set_site_tags(transaction, name, site_tags)
+        control.set_labels(transaction, name, template.labels | self.labels)
+        facts = {key: trained.card[key] for key in ("rows", "warnings")}
+        return {
+            "unit": unit,
+            "monitor": name,
+            "site_tags": site_tags,
+            "version": monitor.watch.version,
+        } | facts
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,13 @@
 """A monitor's model versions: adding, listing, exporting."""
 
-from dataclasses import replace
 from typing import Any
-
-from msgspec import structs
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.site import SiteTags
 from eigenwatch.monitoring.control import activate_model, set_site_tags, start
-from eigenwatch.monitoring.monitor import Monitor, find_row, load, load_model, no_such_version
+from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.training.learning import InheritedOptions
 from eigenwatch.storage import monitors, versions
@@ -39,18 +36,9 @@ def add_model(
 
 
 def add_version(
-    transaction: Transaction,
-    name: str,
-    trained: Trained,
-    *,
-    activate: bool,
-    policy: dict[str, Any],
-    same: Monitor | None = None,
+    transaction: Transaction, name: str, trained: Trained, *, activate: bool, policy: dict[str, Any]
 ) -> Card:
-    """Store a version, creating the monitor with that `policy` if it is new. The first version goes live.
-
-    `same` is a monitor whose live model this is, which spares reading the file again.
-    """
+    """Store a version, creating the monitor with that `policy` if it is new. The first version goes live."""
     is_new = monitors.create(transaction.db, name, policy)
     transaction.lock([name])
     monitor_id = transaction.monitor_id(name)
@@ -60,9 +48,6 @@ def add_version(
     transaction.record("model_trained", name, version=added.version, method=trained.card["method"])
     if is_new:
         monitors.update(transaction.db, monitor_id, {"active_version": added.version})
-        if same:
-            earlier = structs.replace(same, id=monitor_id, watch=replace(same.watch, version=added.version))
-            transaction.monitors[name] = load(transaction.db, find_row(transaction.db, name), earlier)
         start(transaction, name)
     elif activate:
         activate_model(transaction, name, added.version)
