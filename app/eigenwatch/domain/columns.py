@@ -33,6 +33,12 @@ def select_columns(matrix: NDArray[Any], names: Names, wanted: Names, fill: Any 
     return selected
 
 
+@cached
+def flagged(names: Names, chosen: Names) -> NDArray[np.bool_]:
+    """(len(names),) which are among the `chosen`. Callers share it, so they must not change it."""
+    return _positions(chosen, names)[0] >= 0
+
+
 def union(groups: list[Names]) -> Names:
     """Every name once, in order of first appearance."""
     return tuple(dict.fromkeys(name for names in dict.fromkeys(groups) for name in names))

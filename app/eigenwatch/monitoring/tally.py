@@ -3,9 +3,12 @@
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
+from eigenwatch.domain.compiling import Matrix, compiled
 from eigenwatch.domain.scored import EXCEEDED, STOPPED, SUPPRESSED, Scored
+from eigenwatch.domain.table import Floats
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.storage.chunks import looseness
@@ -55,35 +58,46 @@ class Recent(Struct, frozen=True):
         )
 
     def after(self, live: Scored, now: int) -> "Recent":
-        scored = (~live.unscorable).nonzero()[0]
-        suppressed = bool(live.verdicts[-1] & (SUPPRESSED | STOPPED))
-        if not len(scored):
-            return replace(self, scorable=False, suppressed=suppressed)
-        last, highest = int(scored[-1]), np.fmax.reduce(live.scores).tolist()
-        window = now // PEAK_WINDOW
-        peak, before = self.peak, self.peak_before
-        if window != self.window:
-            peak, before = {}, peak if window == self.window + 1 else {}
-        peak = {
-            name: max(value, peak.get(name, 0.0))
-            for name, value in zip(live.statistics, highest, strict=True)
-        }
-
-        verdicts = live.verdicts[scored]
-        counted = verdicts[verdicts & SUPPRESSED == 0]
-        ages = (counted[::-1] & EXCEEDED).nonzero()[0].tolist()
-        kept = _FADE ** len(counted)
-        return Recent(
-            latest=dict(zip(live.statistics, live.scores[last].tolist(), strict=True)),
-            scorable=last == len(live) - 1,
-            suppressed=suppressed,
-            mode=0 if live.modes is None else int(live.modes[last]),
-            window=window,
-            peak=peak,
-            peak_before=before,
-            scored=self.scored * kept + (1 - kept) / (1 - _FADE),
-            exceeded=self.exceeded * kept + sum(_FADE**age for age in ages),
+        last, suppressed, highest, scored, exceeded = _gather(
+            live.scores, live.verdicts, self.scored, self.exceeded
         )
+        if last < 0:
+            return replace(self, scorable=False, suppressed=suppressed)
+        window = now // PEAK_WINDOW
+        known, before = self.peak, self.peak_before
+        if window != self.window:
+            known, before = {}, known if window == self.window + 1 else {}
+        latest, peak = {}, {}
+        for k, name in enumerate(live.statistics):
+            latest[name], peak[name] = live.scores.item(last, k), max(highest.item(k), known.get(name, 0.0))
+        scorable, mode = last == len(live) - 1, 0 if live.modes is None else live.modes.item(last)
+        return Recent(latest, scorable, suppressed, mode, window, peak, before, scored, exceeded)
+
+
+@compiled
+def _gather(
+    scores: Matrix, verdicts: NDArray[np.uint8], scored: float, exceeded: float
+) -> tuple[int, bool, Floats, float, float]:
+    """The last scorable row or −1, whether the unit is down, the highest scores, and the faded counts."""
+    last, highest = -1, np.zeros(scores.shape[1])
+    for row, verdict in enumerate(verdicts):
+        if np.isnan(scores[row, 0]):
+            continue
+        last = row
+        for k in range(len(highest)):
+            if scores[row, k] > highest[k]:
+                highest[k] = scores[row, k]
+        if not verdict & SUPPRESSED:
+            scored, exceeded = scored * _FADE + 1, exceeded * _FADE + bool(verdict & EXCEEDED)
+    return last, bool(verdicts[-1] & (SUPPRESSED | STOPPED)), highest, scored, exceeded
+
+
+@compiled
+def _exceedances(verdicts: NDArray[np.uint8]) -> int:
+    count = 0
+    for verdict in verdicts:
+        count += bool(verdict & EXCEEDED)
+    return count
 
 
 class Tally(Struct, frozen=True):
@@ -117,9 +131,13 @@ class Tally(Struct, frozen=True):
             loose=self.loose + looseness(accepted) + looseness(behind),
             pending=outcome.pending,
             late=self.late + behind,
-            exceeded=self.exceeded + int(np.count_nonzero(live.verdicts & EXCEEDED)),
+            exceeded=self.exceeded + _exceedances(live.verdicts),
             newest=outcome.state.newest if accepted else self.newest,
-            stored_until=max([self.stored_until, *live.times[-1:].tolist(), *late.times[-1:].tolist()]),
+            stored_until=max(self.stored_until, _end(live), _end(late)),
             notices=notices(outcome.state),
             recent=self.recent.after(live, now) if accepted else self.recent,
         )
+
+
+def _end(rows: Scored) -> int:
+    return rows.times.item(-1) if rows.times.size else clock.BEGINNING

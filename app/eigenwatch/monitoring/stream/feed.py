@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import listed, select_columns
+from eigenwatch.domain.compiling import Matrix, compiled
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.stream.state import Death, Feed, Pace, StreamState, Trouble
@@ -32,9 +33,10 @@ _MESSAGES: dict[Trouble, str] = {
 def after_batch(watch: Watch, before: StreamState, outcome: Outcome, now: int) -> Outcome:
     """The outcome, with what the batch says about its feed."""
     state, feed = outcome.state, outcome.state.feed
-    waits = state.latest != before.latest and not len(outcome.live)
+    accepted = len(outcome.live)
+    waits = not accepted and state.latest != before.latest
     findings: list[Finding] = []
-    if len(outcome.live) or (waits and (watch.profile.grid or not before.pending)):
+    if accepted or (waits and (watch.profile.grid or not before.pending)):
         feed, findings = _fed(watch, outcome, now)
     elif waits:
         feed = replace(feed, trouble="partial")
@@ -142,12 +144,18 @@ def _pace(before: Pace | None, latest: int, now: int) -> Pace:
 
 def _unscorable_rows(outcome: Outcome) -> int:
     """How many rows in a row have been, where neither a shutdown nor a sensor alarm accounts for it."""
-    state, unscorable = outcome.state, outcome.live.unscorable.tobytes()
+    state = outcome.state
     most_have_failed = state.sensors and 2 * len(state.sensors.failed) > len(state.sensors.last)
     if state.suppressed or most_have_failed:
         return 0
-    scored = len(unscorable.rstrip(b"\1"))
-    return len(unscorable) - scored + (0 if scored else state.feed.unscorable_rows)
+    return _count_unscorable(outcome.live.scores, state.feed.unscorable_rows)
+
+
+@compiled
+def _count_unscorable(scores: Matrix, in_a_row: int) -> int:
+    for row in range(len(scores)):
+        in_a_row = in_a_row + 1 if np.isnan(scores[row, 0]) else 0
+    return in_a_row
 
 
 def _timeout(watch: Watch, outcome: Outcome, pace: Pace, now: int) -> int:
@@ -155,6 +163,6 @@ def _timeout(watch: Watch, outcome: Outcome, pace: Pace, now: int) -> int:
     if watch.policy.feed_timeout is not None or not len(outcome.live):
         return timeout
     # A collector that sends five minutes of samples at a time is silent for five minutes.
-    covered = outcome.state.newest - int(outcome.live.times[0]) + outcome.state.step
+    covered = outcome.state.newest - outcome.live.times.item(0) + outcome.state.step
     interval = (now - pace.since) // pace.batches if pace.batches else 0
     return max(timeout, min(3 * covered, max(clock.HOUR, 3 * interval)))

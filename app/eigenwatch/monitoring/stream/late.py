@@ -25,7 +25,7 @@ MOST_NEIGHBOURS = 10_000
 
 def reach(watch: Watch) -> int:
     """How many stored rows before and after late ones have a say in their alarms."""
-    return min(WARM_UP + watch.policy.on_delay + watch.policy.off_delay, MOST_NEIGHBOURS)
+    return min(WARM_UP + watch.delays, MOST_NEIGHBOURS)
 
 
 def judge(
@@ -115,7 +115,7 @@ def _smoothed(live: State | None, rerun: State) -> State:
 def _up_to_holes(watch: Watch, rows: Rows, is_late: Flags) -> tuple[Rows, Flags]:
     """What lies beyond a hole says nothing about the late rows, and the hole may yet be filled."""
     gaps = follows_gap(np.diff(rows.times, prepend=rows.times[0]), watch.profile.step)
-    holes = np.flatnonzero(interruptions(gaps, watch.policy, clock.END)[0])
+    holes = np.flatnonzero(interruptions(gaps, watch.delays, clock.END)[0])
     first, last = np.flatnonzero(is_late)[[0, -1]]
     start = holes[holes <= first].max(initial=max(0, first - reach(watch)))
     stop = holes[holes > last].min(initial=last + 1 + reach(watch))

@@ -1,22 +1,26 @@
 """Complete, ordered rows → scores, verdicts and findings."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
+from eigenwatch.domain.compiling import Matrix, compiled
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, STOPPED, SUPPRESSED, Scored
-from eigenwatch.domain.table import Flags, Floats
+from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.monitoring.stream import drifts, episodes, sensors
 from eigenwatch.monitoring.stream.judging import further
 from eigenwatch.monitoring.stream.stages import Detection, Stretch
 from eigenwatch.monitoring.stream.state import Episode, StreamState
-from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace
+from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace, steps_since
 from eigenwatch.monitoring.watch.watch import Watch
+from eigenwatch_models import Scores
 
 SUBJECTS = ("", "2", "3")  # of the process alarms: the first, and those of further faults under it
 _DOWN = SUPPRESSED | STOPPED
@@ -25,21 +29,15 @@ _DOWN = SUPPRESSED | STOPPED
 def score_live(
     watch: Watch, state: StreamState, rows: Rows, timed: bool
 ) -> tuple[Scored, list[Finding], StreamState]:
-    if not len(rows):
+    if not (n := len(rows)):
         return NO_ROWS, [], state
-    period = watch.profile.step
-    if timed:
-        steps = rows.times - state.newest
-        if state.newest == clock.BEGINNING:
-            steps[0] = period or 0
-        np.subtract(rows.times[1:], rows.times[:-1], out=steps[1:])
-    else:
-        steps = np.full(len(rows), period or clock.SECOND)
+    period = watch.profile.step or 0
+    steps = steps_since(state.newest, rows.times, period) if timed else np.full(n, period or clock.SECOND)
     restarts = after_gap = follows_gap(steps, period, state.step)
-    interrupted, unbroken = interruptions(after_gap, watch.policy, state.unbroken)
+    interrupted, unbroken = interruptions(after_gap, watch.delays, state.unbroken)
 
     given = select_columns(rows.values, rows.tags, watch.tags)
-    suppressed, shutdown = np.zeros(len(rows), np.bool_), None
+    suppressed, shutdown = np.zeros(n, np.bool_), None
     if watch.run_rule:
         suppressed, shutdown = watch.run_rule.idle(
             given[:, watch.columns.condition[0]], steps, state.shutdown
@@ -48,7 +46,7 @@ def score_live(
         suppressed[:] = True
     if watch.run_rule or state.suppressed:
         # What the smoothers saw of a shutdown must not raise an alarm after it.
-        restarts = after_gap | (np.append(state.suppressed, suppressed[:-1]) & ~suppressed)
+        restarts = after_gap | (np.concatenate(([state.suppressed], suppressed[:-1])) > suppressed)
 
     readings, values = in_service(watch, given)
     trusted, of_sensors, checked = sensors.check(
@@ -56,32 +54,12 @@ def score_live(
     )
     idle = suppressed if watch.run_rule or watch.out_of_service else None
     scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None, idle)
-    detections = []
-    for depth, subject in enumerate(SUBJECTS):
-        if depth <= len(scores.stacked) or subject in state.episodes:
-            own = scores.at_depth(depth)
-            explain = partial(watch.model.explain, trusted, state.memory, restarts, reference=own.reference)
-            detections.append(
-                Detection(subject, own.statistics, own.scorable, own.exceeded, own.severity, explain)
-            )
 
     stretch = Stretch(rows.times, readings, trusted, restarts, interrupted, suppressed)
-    verdicts = scores.exceeded * EXCEEDED | after_gap * AFTER_GAP | suppressed * SUPPRESSED
-    left_open: dict[str, Episode | None] = dict(state.episodes)
-    findings: list[Finding] = []
-    columns = further.as_columns(watch.model, trusted, state.memory, restarts) if detections[1:] else trusted
-    above = None  # the rows in which the next subject is in alarm, and so stands for what is left
-    for seen in reversed(detections):
-        depth, before = SUBJECTS.index(seen.subject), state.episodes.get(seen.subject)
-        if depth:
-            seen = _calmed(seen, further.recovering(watch.model, columns, scores, depth), clears=False)
-        if above is not None and above.any():
-            seen = _calmed(seen, above & further.undone(watch.model, columns, scores, depth), clears=True)
-        above, found, left_open[seen.subject] = episodes.track(watch, before, stretch, _fresh(seen, rows))
-        verdicts[above] |= IN_ALARM
-        findings = found + findings
-    if watch.stopped_modes:
-        verdicts[np.isin(scores.modes, watch.stopped_modes)] |= STOPPED
+    in_alarm, findings, left_open = _track(watch, state, stretch, scores, rows.delivered)
+    verdicts = _verdicts(scores.exceeded, in_alarm, after_gap, suppressed)
+    if watch.stopped_modes is not None:
+        verdicts[watch.stopped_modes[scores.modes]] |= STOPPED
     drifting = state.drifts
     if scores.drifts:  # a drift is neither raised nor cleared while the unit is down
         looks = [(int(rows.times[at]), now) for at, now in scores.drifts if not verdicts[at] & _DOWN]
@@ -90,21 +68,21 @@ def score_live(
 
     state = replace(
         state,
-        newest=int(rows.times[-1]),
-        step=int(steps[-1]),
+        newest=rows.times.item(-1),
+        step=steps.item(-1),
         unbroken=unbroken,
         off_pace=off_pace(steps, period, state.off_pace),
         memory=scores.state,
-        episodes={subject: episode for subject, episode in left_open.items() if episode},
+        episodes=left_open,
         drifts=drifting,
         sensors=checked,
         moved=_moved(watch, state.moved, given, suppressed),
         shutdown=shutdown,
-        suppressed=bool(suppressed[-1]),
+        suppressed=suppressed.item(-1),
     )
     scored = Scored(
         rows.times,
-        np.full(len(rows), watch.version, np.int32),
+        _repeated(watch.version, n),
         verdicts,
         watch.statistics,
         scores.statistics,
@@ -112,7 +90,7 @@ def score_live(
         rows.values,
         watch.model.outputs,
         scores.predictions,
-        np.full(len(rows), state.run, np.int32) if state.run else None,
+        _repeated(state.run, n) if state.run else None,
         modes=scores.modes.astype(np.uint8) if np.count_nonzero(scores.modes) else None,
         offset_tags=() if scores.reference.offsets is None else watch.model.columns,
         offsets=scores.reference.offsets,
@@ -120,6 +98,52 @@ def score_live(
     if trusted is not values or readings is not given:
         scored = _with_withheld(scored, watch.model.tags, given, trusted)
     return scored, of_sensors + findings, state
+
+
+def _track(
+    watch: Watch, state: StreamState, stretch: Stretch, scores: Scores[Any], delivered: Flags | None
+) -> tuple[Flags, list[Finding], dict[str, Episode]]:
+    """Over all subjects: the rows in alarm, the findings, and the episodes left open."""
+    batch = stretch.values, state.memory, stretch.after_gap
+    findings: list[Finding] = []
+    left_open, in_alarm = dict(state.episodes), None
+    above = None  # the rows in which the next subject is in alarm, and so stands for what is left
+    for depth in range(len(SUBJECTS) - 1, -1, -1):
+        subject = SUBJECTS[depth]
+        if depth > len(scores.stacked) and subject not in state.episodes:
+            continue
+        own = scores.at_depth(depth)
+        explain = partial(watch.model.explain, *batch, reference=own.reference)
+        seen = Detection(subject, own.statistics, own.scorable, own.exceeded, own.severity, explain)
+        if depth and np.count_nonzero(own.exceeded):
+            seen = _calmed(seen, further.recovering(watch.model, batch, scores, depth), clears=False)
+        if above is not None and np.count_nonzero(above):
+            seen = _calmed(seen, above & further.undone(watch.model, batch, scores, depth), clears=True)
+        before = state.episodes.get(subject)
+        above, found, episode = episodes.track(watch, before, stretch, _fresh(seen, delivered))
+        in_alarm, findings = above if in_alarm is None else in_alarm | above, found + findings
+        if episode:
+            left_open[subject] = episode
+        elif before:
+            del left_open[subject]
+    assert in_alarm is not None  # the first subject is always tracked
+    return in_alarm, findings, left_open
+
+
+@compiled
+def _verdicts(exceeded: Flags, in_alarm: Flags, after_gap: Flags, suppressed: Flags) -> NDArray[np.uint8]:
+    verdicts = np.empty(len(exceeded), np.uint8)
+    for row in range(len(verdicts)):
+        judged = exceeded[row] * EXCEEDED | in_alarm[row] * IN_ALARM
+        verdicts[row] = judged | after_gap[row] * AFTER_GAP | suppressed[row] * SUPPRESSED
+    return verdicts
+
+
+def _repeated(number: int, n: int) -> NDArray[np.int32]:
+    """`np.full`, in a third of its time."""
+    numbers = np.empty(n, np.int32)
+    numbers.fill(number)
+    return numbers
 
 
 def in_service(watch: Watch, given: Floats) -> tuple[Floats, Floats]:
@@ -141,24 +165,31 @@ def _with_withheld(scored: Scored, tags: Names, given: Floats, seen: Floats) -> 
 def _calmed(seen: Detection, rows: Flags, *, clears: bool) -> Detection:
     """These rows do not count towards an alarm; with `clears`, they count towards its end."""
     statistics = np.where(rows[:, None], 0.0, seen.statistics) if clears else seen.statistics
-    return seen._replace(statistics=statistics, exceeded=seen.exceeded & ~rows)
+    return replace(seen, statistics=statistics, exceeded=seen.exceeded & ~rows)
 
 
-def _fresh(seen: Detection, rows: Rows) -> Detection:
+def _fresh(seen: Detection, delivered: Flags | None) -> Detection:
     """A row of held values alone says nothing new, so it neither counts towards an alarm nor clears one."""
-    if rows.delivered is None:
+    if delivered is None or np.count_nonzero(fresh := delivered.any(axis=1)) == len(fresh):
         return seen
-    fresh = np.any(rows.delivered, axis=1)
     statistics = np.where(fresh[:, None], seen.statistics, np.nan)
-    return seen._replace(
-        statistics=statistics, scorable=seen.scorable & fresh, exceeded=seen.exceeded & fresh
+    return replace(
+        seen, statistics=statistics, scorable=seen.scorable & fresh, exceeded=seen.exceeded & fresh
     )
 
 
 def _moved(watch: Watch, reported: Names, given: Floats, suppressed: Flags) -> Names:
     if not watch.constants:
         return reported
-    usual, readings = np.array([*watch.constants.values()]), given.take(watch.columns.constants, axis=1)
-    # The tolerance lets a historian store the same constant in single precision.
-    off = (np.abs(readings[~suppressed] - usual) > 1e-6 * np.abs(usual)).any(axis=0).tolist()
-    return tuple(tag for tag, moved in zip(watch.constants, off, strict=True) if moved or tag in reported)
+    moving = _moving(given, suppressed, watch.columns.constants, watch.constant_values).tolist()
+    return tuple(tag for tag, moves in zip(watch.constants, moving, strict=True) if moves or tag in reported)
+
+
+@compiled
+def _moving(given: Matrix, suppressed: Flags, columns: Indices, usual: Floats) -> Flags:
+    """The tolerance lets a historian store the same constant in single precision."""
+    moving = np.zeros(len(columns), np.bool_)
+    for row in range(len(given)):
+        for j, column in enumerate(columns):
+            moving[j] |= not suppressed[row] and abs(given[row, column] - usual[j]) > 1e-6 * abs(usual[j])
+    return moving

@@ -5,15 +5,22 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from eigenwatch.domain.columns import Names, listed, select_columns
+from eigenwatch.domain.columns import Names, flagged, listed, select_columns
+from eigenwatch.domain.compiling import (
+    ByteMatrix,
+    DenseFlags,
+    DenseMatrix,
+    Matrix,
+    UpdatedCounts,
+    UpdatedFloats,
+    compiled,
+)
 from eigenwatch.domain.lifecycle import Finding
-from eigenwatch.domain.streaks import streaks
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.monitoring.stream.judging.evidence import contribution
-from eigenwatch.monitoring.watch.profile import LEAST_STREAK, changes
+from eigenwatch.monitoring.watch.profile import LEAST_STREAK
 from eigenwatch.monitoring.watch.watch import Watch
 
-_BLOCK = LEAST_STREAK // 3  # rows; see `_suspects`
 _REASONS = ("", "missing", "frozen", "stuck outside its normal range")
 _MISSING, _FROZEN, _STUCK = 1, 2, 3
 
@@ -45,78 +52,87 @@ def check(
     withheld, cleaning = watch.model.withhold(values, before.cleaning)
     if np.count_nonzero(withheld):
         values = np.where(withheld, np.nan, values)  # so a code that lasts is reported as a missing tag
-    changed = changes(values, before.last)
-    changed[suppressed] = True  # in a shutdown, everything stands still
-    if watch.stopped_modes:
-        changed[_at_rest(watch, values)] = True
-    if held:
-        changed |= select_columns(np.ones(len(held), np.bool_), held, watch.model.tags, False) & ~np.isnan(
-            values
-        )
-    stood = _last_stood(changed, before.stood)
-    columns = _suspects(watch, before, changed)
-    if not len(columns) and not before.failed:
-        return values, [], Sensors(values[-1].copy(), stood, cleaning=cleaning)
-
-    faults = _faults(watch, columns, values[:, columns], changed[:, columns], before.stood[columns])
-    findings, after = _follow(watch, before, columns, faults, times, values)
-    trusted = values.copy()
-    if not watch.model.takes_rows_as_given:
-        trusted[:, columns] = np.where(faults == _FROZEN, np.nan, values[:, columns])
-    return trusted, findings, replace(after, last=values[-1].copy(), stood=stood, cleaning=cleaning)
+    resting = suppressed  # in a shutdown, everything stands still
+    if watch.stopped_modes is not None:  # scoring, which knows the mode better, has to come later
+        resting = resting | watch.stopped_modes[_nearest(values, *watch.mode_centres)]
+    last, stood = before.last.copy(), before.stood.copy()
+    faults, found = _faults(
+        values, resting, flagged(watch.model.tags, held), watch.sensor_bounds, last, stood
+    )
+    after = Sensors(last, stood, before.failed, before.involved, cleaning)
+    if not (found or before.failed):
+        return values, [], after
+    trusted = values if watch.model.takes_rows_as_given else np.where(faults == _FROZEN, np.nan, values)
+    return trusted, *_follow(watch, after, faults, times, values)
 
 
-def _at_rest(watch: Watch, values: Floats) -> Flags:
-    """(n,) the rows that lie nearest to a stopped mode. Scoring, which knows better, has to come later."""
-    modes = watch.model.detector.inner.modes
-    known = np.array([modes[0].detector.scaler.scale, *(mode.centre for mode in modes)])
-    scale, *centres = watch.model.inputs.by_tag(known) if watch.model.inputs else known
-    distances = [np.nansum(np.abs(values - centre) / scale, axis=1) for centre in centres]
-    return np.isin(np.argmin(distances, axis=0), watch.stopped_modes)
+@compiled
+def _nearest(values: Matrix, centres: Matrix, scale: Floats) -> Indices:
+    """(n,) the centre that each row lies nearest to, by the tags that it has."""
+    nearest = np.zeros(len(values), np.intp)
+    for row in range(len(values)):
+        least = np.inf
+        for mode in range(len(centres)):
+            distance = 0.0
+            for j in range(len(scale)):
+                off = abs(values[row, j] - centres[mode, j]) / scale[j]
+                distance += 0.0 if np.isnan(off) else off
+            if distance < least:
+                nearest[row], least = mode, distance
+    return nearest
 
 
-def _last_stood(changed: Flags, carried: Times) -> Times:
-    """(m,) for how many rows each tag's last reading has stood."""
-    stood = np.where(changed[-1], 1, carried + len(changed))
-    if len(changed) > 1 and len(standing := (~changed[-1]).nonzero()[0]):
-        rows_back = changed[::-1, standing]
-        stood[standing] = np.where(rows_back.any(axis=0), rows_back.argmax(axis=0) + 1, stood[standing])
-    return stood
+@compiled
+def _faults(
+    values: DenseMatrix,
+    resting: Flags,
+    held: DenseFlags,
+    bounds: Matrix,
+    last: UpdatedFloats,
+    stood: UpdatedCounts,
+) -> tuple[ByteMatrix, bool]:
+    """(n, m) indices into _REASONS, and whether any is a fault. It moves `last` and `stood` past the rows."""
+    faults, found = np.zeros(values.shape, np.uint8), False
+    bits, last_bits = values.view(np.int64), last.view(np.int64)  # so that missing equals missing
+    for row in range(len(values)):
+        longest, running = 0, not resting[row]
+        for j in range(len(last)):  # without branches, so that several tags are done at a time
+            stands = running & (bits[row, j] == last_bits[j]) & (np.isnan(values[row, j]) | (not held[j]))
+            stood[j], last_bits[j] = stood[j] * stands + 1, bits[row, j]
+            longest = max(longest, stood[j])
+        if longest < LEAST_STREAK:
+            continue
+        for j in range(len(last)):
+            reading, missing = last[j], np.isnan(last[j])
+            if stood[j] >= bounds[j, 0 if missing else 1]:
+                # A real fault can pin a tag. Outside its normal range it keeps its value, and so its blame.
+                outside = reading < bounds[j, 2] or reading > bounds[j, 3]
+                faults[row, j], found = _MISSING if missing else _STUCK if outside else _FROZEN, True
+    return faults, found
 
 
-def _suspects(watch: Watch, before: Sensors, changed: Flags) -> Indices:
-    """The few columns that may hold too long a streak, so that the others cost next to nothing.
-
-    Such a streak either covers one of the batch's blocks, or reaches less than two blocks into the batch.
-    """
-    n = len(changed)
-    bounds = watch.sensor_bounds
-    tolerated = np.where(np.isnan(before.last), bounds.missing_after, bounds.frozen_after)
-    suspect = before.stood + min(n, 2 * _BLOCK) >= tolerated
-    if n >= _BLOCK:
-        moving = np.logical_or.reduce(changed[: n - n % _BLOCK].reshape(n // _BLOCK, _BLOCK, -1), axis=1)
-        suspect |= ~moving.all(axis=0)
-    return suspect.nonzero()[0]
-
-
-def _faults(watch: Watch, columns: Indices, values: Floats, changed: Flags, carried: Times) -> Indices:
-    """(n, c) indices into _REASONS."""
-    missing_after, frozen_after, low, high = (bound[columns] for bound in watch.sensor_bounds)
-    stood, missing = streaks(np.ones_like(changed), changed, carried), np.isnan(values)
-    # A real fault can pin a tag. Outside its normal range it keeps its value, and so its blame.
-    fault = np.where(missing, _MISSING, np.where((values < low) | (values > high), _STUCK, _FROZEN))
-    return np.where(stood >= np.where(missing, missing_after, frozen_after), fault, 0)
+@compiled
+def _turns(faults: ByteMatrix) -> list[int]:
+    """The first row, and those whose faults differ from the row before."""
+    turns = [0]
+    for row in range(1, len(faults)):
+        differs = False
+        for j in range(faults.shape[1]):
+            differs |= faults[row, j] != faults[row - 1, j]
+        if differs:
+            turns.append(row)
+    return turns
 
 
 def _follow(
-    watch: Watch, before: Sensors, columns: Indices, faults: Indices, times: Times, values: Floats
+    watch: Watch, before: Sensors, faults: ByteMatrix, times: Times, values: Floats
 ) -> tuple[list[Finding], Sensors]:
     """One alarm covers all the tags that are failed together."""
     findings, failed, involved = [], before.failed, before.involved
-    for row in [0, *(np.flatnonzero((faults[1:] != faults[:-1]).any(axis=1)) + 1)]:
+    for row in _turns(faults):
         found = {
-            watch.model.tags[columns[j]]: (_REASONS[faults[row, j]], float(values[row, columns[j]]))
-            for j in np.flatnonzero(faults[row])
+            watch.model.tags[j]: (_REASONS[faults[row, j]], float(values[row, j]))
+            for j in faults[row].nonzero()[0].tolist()
         }
         if (now := {tag: reason for tag, (reason, _) in found.items()}) == failed:
             continue

@@ -1,24 +1,26 @@
 """What an episode's rows tell of its alarm: peaks, culprits and diagnosis, stage by stage."""
 
 import dataclasses
+from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.monitoring.stream.judging.delays import Delays
-from eigenwatch.monitoring.stream.judging.evidence import contributions, leaders, weigh
+from eigenwatch.monitoring.stream.judging.evidence import contributions, new_leaders, weigh
 from eigenwatch.monitoring.stream.judging.opinion import Diagnosis, Opinion, reconsider
 from eigenwatch.monitoring.stream.state import Episode
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Explanation
 
 
-class Stretch(NamedTuple):
+class Stretch(Struct, frozen=True):
     """n consecutive rows, as they are for every subject."""
 
     times: Times
@@ -29,7 +31,7 @@ class Stretch(NamedTuple):
     suppressed: Flags
 
 
-class Detection(NamedTuple):
+class Detection(Struct, frozen=True):
     """What the detector makes of those rows, for the alarm of one subject."""
 
     subject: str
@@ -40,7 +42,7 @@ class Detection(NamedTuple):
     explain: Callable[[Indices], Explanation]
 
 
-class Stage(NamedTuple):
+class Stage(Struct, frozen=True):
     """Some consecutive rows of one episode."""
 
     episode: Episode  # as it was before these rows
@@ -63,9 +65,10 @@ def follow(
 
     episode, stages, turns = whole.episode, [], []
     if len(witnesses) and (whole.raised is not None or episode.delays.in_alarm):
-        turns = witnesses[np.diff(leaders(episode.evidence, explained.share)) != 0].tolist()
+        turns = witnesses[new_leaders(episode.evidence, explained.share)].tolist()
     if whole.raised is not None:
         turns = [whole.raised, *(row for row in turns if row > whole.raised)]
+    heard = witnesses.tolist()
     ends = sorted({*(row + 1 for row in turns), whole.rows.stop})
     for first, end in pairwise([whole.rows.start, *ends]):
         raised = None if episode.delays.in_alarm else whole.raised
@@ -75,18 +78,18 @@ def follow(
         peak = episode.peak | {name: max(top, episode.peak.get(name, 0.0)) for name, top in tops}
         opinion, diagnoses = _diagnose(watch, stretch, seen, stage)
         episode = replace(episode, peak=peak, opinion=opinion)
-        if len(at := np.flatnonzero((witnesses >= first) & (witnesses < end))):
-            values = stretch.values[witnesses[at]]
+        at = slice(bisect_left(heard, first), bisect_left(heard, end))
+        if len(values := stretch.values.take(witnesses[at], axis=0)):
             evidence = weigh(episode.evidence, explained.share[at], values, explained.expected[at])
-            episode = replace(episode, evidence=evidence, rows_wanted=episode.rows_wanted - len(at))
+            episode = replace(episode, evidence=evidence, rows_wanted=episode.rows_wanted - len(values))
         if raised is not None:
             episode = replace(episode, delays=Delays(in_alarm=True))
         details = _news(watch, seen.subject, stage, episode) if episode.delays.in_alarm else {}
         if details or diagnoses or stage.cleared is not None:
-            found = Finding("process", episode.started_at, time_of(raised), time_of(stage.cleared), details)
-            stages.append(dataclasses.replace(found, subject=seen.subject, diagnoses=tuple(diagnoses)))
-    if not stages:
-        return episode, []
+            times = episode.started_at, time_of(raised), time_of(stage.cleared)
+            stages.append(Finding("process", *times, details, diagnoses=(*diagnoses,), subject=seen.subject))
+    if len(stages) <= 1:
+        return episode, stages
     details = {name: value for found in stages for name, value in found.details.items()}
     raised_at, earlier = stages[0].raised_at, tuple(stages[:-1])
     return episode, [dataclasses.replace(stages[-1], raised_at=raised_at, details=details, stages=earlier)]

@@ -99,7 +99,7 @@ class StreamState(Struct, frozen=True, omit_defaults=True):
 
     def fed_with(self, tags: Names, by_exception: bool) -> "StreamState":
         """How a tag came last is how it is judged."""
-        if not (by_exception or self.by_exception):
+        if self.by_exception == (tags if by_exception else ()):
             return self
         given = set(tags)
         others = tuple(tag for tag in self.by_exception if tag not in given)

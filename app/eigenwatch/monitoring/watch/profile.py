@@ -83,20 +83,13 @@ def usual_step(times: Times) -> int | None:
     return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else None
 
 
-def changes(values: Floats, last: Floats) -> Flags:
-    """Where a reading differs from the one before. Bits are compared, so that missing equals missing."""
-    bits, changed = values.view(np.int64), np.empty(values.shape, np.bool_)
-    np.not_equal(bits[:1], last.view(np.int64), out=changed[:1])
-    np.not_equal(bits[1:], bits[:-1], out=changed[1:])
-    return changed
-
-
 def report_tag(
     tag: str, column: Floats, parsed: Parsed, dropped: str | None, normal: Flags | slice = _ALL
 ) -> TagReport:
     """`normal` picks the rows that the model learnt from."""
     present, learnt = column[~np.isnan(column)], np.ascontiguousarray(column[normal])
-    starts = np.flatnonzero(np.append(True, changes(learnt, learnt[0])[1:]))
+    bits = learnt.view(np.int64)  # so that missing equals missing
+    starts = np.flatnonzero(np.append(True, bits[1:] != bits[:-1]))
     lengths, missing = np.diff(starts, append=len(learnt)), np.isnan(learnt[starts])
     readings = learnt[starts][~missing]
     is_switch = not len(readings) or np.isin(readings, (readings.min(), readings.max())).all()

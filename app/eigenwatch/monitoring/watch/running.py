@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from eigenwatch.domain import clock
+from eigenwatch.domain.compiling import compiled
 from eigenwatch.domain.policy import Comparison
-from eigenwatch.domain.streaks import latch, streaks
 from eigenwatch.domain.table import Flags, Floats, Times
 from eigenwatch.monitoring.watch.profile import LEAST_STREAK
 
@@ -48,11 +49,19 @@ class RunRule(NamedTuple):
         """
         before = before or Shutdown()
         _, operator, value = self.running
-        read, runs = ~np.isnan(readings), _HOLDS[operator](readings, value)
-        unread = streaks(~read, read, before.unread)
-        down = latch(read & ~runs, (read & runs) | (unread >= LEAST_STREAK), before.down)
-        elapsed = np.cumsum(steps)
-        up_for = elapsed - np.maximum.accumulate(np.where(down, elapsed, -before.up_for))
-        return up_for <= self.settling, Shutdown(
-            bool(down[-1]), min(int(up_for[-1]), clock.END), int(unread[-1])
-        )
+        runs = _HOLDS[operator](readings, value)
+        idle, down, up_for, unread = _idle(readings, runs, steps, self.settling, *astuple(before))
+        return idle, Shutdown(down, up_for, unread)
+
+
+@compiled
+def _idle(
+    readings: Floats, runs: Flags, steps: Times, settling: int, down: bool, up_for: int, unread: int
+) -> tuple[Flags, bool, int, int]:
+    idle = np.empty(len(steps), np.bool_)
+    for row, step in enumerate(steps):
+        unread = unread + 1 if np.isnan(readings[row]) else 0
+        down = (down and unread < LEAST_STREAK) if unread else not runs[row]
+        up_for = 0 if down else min(up_for + step, clock.END)
+        idle[row] = up_for <= settling
+    return idle, down, up_for, unread

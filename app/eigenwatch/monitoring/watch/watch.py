@@ -11,20 +11,11 @@ from eigenwatch.domain.alarm import Alarm, Kind, Priority
 from eigenwatch.domain.columns import Names, union
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Policy
-from eigenwatch.domain.table import Floats, Indices
+from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.monitoring.watch.faults import KnownFaults
 from eigenwatch.monitoring.watch.profile import Profile
 from eigenwatch.monitoring.watch.running import RunRule
 from eigenwatch_models import Model
-
-
-class SensorBounds(NamedTuple):
-    """(m,) each, over the model's tags; infinite where there is none."""
-
-    missing_after: Floats
-    frozen_after: Floats
-    low: Floats
-    high: Floats
 
 
 class Columns(NamedTuple):
@@ -55,8 +46,23 @@ class Watch:
         return np.array([limit * (1 - self.policy.deadband) for limit in self.model.limits.values()])
 
     @cached_property
-    def stopped_modes(self) -> list[int]:
-        return [mode["mode"] for mode in self.model.card.get("modes", []) if mode["role"] == "stopped"]
+    def delays(self) -> int:
+        """The rows that it takes to raise an alarm and clear it."""
+        return self.policy.on_delay + self.policy.off_delay
+
+    @cached_property
+    def stopped_modes(self) -> Flags | None:
+        """By the mode's number, whether the unit is stopped in it; None if it is in none."""
+        stopped = np.array([mode["role"] == "stopped" for mode in self.model.card.get("modes", [])])
+        return stopped if stopped.any() else None
+
+    @cached_property
+    def mode_centres(self) -> tuple[Floats, Floats]:
+        """(modes, m) over the model's tags, and (m,) the scale of each."""
+        modes = self.model.detector.inner.modes
+        known = np.array([modes[0].detector.scaler.scale, *(mode.centre for mode in modes)])
+        known = np.ascontiguousarray(self.model.inputs.by_tag(known) if self.model.inputs else known)
+        return known[1:], known[0]
 
     @cached_property
     def known_tags(self) -> frozenset[str]:
@@ -82,6 +88,10 @@ class Watch:
         }
 
     @cached_property
+    def constant_values(self) -> Floats:
+        return np.array([*self.constants.values()], float)
+
+    @cached_property
     def tags(self) -> Names:
         """All that the stream reads, the model's first. Rows are put in this order once, to be scored."""
         classified = self.faults.classifier.tags if self.faults else ()
@@ -99,13 +109,14 @@ class Watch:
         return Columns(*(np.array([position[tag] for tag in group], np.intp) for group in groups))
 
     @cached_property
-    def sensor_bounds(self) -> SensorBounds:
+    def sensor_bounds(self) -> Floats:
+        """(m, 4) each model tag's `missing_after`, `frozen_after` and normal range. Infinite is never."""
         reports = [self.profile.reports[tag] for tag in self.model.tags]
         bounds = np.array(
             [(r.missing_after, r.frozen_after or np.inf, *(r.normal_range or (0, 0))) for r in reports], float
         )
         bounds[self.columns.ignored[self.columns.ignored < len(bounds)], :2] = np.inf
-        return SensorBounds(*bounds.T.copy())
+        return bounds
 
     def new_alarm(self, finding: Finding, monitor_id: int = 0, monitor: str = "") -> Alarm:
         assert finding.raised_at is not None

@@ -1,5 +1,6 @@
 """Which tags are behind an episode, gathered over its first exceeding rows."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from msgspec import Struct
 
 from eigenwatch.domain.columns import Names
-from eigenwatch.domain.table import Floats, Indices
+from eigenwatch.domain.compiling import Matrix, UpdatedFloats, compiled
+from eigenwatch.domain.table import Flags, Floats
 
 # Enough rows for controllers to show their answer to a fault, and few enough that its consequences
 # elsewhere in the unit do not bury the cause.
@@ -28,25 +30,64 @@ class Evidence(Struct, frozen=True):
 
 def weigh(before: Evidence | None, shares: Floats, values: Floats, expected: Floats) -> Evidence:
     """Add r ≥ 1 rows, (r, m) each."""
-    rows, blame = len(shares), shares.sum(axis=0)
-    if before:
-        rows, blame = before.rows + rows, before.blame + blame
-        shares, values = np.vstack([before.strongest, shares]), np.vstack([before.value, values])
-        expected = np.vstack([before.expected, expected])
-    # The share alone would not do: lags keep it high after the tag is back to normal.
-    with np.errstate(over="ignore", invalid="ignore"):
-        offsets = np.fmax(shares * np.abs(values - expected), -1.0)  # -1 without a reading
-    peak = offsets.argmax(axis=0), np.arange(len(blame))
-    return Evidence(rows, blame, shares[peak], values[peak], expected[peak])
+    before = before or Evidence(0, np.zeros(shares.shape[1]), shares[0], values[0], expected[0])
+    known = before.blame.copy(), before.strongest.copy(), before.value.copy(), before.expected.copy()
+    _add(shares, values, expected, *known)
+    return Evidence(before.rows + len(shares), *known)
 
 
-def leaders(before: Evidence | None, shares: Floats) -> Indices:
-    """(r + 1,) the tag that leads the `contributions` before these r rows, and after each of them."""
-    rows, blame = (before.rows, before.blame) if before else (0, np.zeros(shares.shape[1]))
-    counts = np.maximum(1, rows + np.arange(len(shares) + 1))
-    means = np.vstack([blame, shares]).cumsum(axis=0) / counts[:, None]
-    leading: Indices = means.round(_DECIMALS).argmax(axis=1)
-    return leading
+@compiled
+def _offset(share: float, value: float, expected: float) -> float:
+    """The share alone would not do: lags keep it high after the tag is back to normal."""
+    offset = share * abs(value - expected)
+    return offset if offset > -1 else -1.0  # without a reading
+
+
+@compiled
+def _add(
+    shares: Matrix,
+    values: Matrix,
+    expected: Matrix,
+    blame: UpdatedFloats,
+    strongest: UpdatedFloats,
+    its_value: UpdatedFloats,
+    its_expected: UpdatedFloats,
+) -> None:
+    for j in range(len(blame)):
+        furthest = _offset(strongest[j], its_value[j], its_expected[j])
+        for row in range(len(shares)):
+            blame[j] += shares[row, j]
+            offset = _offset(shares[row, j], values[row, j], expected[row, j])
+            if offset > furthest:
+                furthest = offset
+                strongest[j], its_value[j], its_expected[j] = shares[row, j], values[row, j], expected[row, j]
+
+
+def new_leaders(before: Evidence | None, shares: Floats) -> Flags:
+    """(r,) after which of these rows another tag leads the `contributions`."""
+    rows, blame = (before.rows, before.blame.copy()) if before else (0, np.zeros(shares.shape[1]))
+    return _new_leaders(rows, blame, shares)
+
+
+@compiled
+def _leader(blame: Floats, rows: int) -> int:
+    leader, most = 0, -np.inf
+    for j in range(len(blame)):
+        share = np.rint(blame[j] / rows * 10**_DECIMALS)
+        if share > most:
+            leader, most = j, share
+    return leader
+
+
+@compiled
+def _new_leaders(rows: int, blame: UpdatedFloats, shares: Matrix) -> Flags:
+    turns, leader = np.empty(len(shares), np.bool_), _leader(blame, max(1, rows))
+    for row in range(len(shares)):
+        for j in range(len(blame)):
+            blame[j] += shares[row, j]
+        leader, led = _leader(blame, rows + row + 1), leader
+        turns[row] = leader != led
+    return turns
 
 
 def contributions(
@@ -56,7 +97,7 @@ def contributions(
     shares = evidence.blame / evidence.rows
     return [
         contribution(tags[j], unit(tags[j]), shares[j], evidence.value[j], evidence.expected[j])
-        for j in np.argsort(-shares.round(_DECIMALS), kind="stable")[:count]
+        for j in (-shares.round(_DECIMALS)).argsort(kind="stable")[:count].tolist()
         if shares[j] > 0
     ]
 
@@ -65,7 +106,7 @@ def contribution(tag: str, unit: str | None, share: float, value: float, expecte
     return {
         "tag": tag,
         "share": float(share),
-        "value": float(value) if np.isfinite(value) else None,
-        "expected": float(expected) if np.isfinite(expected) else None,
+        "value": float(value) if math.isfinite(value) else None,
+        "expected": float(expected) if math.isfinite(expected) else None,
         "unit": unit,
     }

@@ -10,20 +10,15 @@ from eigenwatch_models.building.inputs import ContextState
 
 PLAIN = 2.0  # standard deviations by which a fault must have moved a tag, for its going to show there
 
-
-def as_columns(model: Model, values: Floats, state: State | None, breaks: Flags) -> Floats:
-    """The rows as the detector saw them, which is how the functions below take their `values`."""
-    if not model.inputs:
-        return values
-    return model.inputs.forward(values, state.context if isinstance(state, ContextState) else None, breaks)[0]
+Batch = tuple[Floats, State | None, Flags]  # the values, state and breaks that the model has scored
 
 
-def recovering(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Flags:
+def recovering(model: Model, batch: Batch, scores: Scores[Any], depth: int) -> Flags:
     """(n,) the rows off the level at `depth` whose farthest tag is on its way back to the baseline.
 
     A control loop overshoots on the way back, but not by half of the fault.
     """
-    rows, from_baseline, from_level = _departures(model, values, scores, 0, depth)
+    rows, from_baseline, from_level = _departures(model, batch, scores, 0, depth)
     farthest = np.arange(len(from_level)), np.abs(from_level).argmax(axis=1)
     fault = (from_baseline - from_level)[farthest]
     height, left = np.abs(fault), from_baseline[farthest] * np.sign(fault)
@@ -31,9 +26,9 @@ def recovering(model: Model, values: Floats, scores: Scores[Any], depth: int) ->
     return rows
 
 
-def undone(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Flags:
+def undone(model: Model, batch: Batch, scores: Scores[Any], depth: int) -> Flags:
     """(n,) the rows off the next level in which the tag that the fault at `depth` moved most is back."""
-    rows, from_before, from_after = _departures(model, values, scores, depth, depth + 1)
+    rows, from_before, from_after = _departures(model, batch, scores, depth, depth + 1)
     heights = np.abs(from_before - from_after)
     most = np.arange(len(heights)), heights.argmax(axis=1)
     rows[rows] = (heights[most] > PLAIN) & (np.abs(from_before[most]) < np.abs(from_after[most]) / 2)
@@ -41,9 +36,13 @@ def undone(model: Model, values: Floats, scores: Scores[Any], depth: int) -> Fla
 
 
 def _departures(
-    model: Model, values: Floats, scores: Scores[Any], lower: int, upper: int
+    model: Model, batch: Batch, scores: Scores[Any], lower: int, upper: int
 ) -> tuple[Flags, Floats, Floats]:
     """The r rows that exceed at the upper level, and how far they lie from each level, (r, m) in σ."""
+    values, state, breaks = batch
+    if model.inputs:  # as the detector saw them
+        context = state.context if isinstance(state, ContextState) else None
+        values = model.inputs.forward(values, context, breaks)[0]
     top = scores.at_depth(upper)
     rows, modes = top.exceeded.copy(), model.detector.inner.modes
     centres = np.array([mode.centre for mode in modes])

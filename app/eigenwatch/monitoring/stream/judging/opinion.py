@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from eigenwatch.domain.streaks import latch
+from eigenwatch.domain.compiling import compiled
 from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.monitoring.watch.faults import KnownFaults
 from eigenwatch_models.preprocessing.moving_average import fading_sums
@@ -55,7 +55,7 @@ def reconsider(
     # Rounded, so that the last bits of a sum cannot decide differently where a stream is cut differently.
     known_share = (sums[:, 1] / sums[:, 0]).round(4)
     shares = (sums[:, 2:] / sums[:, 2:].sum(axis=1, keepdims=True)).round(4)
-    known = latch(known_share >= NAMED_FROM, known_share < WITHDRAWN_UNDER, before.known)
+    known = _is_named(known_share, before.known)
     rows = before.rows + 1 + np.arange(len(witnesses))
 
     due = np.flatnonzero(
@@ -65,6 +65,14 @@ def reconsider(
     news = np.union1d(due[np.diff(named, prepend=-2) != 0], due[-1:])
     diagnoses = [_diagnosis(faults, shares[at], known[at], known_share[at], rows[at]) for at in news]
     return Opinion(verdicts.state, sums[-1], int(rows[-1]), bool(known[-1])), diagnoses
+
+
+@compiled
+def _is_named(known_share: Floats, named: bool) -> Flags:
+    known = np.empty(len(known_share), np.bool_)
+    for row, share in enumerate(known_share):
+        known[row] = named = share >= (WITHDRAWN_UNDER if named else NAMED_FROM)
+    return known
 
 
 def _diagnosis(faults: KnownFaults, shares: Floats, known: bool, known_share: float, rows: int) -> Diagnosis:
