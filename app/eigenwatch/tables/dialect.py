@@ -102,6 +102,8 @@ class Dialect(ReadOptions):
     counter_columns: tuple[str, ...] = ()
     spare_columns: tuple[str, ...] = ()  # of text or of nothing, and so no tags while they are empty
     clock_words: tuple[str, ...] = ()  # that stand beside a 24-hour clock
+    half_words: tuple[str, ...] = ()  # for morning and afternoon
+    clock_digits: int = 0  # where one number holds the time of day: 4 for 930, 6 for 93000
     cell_units: tuple[tuple[str, str], ...] = ()  # a tag, and the unit to which its cells are converted
     state_words: tuple[tuple[str, str, str], ...] = ()  # a tag, and its words for 1 and 0
 
@@ -113,7 +115,7 @@ class Dialect(ReadOptions):
         if options.date_order:
             given["date_separator"] = None
         if options.time_column:
-            given |= {"date_columns": (), "clock_columns": ()}
+            given |= {"date_columns": (), "clock_columns": (), "clock_digits": 0}
         if options.tag_column or options.value_column:
             given["reading_columns"] = ()
         return self.model_copy(update=given) if given else self

@@ -14,7 +14,9 @@ from eigenwatch.tables.cells.decimals import UNIT_SUFFIX, normalize
 from eigenwatch.tables.cells.words import is_status, is_unit
 from eigenwatch.tables.parsing import Parsing
 
-_POWERS = {"n": -9, "μ": -6, "u": -6, "m": -3, "": 0, "k": 3, "K": 3, "к": 3, "M": 6, "М": 6, "G": 9, "T": 12}
+_POWERS = {"n": -9, "μ": -6, "u": -6, "m": -3, "м": -3, "c": -2, "": 0, "h": 2, "k": 3, "K": 3, "к": 3}
+_POWERS |= {"M": 6, "М": 6, "G": 9, "T": 12}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6}  # of a plain number, as in 970 and 1.09 K
 _NUMBER = re.compile(r"[-+]?[\d.,' ]*\d")
 _UNIT_IN_NAME = re.compile(r".+[\[(](.+)[\])]")
 
@@ -40,6 +42,8 @@ def convert_units(
         return None
     usual, named = units.most_common(1)[0][0], units_in_names((tag,)).get(tag, "")
     target = dict(parsing.dialect.cell_units).get(tag, named if _factor(usual, named) else "")
+    if not target and units.keys() <= _MULTIPLES.keys() and words.total() < len(texts) - texts.null_count:
+        target = "1"
     if not target:
         akin = {unit: factor for unit in units if (factor := _factor(unit, usual))}
         if not is_unit(usual) and 2 * sum(units[unit] for unit in akin) <= max(
@@ -47,7 +51,8 @@ def convert_units(
         ):
             return None  # few and numbered names, such as "1 Filling" or 1号机
         target = min(akin, key=akin.__getitem__)
-    parsing.units.setdefault(tag, target)
+    if target != "1":
+        parsing.units.setdefault(tag, target)
     parsing.remember("cell_units", (tag, target))
     cells, cell_of = factorize(normalize(texts))
     split = [split_unit(cell) for cell in cells]
@@ -61,8 +66,8 @@ def convert_units(
 @cached
 def _factor(unit: str, target: str) -> float:
     """1000 from kW to W, and 0 unless the two differ only in their prefix."""
-    if unit == target:
-        return 1.0
+    if target in (unit, "1"):
+        return 1.0 if unit == target else _MULTIPLES.get(unit, 0.0)
     for prefix, other in product(_POWERS, repeat=2):
         base = unit.removeprefix(prefix)
         if base and (prefix + base, other + base) == (unit, target) and not re.match("m[23]", base):

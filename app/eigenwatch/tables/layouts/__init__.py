@@ -19,7 +19,7 @@ def read_sheet(sheet: Sheet, parsing: Parsing) -> Table:
     found = find_time_columns(sheet, parsing)
     free = sorted(set(range(len(sheet.names))) - {*found.all, label})
 
-    sample = [at for at in (*found.all, label) if at is not None] if has_dates(sheet, found) else []
+    sample = [at for at in (*found.all, label) if at is not None] if has_dates(sheet, found.date) else []
     if series := find_series_columns(sheet, free, sample, parsing):
         table = read_long(sheet, series, free, found, parsing)
     elif label is None and (pairs := find_pairs(sheet)):

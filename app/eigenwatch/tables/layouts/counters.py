@@ -10,21 +10,17 @@ from eigenwatch.tables.parsing import ENOUGH_ROWS
 from eigenwatch.tables.roles import Role, hints_of_time, role_of
 
 _UNITS_OF_TIME = (1e-3, 1, 1e3, SECOND, 60 * SECOND, 3600 * SECOND, DAY)  # in microseconds
-_CALENDAR = (
-    ("m", "h", 0),
-    ("h", "D", 0),
-    ("D", "M", 1),
-    ("M", "Y", 1),
-)  # a part, its whole, its first number
+# A part, its whole, and its first number.
+_CALENDAR = (("m", "h", 0), ("h", "D", 0), ("D", "M", 1), ("M", "Y", 1))
 _MOSTLY = 0.9  # a counter may skip, or start again
 
 
-def is_counter(name: str, values: Floats, times: Times | None, leads: bool) -> bool:
+def is_counter(name: str, values: Floats, times: Times | None, leads: bool, is_key: bool = False) -> bool:
     """A ramp or a totaliser rises by amounts of its own, and is none. `leads`: no tag is to its left."""
     if not (np.abs(values) < 1e20).all():
         return False
     steps, are_whole = np.diff(values), not (values % 1).any()
-    if are_whole and role_of(name) is Role.COUNTER:  # then a few rows will do
+    if are_whole and (is_key or role_of(name) is Role.COUNTER):  # then a few rows will do
         signs = np.sign(steps) if leads else steps
         if (signs == 1).all() or (signs == -1).all() or re.search("(?i)index|unnamed", name):
             return True  # a data frame's rows may be shuffled
@@ -36,7 +32,11 @@ def is_counter(name: str, values: Floats, times: Times | None, leads: bool) -> b
     if times is not None:
         return _tells_time(values, times)
     is_steady = usual > 0 and np.mean(np.abs(steps - usual) < usual / 4) >= _MOSTLY
-    return bool((leads and is_steady) or (hints_of_time((name,)) and (steps > 0).all()))
+    is_from_zero = steps.min() >= 0 and 0 <= values[0] <= steps.max()
+    is_elapsed = (
+        is_from_zero and np.count_nonzero(steps) >= ENOUGH_ROWS and (leads or np.allclose(steps, usual))
+    )
+    return bool((leads and is_steady) or is_elapsed or (hints_of_time((name,)) and (steps > 0).all()))
 
 
 def _tells_time(values: Floats, times: Times) -> bool:

@@ -67,14 +67,19 @@ def _named_as_tags(sheet: Sheet, free: list[int], parsing: Parsing) -> list[int]
 
 def find_alternating(sheet: Sheet, table: Table, parsing: Parsing) -> list[int]:
     """Sensors that report by themselves share no times, but their names take turns as time goes on."""
-    if (times := table.times) is None or len(times) < ENOUGH_ROWS or parsing.knows(table.tags[0]):
+    if (rows := len(table)) < ENOUGH_ROWS or parsing.knows(table.tags[0]):
         return []
-    for at in (
-        at for at in sheet.others if parsing.ignored.get(sheet.names[at], "").startswith("holds text")
-    ):
+    order = np.arange(rows) if table.times is None else np.argsort(table.times, kind="stable")
+    fewest_turns = rows - 1 if table.times is None else rows / 2
+    for at in sheet.others:
+        if not parsing.ignored.get(sheet.names[at], "").startswith("holds text"):
+            continue
         cells, cell_of = factorize(sheet[at])
-        turns = np.count_nonzero(np.diff(cell_of[np.argsort(times, kind="stable")]))
-        if "" not in cells and 3 * len(cells) <= len(times) <= 2 * turns:
+        if (
+            "" not in cells
+            and 3 * len(cells) <= rows
+            and np.count_nonzero(np.diff(cell_of[order])) >= fewest_turns
+        ):
             del parsing.ignored[sheet.names[at]]
             return [at]
     return []

@@ -84,7 +84,9 @@ def without_counters(
         is_suspect = column in suspects or at in roles or name in settled
         is_last = not kept and column == len(tags) - 1
         may_go = is_suspect and not is_last and not parsing.knows(name) and fold(name) != asked
-        if may_go and (name in settled or is_counter(name, values[:, column], times, leads=not kept)):
+        # A database's key rises by any amount, but it stands before the times.
+        is_key = at == 0 and column in suspects and times is not None and 1 in sheet.others and 1 not in tags
+        if may_go and (name in settled or is_counter(name, values[:, column], times, not kept, is_key)):
             counters.append(name)
         else:
             kept[column] = at

@@ -1,8 +1,11 @@
 """Dates and times as people spell them: 13.01.2024 06:00, 1/13/24 6:00 PM, 2024年1月13日 下午6:00."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import date, time
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +14,7 @@ from eigenwatch.domain.clock import DAY, EPOCH, SECOND
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Times
 from eigenwatch.tables.dialect import DateOrder
-from eigenwatch.tables.names import quote
+from eigenwatch.tables.names import quote, tidy
 from eigenwatch.tables.parsing import Parsing
 
 _MONTH_NAMES = [
@@ -30,15 +33,16 @@ _MONTH_NAMES = [
 ]
 _MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-zé]{{0,7}}"
 _WORD = r"\ ?(?-i:[^\W\dA-Z]){1,5}\ ?"  # between numbers; capitals are for tags, such as 2001TI10A01
+_GAP = r"[-/., ]{0,2} (?:[a-z]{2},?\ )?"  # beside a month's name, as in 14th or "de mayo de"
 _STAMP = re.compile(
     rf"""
-    '? (?:[^\W\d]+\.?(?:,\ |\ (?=.*:|\D)))??  # a weekday
+    ['\[]? (?:[^\W\d]+\.?(?:,\ |\#|\ (?=.*:|\D)))??  # a weekday, or a PLC's DT#
     ( \d{{1,4}} [-/.] \ ? \d\d? [-/.] \ ? (?:\d{{4}}|\d\d?)(?!\d)
     | (?=.*(?:19|20)\d\d|.*\d:\d\d) \d{{1,4}} {_WORD} \d\d? {_WORD} (?:\d{{4}}|\d\d?)(?!\d)
     | (?:19|20)\d\d [^\d.,a-z]{{1,3}} \d\d? [^\da-z]{{1,3}} \d\d?(?!\d)
     | \d\d? [^\d.,:a-z]{{1,3}} \d\d? [^\d.,a-z]{{1,3}} (?:19|20)\d\d(?!\d)
-    | \d{{1,4}} [-/. ]{{0,2}} {_MONTH} [-/., ]{{0,2}} (?:\d{{4}}|\d\d?)(?!\d)
-    | {_MONTH} [-/. ]{{1,2}} \d\d? [-/, ]{{1,2}} (?:\d{{4}}|\d\d)(?![\d:]\d)
+    | \d{{1,4}} {_GAP} {_MONTH} {_GAP} (?:\d{{4}}|\d\d?)(?!\d)
+    | {_MONTH} [-/. ]{{1,2}} \d\d? (?:[a-z]{{2}})? [-/, ]{{1,2}} (?:\d{{4}}|\d\d)(?![\d:]\d)
     | (?:19|20|21)\d\d[01]\d[0-3]\d (?=[-T_ ]\d\d|(?:\d\d){{0,3}}$)
     )
     (.*)
@@ -55,12 +59,10 @@ _CLOCK = re.compile(
 )
 _REMARK = re.compile(r"\((?![^)]*[-+]\d)[^)]*\)|\[.*\]")  # a weekday, or a zone's long name
 _CLOCK_FIRST = re.compile(r"(\D*|\D+\d\d? )(\d\d?:[\d:.]+(?: ?[AP]M)?),? (.*)")
-_WORDS = re.compile(
-    r"[ap]\.? ?m\b|[^\W\d_]{2,}|z|(?<=\d)[ap]\b", re.IGNORECASE
-)  # other single letters are signs
-_HALVES = dict.fromkeys(["A", "AM", "上午", "午前", "오전"], 0) | dict.fromkeys(
-    ["P", "PM", "下午", "午後", "오후"], 12
-)
+_INITIALS = re.compile(r"(?<=\b[^\W\d])\. ?(?=[^\W\d]\b)")  # the dot within p. m.
+# Two or more letters of any script. A single one is a sign, as in 18h00, unless it closes the time.
+_WORDS = re.compile(r"(?i)[^\0-@\[-`{-~\d]{2,}|z|(?<=\d)[ap]\b|(?<=:\d\d )[^\W\dh]\b")
+MORNING, AFTERNOON = ("A", "AM", "上午", "午前", "오전"), ("P", "PM", "下午", "午後", "오후")
 _ORDER_IN_NAME = re.compile(r"([^\W\d])\1+\W([^\W\d])\2+\W([^\W\d])\3+")  # MM/DD/YYYY, TT.MM.JJ
 _LONGEST = 100  # characters
 # Hours east of UTC. Names that several zones share (CST, IST, BST) are left to the `timezone` option.
@@ -69,10 +71,18 @@ _ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 
 
+class _Clock(NamedTuple):
+    time: int  # since midnight, less any offset
+    is_local: bool
+    hour: int
+    word: str  # of unknown meaning
+
+
 def split_stamp(text: str) -> tuple[str, str] | None:
     """The date, and what says the time of day."""
     if len(text) > _LONGEST:
         return None
+    text = text if text.isascii() else unicodedata.normalize("NFKC", tidy(text))
     match = _STAMP.fullmatch(text) or _STAMP.fullmatch(_CLOCK_FIRST.sub(r"\1\3 \2", text))
     return (match[1], match[2]) if match else None
 
@@ -86,28 +96,29 @@ def parse_dates(texts: Sequence[str], column: str, parsing: Parsing) -> tuple[Ti
     """The times, and which of them are local: written without an offset, and so not yet UTC."""
     # Days and times of day repeat, so each is worked out once.
     days: dict[str, int] = {}
-    clocks: dict[str, tuple[int, bool] | None] = {}
-    words: dict[str, int] = {}  # that are neither AM, PM nor a zone, with the latest hour beside each
-    day_of, time_of, local = [], [], []
+    clocks: dict[str, _Clock | None] = {}
+    day_of, clock_of = [], []
     for row, text in enumerate(texts):
         halves = split_stamp(text.strip())
         if halves and halves[1] not in clocks:
-            clocks[halves[1]] = _time_of_day(halves[1], parsing.dialect.timezone is not None, words)
+            clocks[halves[1]] = _time_of_day(halves[1], parsing)
         if not halves or not (clock := clocks[halves[1]]):
             raise unreadable_time(text, row, column)
         day_of.append(days.setdefault(halves[0], len(days)))
-        time_of.append(clock[0])
-        local.append(clock[1])
-    for word, hour in words.items():
-        if hour <= 12 and word not in parsing.dialect.clock_words:
+        clock_of.append(clock)
+    worded = [clock for clock in clocks.values() if clock and clock.word]
+    parsing.remember("clock_words", *(clock.word for clock in worded if clock.hour > 12))
+    if doubtful := {clock.word for clock in worded} - {*parsing.dialect.clock_words}:
+        if len(halves_of_day := _words_around_noon(day_of, clock_of)) != 2 or {*halves_of_day} != doubtful:
             raise InvalidError(
-                f"In column {quote(column)}, {quote(word)} may mean morning or afternoon. Write AM and PM, "
-                "or use the 24-hour clock without the word."
+                f"In column {quote(column)}, {quote(min(doubtful))} may mean morning or afternoon. Write AM "
+                "and PM, or use the 24-hour clock without the word."
             )
-        parsing.remember("clock_words", word)
+        parsing.settle(half_words=halves_of_day)
+        return parse_dates(texts, column, parsing)
 
     by_order = {order: [_midnight(day, order) for day in days] for order in _ORDERS}
-    index, since_midnight = np.array(day_of), np.array(time_of)
+    index, since_midnight = np.array(day_of), np.array([clock.time for clock in clock_of])
     candidates = {
         order: np.array(midnights)[index] + since_midnight
         for order, midnights in by_order.items()
@@ -117,7 +128,19 @@ def parse_dates(texts: Sequence[str], column: str, parsing: Parsing) -> tuple[Ti
         likeliest = min(by_order.values(), key=lambda midnights: midnights.count(None))
         row = day_of.index(likeliest.index(None))
         raise unreadable_time(texts[row], row, column)
-    return _choose_order(candidates, list(days), column, parsing), np.array(local)
+    local = np.array([clock.is_local for clock in clock_of])
+    return _choose_order(candidates, list(days), column, parsing), local
+
+
+def _words_around_noon(day_of: list[int], clock_of: list[_Clock]) -> tuple[str, ...]:
+    """Within a day, the word changes where 11 o'clock meets 12. The one beside 11 means morning."""
+    noons = {
+        (early.word, late.word)
+        for (day, one), (same, other) in pairwise(zip(day_of, clock_of, strict=True))
+        for early, late in ((one, other), (other, one))
+        if day == same and one.word != other.word and early.hour % 12 - late.hour % 12 >= 8
+    }
+    return noons.pop() if len(noons) == 1 else ()
 
 
 def unreadable_time(text: object, row: int, column: str) -> InvalidError:
@@ -128,34 +151,35 @@ def unreadable_time(text: object, row: int, column: str) -> InvalidError:
     )
 
 
-def _time_of_day(text: str, zone_is_given: bool, unknown: dict[str, int]) -> tuple[int, bool] | None:
-    """Microseconds since midnight, less any offset; and whether the time is local."""
-    if not (clock := _CLOCK.fullmatch(text := _REMARK.sub("", text))):
+def _time_of_day(text: str, parsing: Parsing) -> _Clock | None:
+    if not (clock := _CLOCK.fullmatch(text := _INITIALS.sub("", _REMARK.sub("", text)))):
         return None
     hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
     micro = int((clock["fraction"] or "")[:6].ljust(6, "0"))
-    zone = ""
-    for word in _WORDS.findall(text):
-        if (key := re.sub(r"\W", "", word.upper())) in _HALVES:
-            if hour > 12:
-                return None
-            hour = hour % 12 + _HALVES[key]
-        elif key in _ZONES or re.fullmatch("[A-Z]{3,4}", word):
+    zone, word, is_afternoon = "", "", None
+    for match in _WORDS.finditer(text):
+        if (key := match[0].upper()) in MORNING + AFTERNOON:
+            is_afternoon = key in AFTERNOON
+        elif key in _ZONES or re.fullmatch("[A-Z]{3,4}", match[0]):
             zone = key
-        elif not clock["sign"]:
-            unknown[word] = max(hour, unknown.get(word, 0))
-    if (hour, minute, second, micro) != (24, 0, 0, 0):  # daily reports end at 24:00
-        try:
-            time(hour, minute, second)
-        except ValueError:
+        elif not 0 <= clock.start("sign") < match.start():  # after an offset comes the name of its zone
+            word += match[0]
+    if word in parsing.dialect.half_words:
+        is_afternoon, word = word == parsing.dialect.half_words[1], ""
+    if is_afternoon is not None:
+        if hour > 12:
             return None
+        hour = hour % 12 + 12 * is_afternoon
+    if max(minute, second) > 59 or (hour, minute, second, micro) > (24, 0, 0, 0):  # reports end at 24:00
+        return None
     if clock["sign"]:
         east = int(clock["sign"] + "1") * (60 * int(clock["hours"]) + int(clock["minutes"] or 0))
-    elif zone and zone not in _ZONES and not zone_is_given:
+    elif zone and zone not in _ZONES and parsing.dialect.timezone is None:
         raise InvalidError(f"The zone in {quote(text)} is not known. Name it with the option `timezone`.")
     else:
         east = 60 * _ZONES.get(zone, 0)
-    return ((60 * hour + minute - east) * 60 + second) * SECOND + micro, not (clock["sign"] or zone in _ZONES)
+    time = ((60 * hour + minute - east) * 60 + second) * SECOND + micro
+    return _Clock(time, not (clock["sign"] or zone in _ZONES), hour, word)
 
 
 @cached
@@ -164,7 +188,7 @@ def _midnight(day: str, order: DateOrder) -> int | None:
     parts = [day[:4], day[4:6], day[6:]] if day.isdigit() else re.findall(rf"\d+|{_MONTH}", day, re.I)
     if len(parts) != 3:
         return None
-    if len(parts[0]) == 4 and parts[0].isdigit():
+    if re.match(r"\d{4}|\d\d ?[年년]", day):
         order = "ymd"
     elif not parts[0].isdigit():
         order = "mdy"
