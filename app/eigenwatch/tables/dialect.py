@@ -23,7 +23,14 @@ def _name_a_code_page(name: str) -> str:
     raise ValueError("unknown code page; use a name such as gbk, cp932, cp949 or cp1251")
 
 
+def _name_a_zone(name: str) -> str:
+    if name.lower() not in _zones():
+        raise ValueError("unknown time zone; use an IANA name such as Europe/Berlin or America/Chicago")
+    return _zones()[name.lower()]
+
+
 Encoding = Annotated[str, Field(max_length=40), AfterValidator(_name_a_code_page)]
+_Column = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class ReadOptions(BaseModel):
@@ -31,47 +38,28 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    timezone: str | None = Field(
-        default=None,
-        description="The zone of times that carry no offset, such as Europe/Berlin. UTC by default.",
+    timezone: Annotated[str, AfterValidator(_name_a_zone)] | None = Field(
+        None, description="The zone of times that carry no offset, such as Europe/Berlin. UTC by default."
     )
     date_order: DateOrder | None = Field(
-        default=None, description="The order of day, month and year in dates such as 03/04/2024."
+        None, description="The order of day, month and year in dates such as 03/04/2024."
     )
     decimal: DecimalMark | None = Field(
-        default=None, description="The decimal mark in numbers such as 1,234: `point` or `comma`."
+        None, description="The decimal mark in numbers such as 1,234: `point` or `comma`."
     )
-    time_column: str | None = Field(
-        default=None,
-        max_length=MAX_NAME_LENGTH,
-        description="The column that holds the times, where it is not found by itself.",
+    time_column: _Column | None = Field(
+        None, description="The column that holds the times, where it is not found by itself."
     )
-    tag_column: str | None = Field(
-        None, max_length=MAX_NAME_LENGTH, description="The column that names each row's tag, or its unit."
-    )
-    value_column: str | None = Field(
-        None,
-        max_length=MAX_NAME_LENGTH,
-        description="The column of readings. It is never taken for a counter.",
+    tag_column: _Column | None = Field(None, description="The column that names each row's tag, or its unit.")
+    value_column: _Column | None = Field(
+        None, description="The column of readings. It is never taken for a counter."
     )
     encoding: Encoding | None = Field(
         None, description="The code page of text that is not Unicode, such as gbk. Windows-1252 by default."
     )
-    good_quality: int | None = Field(
-        default=None,
-        ge=0,
-        lt=2**32,
-        description="The code that means good in a numeric quality column, such as 0, 1 or 192.",
+    good_quality: Annotated[int, Field(ge=0, lt=2**32)] | None = Field(
+        None, description="The code that means good in a numeric quality column, such as 0, 1 or 192."
     )
-
-    @field_validator("timezone")
-    @classmethod
-    def _name_a_zone(cls, name: str | None) -> str | None:
-        if name is None:
-            return None
-        if name.lower() not in _zones():
-            raise ValueError("unknown time zone; use an IANA name such as Europe/Berlin or America/Chicago")
-        return _zones()[name.lower()]
 
     @field_validator("decimal", mode="before")
     @classmethod

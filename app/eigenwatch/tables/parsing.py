@@ -1,5 +1,7 @@
 """The parsing of one body: what the caller knows beforehand, and what comes out."""
 
+from operator import attrgetter
+
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
@@ -25,6 +27,10 @@ class Parsed(Struct, frozen=True):
     warnings: list[str] = []
     labels: Labels | None = None  # one per row
     unreadable: dict[str, str] = {}  # why, by tag; only a site's table is read on without such a column
+    overwritten: int = 0  # readings that gave way to another of the same tag and time
+
+
+_findings = attrgetter(*Parsed.__struct_fields__[1:])  # which `Parsing` keeps under the same names
 
 
 class Parsing(Struct):
@@ -48,6 +54,7 @@ class Parsing(Struct):
     warnings: list[str] = []
     labels: Labels | None = None
     unreadable: dict[str, str] = {}
+    overwritten: int = 0
 
     def settle(self, **findings: object) -> None:
         """Remember what this file showed about its dialect."""
@@ -79,16 +86,7 @@ class Parsing(Struct):
         has_new_tags = table.tags != self.known_tags and not set(table.tags) <= set(self.known_tags)
         if has_new_tags and len(table) > 1:
             self.settle(on_off_tags=_on_off_tags(table))
-        return Parsed(
-            table,
-            self.dialect,
-            self.units,
-            self.status_counts,
-            self.ignored,
-            self.warnings,
-            self.labels,
-            self.unreadable,
-        )
+        return Parsed(table, *_findings(self))
 
 
 def _on_off_tags(table: Table) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.tables.cells import quality_codes as opc
 from eigenwatch.tables.cells.arrays import Column, factorize, is_number, is_text
 from eigenwatch.tables.cells.values import count_statuses
-from eigenwatch.tables.cells.words import is_good, is_status, names_good, names_not_good
+from eigenwatch.tables.cells.words import NAMED_GOOD, NAMED_NOT_GOOD, is_good, is_status
 from eigenwatch.tables.names import quote
 from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import Role, quality_owners, role_of
@@ -35,27 +35,21 @@ def find_qualities(
     names: tuple[str, ...], column_at: Callable[[int], Column | None], parsing: Parsing
 ) -> dict[int, Quality]:
     """By position, the columns that are a quality, and no pump's status or product's grade."""
-    if not (candidates := quality_owners(names)):
-        return {}
-    qualities = dict.fromkeys(parsing.dialect.quality_columns)
-    others = dict.fromkeys(parsing.dialect.not_quality_columns)
-    found, settled, denied = {}, set(qualities), set(others)
-    for at, owners in candidates.items():
+    found, trusted, denied = {}, {*parsing.dialect.quality_columns}, {*parsing.dialect.not_quality_columns}
+    others = []
+    for at, owners in quality_owners(names).items():
         name, key, column = names[at], names[at].casefold(), column_at(at)
         if column is None or parsing.knows(name) or not (is_text(column) or is_number(column)):
             continue
-        if key in denied and parsing.is_feed:
+        if key in denied and key not in trusted and parsing.is_feed:
             continue
-        cells = [] if key in settled else [cell for cell in factorize(column)[0] if cell]
-        if key in settled or _holds_quality(name, cells, parsing):
+        cells = [] if key in trusted else [cell for cell in factorize(column)[0] if cell]
+        if key in trusted or _holds_quality(name, cells, parsing):
             found[at] = Quality(name, column, owners)
-            qualities[key] = None
         elif cells:
-            others[key] = None
-    parsing.settle(
-        quality_columns=tuple(qualities),
-        not_quality_columns=tuple(key for key in others if key not in qualities),
-    )
+            others.append(key)
+    parsing.remember("quality_columns", *(quality.name.casefold() for quality in found.values()))
+    parsing.remember("not_quality_columns", *others)
     return found
 
 
@@ -73,7 +67,7 @@ def find_reading_qualities(
         cells, cell_of = factorize(plain[at])
         usual = cells[np.bincount(cell_of).argmax()]
         is_da = opc.parse_code(usual) == opc.DA_GOOD and len(cells) <= _MOST_CODES < len(cell_of)
-        if names_good(usual) or is_da or names[at].casefold() in parsing.dialect.quality_columns:
+        if NAMED_GOOD.fullmatch(usual) or is_da or names[at].casefold() in parsing.dialect.quality_columns:
             found.append(at)
             parsing.remember("quality_columns", names[at].casefold())
     # Of several qualities, the OPC one has codes that mean the same everywhere.
@@ -97,10 +91,10 @@ def _holds_quality(name: str, cells: list[str], parsing: Parsing) -> bool:
         return is_da or is_ua or is_coded or is_percent or is_expected or "valid" in name.lower()
     words = {cell.lower() for cell in cells}
     return (
-        any(word.startswith("ok") or names_good(word) for word in words)
+        any(word.startswith("ok") or NAMED_GOOD.fullmatch(word) for word in words)
         or (says_quality and "g" in words and words <= {"g", "b", "u", "q", "s"})
         or all(
-            is_status(word) or names_not_good(word) or (says_quality and _POOR.fullmatch(word))
+            is_status(word) or NAMED_NOT_GOOD.fullmatch(word) or (says_quality and _POOR.fullmatch(word))
             for word in words
         )
     )

@@ -1,47 +1,22 @@
 """Columns of text to numbers: status text is missing, ON and OFF are 1 and 0."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
-from eigenwatch.domain.table import Flags, Floats
-from eigenwatch.tables.cells.arrays import Column, factorize, from_numpy, is_text, to_flags, to_matrix
-from eigenwatch.tables.cells.decimals import OTHER_MARK, find_mark, is_number, normalize, parse_numbers
+from eigenwatch.domain.table import Floats
+from eigenwatch.tables.cells.arrays import Column, factorize, is_text
+from eigenwatch.tables.cells.decimals import OTHER_MARK, is_number, normalize, parse_numbers
 from eigenwatch.tables.cells.units import convert_units, split_unit
 from eigenwatch.tables.cells.words import STATES, is_status
 from eigenwatch.tables.dialect import DecimalMark
-from eigenwatch.tables.limits import is_site
 from eigenwatch.tables.names import quote, shorten
 from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing, is_on_off
 
 _MOST_STATUSES = 10  # that are listed per tag; a column with more, and mostly so, is prose
-
-
-def read_columns(
-    tags: Sequence[str], columns: Sequence[Column], parsing: Parsing
-) -> tuple[list[int], Floats]:
-    """Which of these columns of numbers or text are tags, and their values side by side."""
-    texts = {at: (tags[at], column) for at, column in enumerate(columns) if is_text(column)}
-    mark = find_mark(list(texts.values()), parsing) if texts else "point"
-    kept = {}
-    for at, column in enumerate(columns):
-        if at not in texts:
-            kept[at] = column
-            continue
-        try:
-            if (values := read_values(tags[at], column, mark, parsing)) is not None:
-                kept[at] = from_numpy(values)
-        except InvalidError as refusal:
-            if not is_site.get():
-                raise
-            parsing.unreadable[tags[at]], kept[at] = str(refusal), from_numpy(np.full(len(column), np.nan))
-    if not kept:
-        raise no_tags(parsing)
-    return list(kept), to_matrix(pa.Table.from_arrays(list(kept.values()), names=[""] * len(kept)))
 
 
 def read_values(tag: str, texts: Column, mark: DecimalMark, parsing: Parsing) -> Floats | None:
@@ -136,13 +111,6 @@ def holds_readings(column: Column) -> bool:
         is_number(cell, "point") or is_number(cell, "comma") or cell.lower() in STATES for cell in cells
     )
     return 2 * readings >= len(cells)
-
-
-def filled_cells(column: Column) -> Flags:
-    """Which cells hold anything at all."""
-    if is_text(column):
-        return to_flags(pc.match_substring_regex(column, r"\S"))
-    return to_flags(column.is_valid()) if column.null_count else np.ones(len(column), dtype=np.bool_)
 
 
 def no_tags(parsing: Parsing) -> InvalidError:

@@ -20,14 +20,10 @@ _STATUS = re.compile(
 )
 # Libraries put a prefix before the name of an OPC status, and Telegraf a sentence before that.
 _STATUS_PREFIX = r"(.*\b(status|statuscodes?[.(:]\ ?|opcua_|opc_quality_))?"
-_NAMED_GOOD = re.compile(rf"{_STATUS_PREFIX}good.*|gut.*|ok(\s*[(\[]\w+[)\]])?", re.IGNORECASE)
-_NAMED_NOT_GOOD = re.compile(rf"{_STATUS_PREFIX}(bad|uncertain).*", re.IGNORECASE)
+# Such as "GoodLocalOverride", "OK (0x0)" or "The operation succeeded. StatusGood (0x0)".
+NAMED_GOOD = re.compile(rf"{_STATUS_PREFIX}good.*|gut.*|ok(\s*[(\[]\w+[)\]])?", re.IGNORECASE)
+NAMED_NOT_GOOD = re.compile(rf"{_STATUS_PREFIX}(bad|uncertain).*", re.IGNORECASE)
 _GOOD = re.compile(r"g|true|valid|normal|yes|", re.IGNORECASE)
-_SUMMARY = re.compile(
-    r"(grand )?(totals?|sum|summe|gesamt|average|avg|mean|mittelwert|median|min(imum)?|max(imum)?|count"
-    r"|std\.? ?(dev)?|end of \w+)[:.]?",
-    re.IGNORECASE,
-)
 _UNIT = re.compile(
     r"""
       [-%‰] | [°º]\ ?[a-z]? | deg\.?\ ?[cfk]? | (vol|mol|wt)\.?[-\ ]?%
@@ -44,21 +40,7 @@ def is_status(text: str) -> bool:
 
 
 def is_good(quality: str) -> bool:
-    return bool(_GOOD.fullmatch(quality)) or names_good(quality)
-
-
-def names_good(text: str) -> bool:
-    """Such as "GoodLocalOverride", "OK (0x0)" or "The operation succeeded. StatusGood (0x0)"."""
-    return bool(_NAMED_GOOD.fullmatch(text))
-
-
-def names_not_good(text: str) -> bool:
-    return bool(_NAMED_NOT_GOOD.fullmatch(text))
-
-
-def is_summary(text: str) -> bool:
-    """Whether this opens a row below the data, such as "Total"."""
-    return bool(_SUMMARY.fullmatch(text))
+    return bool(_GOOD.fullmatch(quality) or NAMED_GOOD.fullmatch(quality))
 
 
 def is_unit(text: str) -> bool:

@@ -31,12 +31,14 @@ def is_counter(name: str, values: Floats, times: Times | None, leads: bool, is_k
         return True
     if times is not None:
         return _tells_time(values, times)
-    is_steady = usual > 0 and np.mean(np.abs(steps - usual) < usual / 4) >= _MOSTLY
-    is_from_zero = steps.min() >= 0 and 0 <= values[0] <= steps.max()
-    is_elapsed = (
-        is_from_zero and np.count_nonzero(steps) >= ENOUGH_ROWS and (leads or np.allclose(steps, usual))
-    )
-    return bool((leads and is_steady) or is_elapsed or (hints_of_time((name,)) and (steps > 0).all()))
+    if hints_of_time((name,)) and (steps > 0).all():
+        return True
+    if leads and usual > 0 and np.mean(np.abs(steps - usual) < usual / 4) >= _MOSTLY:
+        return True
+    rises = steps[steps > 0]  # from zero on, as elapsed time does
+    if steps.min() < 0 or len(rises) < ENOUGH_ROWS or not 0 <= values[0] <= rises.max():
+        return False
+    return bool((not are_whole or np.ptp(rises) == 0) if leads else np.allclose(steps, usual))
 
 
 def _tells_time(values: Floats, times: Times) -> bool:

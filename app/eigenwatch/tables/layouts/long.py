@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,7 @@ def read_long(
 ) -> Table:
     """The `series` columns name a tag; or, beside several columns of readings, a unit, as in T1 Power."""
     keys = tuple(sheet.names[at] for at in series)
-    sheet, names, name_of = _index_series(sheet, series, parsing)
+    names, name_of = _index_series(sheet, series, parsing)
     if (times := read_times(sheet, found, parsing, name_of)) is None:
         raise InvalidError(
             f"The table has a row per reading ({quote_all(keys)}) but no dates. Add them, or name their "
@@ -95,10 +96,8 @@ def _find_readings(
     qualities = find_reading_qualities(sheet.names, {at: sheet[at] for at in free}, [], parsing)
     judged = {quality.name for quality in qualities}
     usable = usable_columns(sheet, [at for at in free if sheet.names[at] not in judged], None, parsing)
-    found, first = (
-        [at for at in usable if at in settled or holds_readings(sheet[at])],
-        np.unique(name_of, return_index=True)[1],
-    )
+    found = [at for at in usable if at in settled or holds_readings(sheet[at])]
+    first = np.unique(name_of, return_index=True)[1]
     for at in set(found) - set(settled) if len(times) >= ENOUGH_ROWS else ():
         cell_of, numbers = factorize(sheet[at])[1], numbers_of(sheet[at])
         own = name_of == name_of[0]
@@ -113,10 +112,8 @@ def _find_readings(
     return found
 
 
-def _index_series(
-    sheet: Sheet, series: list[int], parsing: Parsing
-) -> tuple[Sheet, tuple[str, ...], Indices]:
-    """The sheet less the logger's notes, its names, and each row's position among those."""
+def _index_series(sheet: Sheet, series: list[int], parsing: Parsing) -> tuple[tuple[str, ...], Indices]:
+    """The names as the monitor spells them, and each row's position among those."""
     names, name_of = name_series(sheet, series)
     check_shape(0, len(names))
     if "" in names:
@@ -125,15 +122,8 @@ def _index_series(
             f"Data row {row + 1:,} names no tag in column {quote(sheet.names[series[0]])}. Fill it in."
         )
     spelt = respell(names, parsing.known_tags)
-    tags = tuple(tag for tag in dict.fromkeys(spelt) if not _LOGGER_NOTE.fullmatch(tag))
-    if not tags:
-        raise no_tags(parsing)
-    position = {tag: index for index, tag in enumerate(tags)}
-    tag_of = np.array([position.get(tag, -1) for tag in spelt])[name_of]
-    if len(kept := np.flatnonzero(tag_of >= 0)) < len(tag_of):
-        sheet, tag_of = Sheet(sheet.names, sheet.columns.take(from_numpy(kept)), sheet.others), tag_of[kept]
-        parsing.labels = None if parsing.labels is None else parsing.labels[kept]
-    return sheet, tags, tag_of
+    position = {tag: index for index, tag in enumerate(dict.fromkeys(spelt))}
+    return tuple(position), np.array([position[tag] for tag in spelt])[name_of]
 
 
 def _read_readings(
@@ -152,11 +142,11 @@ def _read_readings(
 
 def find_pairs(sheet: Sheet) -> dict[int, int]:
     """Each tag's time column, if there is one to the left of each tag or group, as in a trend's export."""
-    dated = {at for at in sheet.others if is_dated(sheet[at])}
-    hinted = {*hints_of_time(sheet.names)} if len(dated) > 1 else set()
-    names = {sheet.names[at] for at in dated} | {sheet.names[at] for at in hinted}
+    if not (dated := {at for at in sheet.others if is_dated(sheet[at])}):
+        return {}
+    names = {sheet.names[at] for at in (*dated, *(hints_of_time(sheet.names) if len(dated) > 1 else ()))}
     pairs, start = {}, None
-    for at, name in enumerate(sheet.names if dated else ()):
+    for at, name in enumerate(sheet.names):
         if at in dated or (name and name in names and not first_cell(sheet[at])):  # the latter has no reading
             start = at
         elif name or first_cell(sheet[at]):
@@ -193,24 +183,29 @@ def read_pairs(sheet: Sheet, time_of: dict[int, int], parsing: Parsing) -> Table
 
 def _pivot(tags: tuple[str, ...], tag_of: Indices, times: Times, readings: Floats, parsing: Parsing) -> Table:
     """A row per distinct time. Of two readings of one tag at one time, the later in the file holds."""
-    kept = [at for at, tag in enumerate(tags) if tag not in parsing.ignored]
-    if not kept:
+    is_tag = np.array([tag not in parsing.ignored and not _LOGGER_NOTE.match(tag) for tag in tags])
+    if not is_tag.any():
         raise no_tags(parsing)
-    distinct, row_of = np.unique(times, return_inverse=True)
+    kept = slice(None) if is_tag.all() else is_tag[tag_of]
+    tags, tag_of, readings = (
+        tuple(compress(tags, is_tag)),
+        (is_tag.cumsum() - 1)[tag_of[kept]],
+        readings[kept],
+    )
+    distinct, row_of = np.unique(times[kept], return_inverse=True)
     parsing.allowance.check_shape(len(distinct), len(tags))
     values = np.full((len(distinct), len(tags)), np.nan)
     delivered = np.zeros(values.shape, dtype=np.bool_)
     values[row_of, tag_of], delivered[row_of, tag_of] = readings, True
 
     if (overwritten := (values[row_of, tag_of] != readings) & ~np.isnan(readings)).any():
+        parsing.overwritten = int(overwritten.sum())
         parsing.warn(
-            f"{overwritten.sum():,} readings, the first of {quote(tags[tag_of[overwritten.argmax()]])}, "
+            f"{parsing.overwritten:,} readings, the first of {quote(tags[tag_of[overwritten.argmax()]])}, "
             "gave way to another of the same tag and time."
         )
     if parsing.labels is not None:
         labels = np.empty(len(distinct), dtype=parsing.labels.dtype)
-        labels[row_of[: len(parsing.labels)]] = parsing.labels
+        labels[row_of] = np.resize(parsing.labels, len(times))[kept]
         parsing.labels = labels
-    if len(kept) < len(tags):
-        values, delivered = values.take(kept, axis=1), delivered.take(kept, axis=1)
-    return Table(tuple(tags[at] for at in kept), values, distinct, None if delivered.all() else delivered)
+    return Table(tags, values, distinct, None if delivered.all() else delivered)

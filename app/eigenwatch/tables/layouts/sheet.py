@@ -22,7 +22,6 @@ from eigenwatch.tables.cells.arrays import (
     simplify,
     spell,
 )
-from eigenwatch.tables.cells.words import is_summary
 from eigenwatch.tables.layouts.header import Header
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.names import check_length, quote, shorten, tidy_all
@@ -31,6 +30,10 @@ from eigenwatch.tables.roles import Role, roles_of
 from eigenwatch.tables.times.dates import looks_like_date
 
 _LONGEST_FOOTER = 10
+_SUMMARY = re.compile(
+    r"(?i)(grand )?(totals?|sum|summe|gesamt|average|avg|mean|mittelwert|median|min(imum)?|max(imum)?|count"
+    r"|std\.? ?(dev)?|end of \w+)[:.]?"
+)
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -114,16 +117,12 @@ def _without_footer(columns: pa.Table, at: int, parsing: Parsing) -> pa.Table:
     """Words such as "Total" end a column of dates or numbers. In a column of words they are just words."""
     tail = [spell(cell).strip() for cell in columns.column(at)[-_LONGEST_FOOTER:].to_pylist()]
     # Any word will do below many times or row numbers. Below a few, or below readings, it is a faulty cell.
-    counts = (
-        all(map(str.isdecimal, tail[:2])) and len(tail) > 1 and int(tail[1][:18]) - int(tail[0][:18]) == 1
-    )
-    is_stamp = tail[0].isdecimal() and len(tail[0]) >= len("20240113")
-    any_word = columns.num_rows > ENOUGH_ROWS and (
-        looks_like_date(tail[0]) or (at == 0 and (counts or is_stamp))
-    )
+    first, second = (cell[:18] if cell.isdecimal() else "-9" for cell in (tail[0], tail[:2][-1]))
+    counts = at == 0 and (int(second) - int(first) == 1 or len(first) >= len("20240113"))
+    any_word = columns.num_rows > ENOUGH_ROWS and (counts or looks_like_date(tail[0]))
 
     def is_closing(text: str) -> bool:
-        return not text or is_summary(text) or (any_word and not re.search(r"\d", text))
+        return bool(not text or _SUMMARY.fullmatch(text) or (any_word and not re.search(r"\d", text)))
 
     footer = list(takewhile(is_closing, reversed(tail)))
     while footer and not footer[-1]:

@@ -81,11 +81,12 @@ def find_time_columns(sheet: Sheet, parsing: Parsing) -> TimeColumns:
             date, clock = dated[:1], date
         elif date and (len(date) > 1 or _lacks_clock(sheet[date[0]])):
             clock = _find_clock(sheet, date, parsing)
-        clock += _find_half_of_day(sheet, (date + clock)[-1]) if has_dates(sheet, date) else []
-        names = [tuple(sheet.names[at] for at in each) for each in (date, clock)]
-        is_evident = all(is_dated(sheet[at]) for at in date) and all(_is_clock(sheet[at]) for at in clock)
-        if not is_evident and has_dates(sheet, date) and [date, clock] == list(map(sheet.positions, names)):
-            parsing.settle(date_columns=names[0], clock_columns=names[1])
+        if has_dates(sheet, date):
+            clock += _find_half_of_day(sheet, (date + clock)[-1])
+            names = [tuple(sheet.names[at] for at in each) for each in (date, clock)]
+            is_evident = is_dated(sheet[date[0]]) and all(_is_clock(sheet[at]) for at in clock)
+            if not is_evident and [date, clock] == list(map(sheet.positions, names)):
+                parsing.settle(date_columns=names[0], clock_columns=names[1])
     after = max(date + clock, default=-2) + 1
     has_fraction = sheet.roles.get(after) is Role.MILLISECONDS and _parts(sheet, {after: 999}, parsing)
     return TimeColumns(date, clock, [after] if has_fraction else [])

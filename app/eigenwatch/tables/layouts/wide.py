@@ -1,16 +1,20 @@
 """The usual layout: a row per time, a column per tag."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats, Table, Times
-from eigenwatch.tables.cells.arrays import first_cell, is_number, is_text, to_matrix
+from eigenwatch.tables.cells.arrays import first_cell, from_numpy, is_number, is_text, to_flags, to_matrix
+from eigenwatch.tables.cells.decimals import find_mark
 from eigenwatch.tables.cells.quality import blank_bad_readings, find_qualities
 from eigenwatch.tables.cells.units import units_in_names
-from eigenwatch.tables.cells.values import filled_cells, read_columns
+from eigenwatch.tables.cells.values import no_tags, read_values
 from eigenwatch.tables.layouts.counters import is_counter, may_count
 from eigenwatch.tables.layouts.sheet import Sheet
 from eigenwatch.tables.layouts.time_column import is_dated
+from eigenwatch.tables.limits import is_site
 from eigenwatch.tables.names import fold, quote, quote_all, tag_names
 from eigenwatch.tables.parsing import ENOUGH_ROWS, Parsing
 from eigenwatch.tables.roles import Role, role_of
@@ -106,11 +110,31 @@ def _read_tags(sheet: Sheet, tags: dict[int, str], parsing: Parsing) -> tuple[di
     """The tags, by position, less those that turn out to be text; and their values."""
     if tags and tags.keys().isdisjoint(sheet.others):
         return tags, to_matrix(sheet.columns.select(list(tags)))
-    positions = list(tags)
-    kept, values = read_columns(list(tags.values()), [sheet[at] for at in positions], parsing)
-    return {positions[at]: tags[positions[at]] for at in kept}, values
+    columns = {at: sheet[at] for at in tags}
+    texts = [at for at in tags if is_text(columns[at])]
+    mark = find_mark([(tags[at], columns[at]) for at in texts], parsing)
+    for at in texts:
+        try:
+            values = read_values(tags[at], columns[at], mark, parsing)
+        except InvalidError as refusal:
+            if not is_site.get():
+                raise
+            parsing.unreadable[tags[at]], values = str(refusal), np.full(len(sheet.columns), np.nan)
+        if values is None:
+            del columns[at]
+        else:
+            columns[at] = from_numpy(values)
+    if not columns:
+        raise no_tags(parsing)
+    return {at: tags[at] for at in columns}, to_matrix(
+        pa.table([*columns.values()], names=[""] * len(columns))
+    )
 
 
 def _delivered(sheet: Sheet, tags: dict[int, str]) -> Flags | None:
-    delivered = np.column_stack([filled_cells(sheet[at]) for at in tags])
+    delivered = np.ones((len(sheet.columns), len(tags)), dtype=np.bool_)
+    for column, cells in enumerate(sheet[at] for at in tags):
+        if is_text(cells) or cells.null_count:
+            filled = pc.match_substring_regex(cells, r"\S") if is_text(cells) else cells.is_valid()
+            delivered[:, column] = to_flags(filled)
     return None if delivered.all() else delivered

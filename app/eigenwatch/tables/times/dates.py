@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
@@ -213,7 +213,7 @@ def _choose_order(
     candidates: dict[DateOrder, Times], days: list[str], column: str, parsing: Parsing
 ) -> Times:
     """The times in the one order that the user, the dates themselves or training vouch for."""
-    if len(candidates) == len(_ORDERS) and _all_alike(candidates.values()):
+    if len(candidates) == len(_ORDERS) and _all_alike(candidates):
         return candidates["ymd"]
     separator = next((mark for mark in days[0] if not mark.isalnum()), "")
     known, learnt_from = parsing.dialect.date_order, parsing.dialect.date_separator
@@ -238,7 +238,7 @@ def _choose_order(
             parsing.warn(
                 f"The last part of {quote(days[0])} was read as the year. If not, set `date_order=ymd`."
             )
-        if not _all_alike(candidates.values()):
+        if not _all_alike(candidates):
             options = " or ".join(f"`date_order={order}`" for order in candidates)
             raise InvalidError(
                 f"The dates in column {quote(column)}, such as {quote(days[0])}, can be read in more than "
@@ -259,9 +259,8 @@ def _order_in_name(column: str, candidates: dict[DateOrder, Times]) -> DateOrder
     return order if order in candidates else None
 
 
-def _all_alike(candidates: Iterable[Times]) -> bool:
-    first, *others = candidates
-    return all(np.array_equal(first, other) for other in others)
+def _all_alike(candidates: dict[DateOrder, Times]) -> bool:
+    return all(np.array_equal(*pair) for pair in pairwise(candidates.values()))
 
 
 def _evident_order(candidates: dict[DateOrder, Times]) -> DateOrder | None:
