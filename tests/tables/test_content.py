@@ -158,3 +158,106 @@ def test_an_old_workbook_is_read_and_a_damaged_one_refused():
     assert times_of(read(body)) == ["2024-01-13T18:00:00Z"]
     with pytest.raises(EigenwatchError, match="workbook"):
         read(body[:600])
+
+
+def spelt(pattern, times=TIMES):
+    return [time.strftime(pattern) for time in times]
+
+
+def assert_times(parsed, times):
+    assert (parsed.table.tags, times_of(parsed)) == (("A",), spelt("%Y-%m-%dT%H:%M:%SZ", times))
+
+
+THROUGH_NOON = [time - timedelta(hours=9) for time in TIMES]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    ("morning", "afternoon"),
+    [
+        ("{} π.μ.", "{} μ.μ."),
+        ("{} ص", "{} م"),
+        ("ÖÖ {}", "ÖS {}"),
+        ("{} पूर्वाह्न", "{} अपराह्न"),
+        ("{} a", "{} p"),
+    ],
+)
+def test_noon_shows_which_word_means_morning(morning, afternoon, direction):
+    times = THROUGH_NOON[::direction]
+    clocks = [(morning if time.hour < 12 else afternoon).format(f"{time:%I:%M}") for time in times]
+    trained = read(csv(x=spelt("%Y/%m/%d", times), y=clocks, A=NOISE))
+    assert_times(trained, times)
+    assert_times(batch(stamped("2024/01/13 " + afternoon.format("6:00")), trained), [EVENING])
+
+
+@pytest.mark.parametrize(
+    ("stamps", "message"),
+    [
+        (spelt("%Y-%m-%d %I:%M م"), "morning or afternoon"),
+        (spelt("%Y-%m-%d %I:%M", THROUGH_NOON), "from 12 back to 1"),
+        (spelt("%y%m%d%H%M%S"), "not a time"),
+        (spelt("%d%m%Y %H%M%S"), "not a time"),
+    ],
+)
+def test_times_that_leave_a_doubt_are_refused(stamps, message):
+    with pytest.raises(InvalidError, match=message):
+        read(csv(x=stamps, A=NOISE))
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        "%Y%m%d|%H:%M",
+        "%Y%m%d|%-H%M",
+        "%d.%m.%Y|%-H%M%S",
+        "%d.%m.%Y|%H.%M.%S",
+        "%Y|%b|%d|%H|%M",
+        "%H|%M|%d|%m|%Y",
+        "%m/%d/%Y|%I:%M:%S|%p",
+        "%y年%m月%d日 %H:%M",
+        "２０２４／%m／%d %H：%M",
+        "%d de enero de %Y %H:%M",
+        "DT#%Y-%m-%d-%H:%M:%S",
+    ],
+)
+def test_a_time_is_read_from_any_parts_and_so_is_one_row_later(patterns):
+    times = [time - timedelta(hours=9 if "%p" in patterns else 18) for time in TIMES]
+    columns = {f"x{at}": spelt(pattern, times) for at, pattern in enumerate(patterns.split("|"))}
+    header, _, second, *_ = (text := csv(**columns, A=NOISE)).splitlines()
+    assert_times(trained := read(text), times)
+    assert_times(batch(f"{header}\n{second}", trained), times[1:2])
+
+
+def test_a_spreadsheets_days_are_times_under_any_heading():
+    assert_times(read(csv(x=45304.75 + ROWS / 144, A=NOISE)), TIMES)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"X": NOISE.cumsum().astype(int), "t": TIMES, "A": NOISE},
+        {"X": (NOISE % 2).cumsum().round(3), "A": NOISE},
+        {"A": NOISE, "X": ROWS / 2},
+    ],
+    ids=["a database's key", "uneven elapsed time", "elapsed time at the end"],
+)
+def test_a_key_or_elapsed_time_is_no_tag_and_that_is_said(columns):
+    parsed = read(csv(**columns))
+    assert (parsed.table.tags, "'X'" in parsed.warnings[0]) == (("A",), True)
+
+
+@pytest.mark.parametrize("elapsed", [{}, {"s": ROWS // 2 * 10}])
+def test_names_that_take_turns_without_dates_do_not_become_one_tag(elapsed):
+    with pytest.raises(InvalidError, match="row per reading"):
+        read(csv(**elapsed, wer=["p", "q"] * 15, was=NOISE))
+
+
+def test_a_k_multiplies_among_plain_numbers_and_is_kelvin_otherwise():
+    assert read("time,A,B\n2024-01-13,970,300 K\n2024-01-14,1.2 K,301 K").table.values.tolist() == [
+        [970, 300],
+        [1200, 301],
+    ]
+
+
+def test_readings_that_gave_way_are_counted():
+    assert read("tag,time,value\nA,2024-03-01,1\nA,2024-03-01,2\n").overwritten == 1

@@ -5,7 +5,8 @@ from eigenwatch.tables.cells.values import drop_infinities
 from eigenwatch.tables.layouts.long import find_pairs, read_long, read_pairs
 from eigenwatch.tables.layouts.series import find_alternating, find_series_columns
 from eigenwatch.tables.layouts.sheet import Sheet, read_labels
-from eigenwatch.tables.layouts.time_column import find_time_columns, has_dates, read_times
+from eigenwatch.tables.layouts.time_column import read_times
+from eigenwatch.tables.layouts.time_search import find_time_columns, has_dates
 from eigenwatch.tables.layouts.wide import read_wide
 from eigenwatch.tables.names import find_column
 from eigenwatch.tables.parsing import Parsing
