@@ -152,12 +152,14 @@ def unreadable_time(text: object, row: int, column: str) -> InvalidError:
 
 
 def _time_of_day(text: str, parsing: Parsing) -> _Clock | None:
-    if not (clock := _CLOCK.fullmatch(text := _INITIALS.sub("", _REMARK.sub("", text)))):
+    if has_words := bool(text.strip("0123456789:., ")):
+        text = _INITIALS.sub("", _REMARK.sub("", text))
+    if not (clock := _CLOCK.fullmatch(text)):
         return None
     hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
     micro = int((clock["fraction"] or "")[:6].ljust(6, "0"))
     zone, word, is_afternoon = "", "", None
-    for match in _WORDS.finditer(text):
+    for match in _WORDS.finditer(text) if has_words else ():
         if (key := match[0].upper()) in MORNING + AFTERNOON:
             is_afternoon = key in AFTERNOON
         elif key in _ZONES or re.fullmatch("[A-Z]{3,4}", match[0]):
