@@ -1,23 +1,31 @@
 """The fleet report, in a tab in Berlin."""
 
+import pytest
 from playwright.sync_api import expect
 
 from eigenwatch.demo.plant import TAGS, Reactor
 from tests.console.screen import fact, follow, press
-from tests.harness import stamp, table, timeline
+from tests.harness import Server, empty_database, stamp, table, timeline
 
-FIRST = -800 * 86_400  # no other test's monitor has alarms then
 LONG_TAG = (
     "<b>\\\\PISERVER01\\Site.Area12.Unit345.Reactor_R101.Feed_Flow_Controller_FIC101.PV_Compensated</b>"
 )
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """One of its own, since a report covers every monitor."""
+    folder = tmp_path_factory.mktemp("report")
+    with empty_database("sqlite", folder) as url, Server(url, folder) as own:
+        yield own
+
+
 def test_the_report_fits_a_phone_and_paper_and_keeps_a_tag_as_text(page, server):
     tags, unit = (LONG_TAG, *list(TAGS)[1:]), server.unit()
-    unit.train(table(Reactor(seed=1).run(1000), FIRST - 5000, tags), method="pca")
+    unit.train(table(Reactor(seed=1).run(1000), -5000, tags), method="pca")
     unit.patch(policy={"on_delay": 1, "off_delay": 1})
-    unit.send(table(timeline("..xxxx....."), FIRST, tags))
-    page.goto(f"{server.url}/#/report?from={stamp(FIRST)}&to={stamp(FIRST + 10)}")
+    unit.send(table(timeline("..xxxx....."), 0, tags))
+    page.goto(f"{server.url}/#/report?from={stamp(0)}&to={stamp(10)}")
 
     worst = page.locator("section", has_text="Worst units").locator("tbody tr > *")
     expect(worst).to_have_text([f"{unit.name}Most blamed: {LONG_TAG}", "40%", "4 s", "1", "1", "\N{EN DASH}"])

@@ -96,7 +96,7 @@ TABLES = {
         "unpacks to",
     ),
     "xlsx of huge parts": (lambda: workbook(huge_parts), 413, "unpacks to"),
-    "xlsx of one text": (lambda: workbook(one_long_text_in_every_cell), 413, "unpacks to"),
+    "xlsx of one text": (lambda: workbook(one_long_text_in_every_cell), 413, "too many cells"),
     "rows": (lambda: parquet_of(pa.nulls(10**6, pa.float64()), 21), 413, "20,000,000"),
     "cells": (lambda: {"samples": [{"values": {f"T{n % 9000}": 1}} for n in range(12_000)]}, 413, "cells"),
     "tags": (lambda: wide(10_001), 413, "10,000"),

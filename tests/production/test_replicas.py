@@ -106,7 +106,8 @@ def test_simultaneous_starts_migrate_once(database_url):
             together.wait()
             migrate(database)
             with database.read() as db:
-                return db.exec_driver_sql("SELECT count(*) FROM alembic_version, counters").scalar()
+                query = "SELECT count(*) FROM alembic_version, counters WHERE name = 'events'"
+                return db.exec_driver_sql(query).scalar()
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(start, range(4))) == [1] * 4
