@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from eigenwatch.domain.errors import InvalidError, TooLargeError
@@ -206,3 +209,41 @@ def test_the_limits_apply_to_what_gzip_unpacks_to():
     assert np.all(read(gzip.compress(body), most_bytes=len(body)).table.values == 1.5)
     with pytest.raises(TooLargeError, match="unpacks to"):
         read(gzip.compress(body), most_bytes=len(body) - 1)
+
+
+NAME = st.text('ab ,=é"#', min_size=1, max_size=4).map("n{}z".format)
+FIELD = st.floats(allow_nan=False, allow_infinity=False) | st.booleans() | st.text('x ,="\\\n#', max_size=6)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.tuples(NAME, NAME, st.dictionaries(NAME, FIELD, max_size=3), st.integers(0, 2)), min_size=1)
+)
+def test_lines_mean_what_the_same_metrics_do_as_json(drawn):
+    def name(text):
+        return re.sub("([ ,=])", r"\\\1", text)
+
+    def value(cell):
+        return '"{}"'.format(re.sub(r'(["\\])', r"\\\1", cell)) if isinstance(cell, str) else cell
+
+    def outcome(body):
+        parsed = read(body)
+        return repr(cells(parsed)), times_of(parsed), parsed.status_counts, parsed.warnings
+
+    metrics = [
+        {"name": series, "tags": {"t": tag}, "fields": {"a": 1.5} | fields, "timestamp": 1715677200 + at}
+        for series, tag, fields, at in drawn
+    ]
+    lines = "".join(
+        f"{name(each['name'])},t={name(each['tags']['t'])} "
+        f"{','.join(f'{name(key)}={value(cell)}' for key, cell in each['fields'].items())} "
+        f"{each['timestamp']}\n"
+        for each in metrics
+    )
+    assert outcome(lines) == outcome({"metrics": metrics})
+
+
+@pytest.mark.parametrize("lines", ['# a="\nm b=2\n# "', 'm,t="x b=2\nm,t=y" b=3'])
+def test_quotes_outside_the_fields_swallow_no_line(lines):
+    with pytest.raises(InvalidError, match="Line 3 cannot be read"):
+        read(f'm,t=x a=1,note="two\nlines" 1715677200\n{lines}\n')

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from eigenwatch.tables import Dialect, Parsed, ReadOptions, format_of, is_compressed, read_table
+from eigenwatch.tables import Dialect, Parsed, ReadOptions, is_compressed, read_table
 from eigenwatch.tables.limits import MAX_UNPACKED_BYTES
 
 NO_OPTIONS = ReadOptions()
-_LONG_CSV = 2**11  # cells
 
 
 class Upload(NamedTuple):
@@ -23,10 +22,8 @@ class Upload(NamedTuple):
 
     @property
     def is_read_apart(self) -> bool:
-        """Whether it may be far larger than it looks, or is parsed for long without the interpreter."""
-        return is_compressed(self.body) or (
-            self.cells > _LONG_CSV and format_of(self.body, self.content_type) == "csv"
-        )
+        """Whether it may be far larger than it looks."""
+        return is_compressed(self.body)
 
     def read(
         self,

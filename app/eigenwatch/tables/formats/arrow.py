@@ -9,16 +9,15 @@ import pyarrow as pa
 
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.table import Table
-from eigenwatch.tables.cells.arrays import other_than_numbers
+from eigenwatch.tables.cells.arrays import other_than_numbers, to_matrix
 from eigenwatch.tables.formats.arrow_metadata import compressed_buffers, message_offsets
 from eigenwatch.tables.layouts import read_sheet
-from eigenwatch.tables.layouts.feed import find_feed_layout, read_feed
+from eigenwatch.tables.layouts.feed import MOST_NAME_BYTES, feed_table, find_feed_layout
 from eigenwatch.tables.layouts.sheet import refusing_damage, typed_sheet
 from eigenwatch.tables.limits import Allowance
 from eigenwatch.tables.parsing import Parsing
 
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
-_SCHEMA_BYTES = 500  # for each of the monitor's tags; a longer schema is not remembered
 
 
 def read(body: bytes, parsing: Parsing) -> Table:
@@ -63,7 +62,7 @@ def _spelt_size(cells: pa.Array) -> int:
 
 
 def _read_feed(head: pa.ipc.Message, rows: pa.ipc.Message, parsing: Parsing) -> Table | None:
-    if head.metadata.size > _SCHEMA_BYTES * (len(parsing.known_tags) + 5):
+    if head.metadata.size > MOST_NAME_BYTES * (len(parsing.known_tags) + 5):
         return None
     if not (found := _feed_schema(head.serialize().to_pybytes())):
         return None
@@ -72,7 +71,8 @@ def _read_feed(head: pa.ipc.Message, rows: pa.ipc.Message, parsing: Parsing) -> 
         return None
     columns = pa.ipc.read_record_batch(rows, schema)
     columns.validate(full=True)
-    return read_feed(columns, layout, parsing)
+    parsing.allowance.check_shape(*columns.shape)
+    return feed_table(columns.column(time), to_matrix(columns.remove_column(time)), layout, parsing)
 
 
 @cached  # a feed sends the same schema with every batch

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 from itertools import islice, tee
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -18,9 +18,10 @@ from eigenwatch.domain.table import Table
 from eigenwatch.tables.cells.arrays import from_texts, to_flags
 from eigenwatch.tables.cells.decimals import mark_shown_by, remembered_mark, settle_mark
 from eigenwatch.tables.dialect import DecimalMark
+from eigenwatch.tables.formats.records import BLANK, number_rows
 from eigenwatch.tables.formats.text import decode
 from eigenwatch.tables.layouts import read_sheet
-from eigenwatch.tables.layouts.feed import feed_table, find_feed_layout, read_feed
+from eigenwatch.tables.layouts.feed import MOST_NAME_BYTES, feed_table, find_feed_layout
 from eigenwatch.tables.layouts.header import Header, find_header
 from eigenwatch.tables.layouts.sheet import Sheet, saved_sheet
 from eigenwatch.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
@@ -32,7 +33,7 @@ _PlacedRow = tuple[list[str], int]  # its cells, and where it starts in the text
 
 _DELIMITERS = "\t;|,"  # the comma is last, since it also turns up in numbers and names
 _BLOCK_BYTES = 2**22  # a row must fit in one
-_LONGEST_HEADER = 2**16  # bytes, of a feed
+_LONGEST_FEED = 2**24  # bytes; a longer body is read without holding the interpreter
 _SAMPLE_LINES = 24
 _PLAIN_NUMBER = {  # or nothing
     mark: re.compile(rf"(?:[-+]?(?:[0-9]+(?:{sign}[0-9]*)?|{sign}[0-9]+)(?:[eE][-+]?[0-9]+)?)?")
@@ -56,36 +57,47 @@ def read(body: bytes, parsing: Parsing) -> Table:
 
 def _read_feed(body: bytes, parsing: Parsing) -> Table | None:
     """A bare header over rows of a time and plain numbers. None for any other CSV, sound or not."""
-    start = body.find(b"\n", 0, _LONGEST_HEADER) + 1
-    if not start or len(body) >= _BLOCK_BYTES or b'"' in body or b"\0" in body:
+    start = body.find(b"\n", 0, MOST_NAME_BYTES * (len(parsing.known_tags) + 5)) + 1
+    if not start or len(body) > _LONGEST_FEED or b'"' in body or b"\0" in body:
         return None
-    header = decode(body[:start], parsing.encoding).rstrip("\r\n")
+    if not parsing.known_tags or not (header := _feed_header(body[:start], parsing.encoding)):
+        return None
+    parsing.delimiter, names = header
+    layout = find_feed_layout(names, parsing)
+    mark = remembered_mark(parsing) or ("point" if parsing.delimiter == "," else None)
+    if not layout or layout.time or not mark or (parsing.delimiter, mark) == (",", "comma"):
+        return None
+
+    # Without their times, the rows are nearly JSON, whose parser is the quickest for any shape of table.
+    delimiter = parsing.delimiter.encode()
+    lines = [cells.partition(delimiter) for line in BytesIO(body[start:]) if (cells := line.rstrip(b"\r\n"))]
+    if not lines:
+        return None
+    parsing.allowance.check_shape(len(lines), len(names))
+    stamps, delimiters, rows = zip(*lines, strict=True)
+    if not (all(stamps) and all(delimiters) and b"".join(stamps).isascii()):
+        return None
+    if delimiter != b",":
+        as_json = bytes.maketrans(delimiter + b".,", b",.?" if mark == "point" else b",?.")
+        rows = tuple(row.translate(as_json) for row in rows)
+    written = b"[[%s]]" % b"],[".join(rows)
+    if (values := number_rows(written)) is None or not values.size:
+        for blank in (b",,", b",,", b"[,", b",]", b"[]"):
+            written = written.replace(blank, blank[:1] + BLANK + blank[1:])
+        values = number_rows(written)
+    if values is None or values.shape != (len(stamps), len(layout.tags)) or b"\r" in written:
+        return None
+    return feed_table(from_texts(list(map(bytes.decode, stamps))), values, layout, parsing)
+
+
+@cached  # a feed sends the same header with every batch
+def _feed_header(line: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]] | None:
+    """The delimiter and the names."""
+    header = decode(line, encoding).rstrip("\r\n")
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in header]
     if len(delimiters) != 1 or "\r" in header:
         return None
-    parsing.delimiter = delimiter = delimiters[0]
-    layout = find_feed_layout(tuple(header.split(delimiter)), parsing)
-    mark = remembered_mark(parsing) or ("point" if delimiter == "," else None)
-    if not layout or layout.time or not mark or (delimiter, mark) == (",", "comma"):
-        return None
-
-    if body.find(b"\n", start, -1) >= 0:
-        rows, numeric = pa.py_buffer(body).slice(start), (False,) + (True,) * len(layout.tags)
-        options = arrow_csv.ParseOptions(delimiter=delimiter)
-        try:
-            (batch,) = _parse_rows(rows, numeric, mark, options).to_batches()
-            batch.validate(full=True)  # that the times are UTF-8
-        except ValueError:  # which ArrowInvalid is
-            return None
-        return read_feed(batch, layout, parsing)
-
-    # For one row, starting Arrow would take most of the time.
-    stamp, *cells = body[start:].decode("latin-1").rstrip("\r\n").split(delimiter)
-    is_plain = stamp.isascii() and stamp.isprintable() and all(map(_PLAIN_NUMBER[mark].fullmatch, cells))
-    if not is_plain or len(cells) != len(layout.tags):
-        return None
-    values = np.array([[float(cell.replace(",", ".") or "nan") for cell in cells]])
-    return feed_table(from_texts([stamp.strip()]), values, layout, parsing)
+    return delimiters[0], tuple(header.split(delimiters[0]))
 
 
 def _parse(body: bytes, parsing: Parsing) -> tuple[Header, pa.Table]:
@@ -213,8 +225,9 @@ def _read_columns(
     parse_options = arrow_csv.ParseOptions(
         delimiter=parsing.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
     )
+    read_options, convert_options = _options(numeric, mark)
     try:
-        columns = _parse_rows(data, numeric, mark, parse_options)
+        columns = arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
     except pa.ArrowInvalid:
         if ragged:
             raise _ragged(ragged[0].text, ragged[0].actual_columns, len(numeric), ragged[0].number) from None
@@ -222,13 +235,6 @@ def _read_columns(
     if notes := [note for note in notes if note]:
         parsing.warn(f"Lines that are no rows of the table were left out: {quote_all(notes, 3)}.")
     return columns
-
-
-def _parse_rows(
-    data: pa.Buffer, numeric: tuple[bool, ...], mark: DecimalMark, parse_options: arrow_csv.ParseOptions
-) -> pa.Table:
-    read_options, convert_options = _options(numeric, mark)
-    return arrow_csv.read_csv(pa.BufferReader(data), read_options, parse_options, convert_options)
 
 
 @cached

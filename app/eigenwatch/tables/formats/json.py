@@ -1,27 +1,25 @@
 """JSON, as records or as a matrix. Other programs' forms are left to `json_documents`."""
 
 import re
-from contextlib import suppress
 from functools import partial
-from math import nan
 from types import GenericAlias
-from typing import Any, cast
+from typing import cast
 
 import msgspec
-import numpy as np
-import simdjson
 from msgspec.structs import astuple
 
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import InvalidError
-from eigenwatch.domain.table import Table
+from eigenwatch.domain.table import Floats, Table
 from eigenwatch.tables.formats.records import (
+    BLANK,
     Cell,
     Record,
     Rows,
     Stamp,
     align,
     check_rows,
+    number_rows,
     read_rows,
     read_stamps,
 )
@@ -41,15 +39,13 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     samples: list[_Sample] | None = None
     tags: tuple[str, ...] | None = None
     timestamps: list[Stamp] | None = None
-    rows: msgspec.Raw = msgspec.Raw(b"null")
+    rows: list[tuple[Cell, ...]] | None = None
 
 
 _OWN_FORM = re.compile(r'\s*\{\s*(\}|"(samples|tags|timestamps|rows)"\s*:\s*(\[|null))')
-_BODY, _DOCUMENTS = msgspec.json.Decoder(_Body), msgspec.json.Decoder()
-_CELLS = msgspec.json.Decoder(list[tuple[Cell, ...]] | None)
+_BODY = msgspec.json.Decoder(_Body)
+_ROWS = re.compile(r'"rows"\s*:\s*(?=\[)')
 _LONG = 20_000  # characters, from which a decoder for the monitor's own tags pays
-_MANY_NUMBERS = 2000  # bytes, from which a second parser pays
-_NULL = b"7e-301"  # stands in for null, of which simdjson makes no number; no sensor reads it
 _FORMS = (
     'Send {"timestamp": …, "tag": 1.5}, {"samples": [{"timestamp": …, "values": {"tag": 1.5}}]} or '
     '{"tags": […], "timestamps": […], "rows": [[…]]}, with null for a missing value; '
@@ -66,15 +62,17 @@ def read(body: bytes, parsing: Parsing) -> Table:
             return _read_own(text, parsing)
         from eigenwatch.tables.formats.json_documents import read_documents  # which loads Arrow
 
-        return read_documents(_DOCUMENTS.decode_lines(text), parsing)
+        return read_documents(text, parsing)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidError(f"The JSON cannot be read: {shorten(error, 200)}. {_FORMS}") from None
 
 
 def _read_own(text: str, parsing: Parsing) -> Table:
-    known = _decode_for(parsing.known_tags, text) if len(text) > _LONG else None
+    text, numbers = _without_numbers(text)
+    known = _decode_for(parsing.known_tags, text) if numbers is None and len(text) > _LONG else None
     sent = known or _BODY.decode(text)
-    rows, delivered = _matrix(bytes(sent.rows)), None
+    rows: Rows | None = sent.rows if numbers is None or sent.rows != [] else numbers
+    delivered = None
     match sent:
         case _Body(samples=[*samples], tags=None, timestamps=None) if rows is None:
             stamps: list[Stamp] | None = [sample.timestamp for sample in samples]
@@ -93,17 +91,16 @@ def _read_own(text: str, parsing: Parsing) -> Table:
     return read_rows(names, rows, delivered, read_stamps(stamps or [], parsing), parsing)
 
 
-def _matrix(written: bytes) -> Rows | None:
-    """Rows of numbers and nulls become an array without a Python object for each."""
-    if len(written) > _MANY_NUMBERS and written.startswith(b"[") and b'"' not in written:
-        has_null = b"n" in written
-        with suppress(TypeError, ValueError):
-            rows: Any = simdjson.Parser().parse(written.replace(b"null", _NULL) if has_null else written)
-            (width,) = set(map(len, rows))
-            if written.count(b"[") == len(rows) + 1:  # or the buffer would flatten deeper lists
-                values = np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), width)
-                return np.where(values == float(_NULL), nan, values) if has_null else values
-    return _CELLS.decode(written)
+def _without_numbers(text: str) -> tuple[str, Floats | None]:
+    """The text with empty `rows`, and those as a matrix, if they hold nothing but numbers and nulls."""
+    if found := _ROWS.search(text):
+        start, next_key = found.end(), text.find('"', found.end())
+        end = text.rfind("]", start, next_key if next_key > 0 else None) + 1
+        written = text[start:end].encode()
+        numbers = number_rows(written.replace(b"null", b" " + BLANK + b" ") if b"n" in written else written)
+        if numbers is not None:
+            return f"{text[:start]}[]{text[end:]}", numbers
+    return text, None
 
 
 def _decode_for(tags: tuple[str, ...], text: str) -> _Body | None:

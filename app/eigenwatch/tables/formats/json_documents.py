@@ -5,12 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
-from msgspec import ValidationError, convert
+from msgspec import Struct, ValidationError, convert
+from msgspec.json import Decoder
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Table
 from eigenwatch.tables.cells.arrays import from_cells
-from eigenwatch.tables.formats.metrics import Metric, prefix_of, read_metrics
+from eigenwatch.tables.formats.metrics import Metric, Readings, prefix_of, read_metrics
 from eigenwatch.tables.formats.records import (
     Cell,
     Record,
@@ -28,37 +29,69 @@ from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.times.dates import looks_like_date
 
 
-def read_documents(documents: list[Any], parsing: Parsing) -> Table:
-    """Several documents, as in JSON Lines, are the items of a list. Raises `ValidationError` on a misfit."""
+class _Telegraf(Struct, gc=False):
+    name: str
+    fields: Record
+    tags: dict[str, str] | None = None
+    timestamp: Stamp = None
+
+
+class _TelegrafBatch(Struct, gc=False):
+    metrics: list[_Telegraf]
+
+
+_DOCUMENTS, _TELEGRAF = Decoder(), (Decoder(_TelegrafBatch | list[_Telegraf]), Decoder(_Telegraf))
+
+
+def read_documents(text: str, parsing: Parsing) -> Table:
+    """Raises msgspec's `DecodeError` on a misfit."""
+    if metrics := _telegraf(text):
+        return read_metrics(Readings.of(metrics), parsing)
+    return _read(_DOCUMENTS.decode_lines(text), parsing)
+
+
+def _telegraf(text: str) -> list[Metric]:
+    """None of them if the text has another form, which mostly shows in its first object."""
+    for decoder in _TELEGRAF:
+        with suppress(ValidationError):
+            return [
+                (prefix_of(each.name, *(each.tags or {}).items()), each.fields, each.timestamp)
+                for document in decoder.decode_lines(text)
+                for each in (
+                    [document] if isinstance(document, _Telegraf) else getattr(document, "metrics", document)
+                )
+            ]
+    return []
+
+
+def _read(documents: list[Any], parsing: Parsing) -> Table:
+    """Several documents, as in JSON Lines, are the items of a list."""
     match documents:
         case [[*items]]:
             documents = items
     match documents:
         case [{"fields": {}} | {"metrics": [*_]} | {"payload": {"metrics": [*_]}}, *_]:
-            return read_metrics([metric for each in documents for metric in _metrics(each)], parsing)
+            return read_metrics(Readings.of(list(_ignition({"metrics": documents}))), parsing)
         case [{"schema": {}, "data": [*records]}]:  # orient="table"
-            return read_documents([convert(records, list[Record])], parsing)
+            return _read([convert(records, list[Record])], parsing)
         case [{"columns": [*names], "data": [*rows]} as split]:
             frame = tuple(map(str, convert(names, list[str | int]))), convert(rows, list[list[Cell]]), None
             return _read_frame(*frame, convert(split.get("index"), list[Stamp] | None), parsing)
         case [[*first], *_]:  # orient="values"; the names are those that pandas reads it with
-            return read_documents([{"columns": list(range(len(first))), "data": documents}], parsing)
+            return _read([{"columns": list(range(len(first))), "data": documents}], parsing)
         case [{**nested}] if nested and all(isinstance(inner, dict) for inner in nested.values()):
             return _read_nested(convert(nested, dict[str, Record]), parsing)
     return _read_frame(*align(convert(documents, list[Record]), parsing.allowance), None, parsing)
 
 
-def _metrics(document: Any, path: str = "", stamp: Any = None) -> Iterator[Metric]:
+def _ignition(document: Any, path: str = "", stamp: Any = None) -> Iterator[Metric]:
     match document:
-        case {"name": str(name), "fields": fields}:
-            prefix = prefix_of(name, convert(document.get("tags"), dict[str, str] | None) or {})
-            yield prefix, convert(fields, Record), convert(document.get("timestamp"), Stamp)
         case {"topic": {**topic}, "payload": payload}:  # from Ignition's cloud injectors
             parts = [topic.get(key) for key in ("groupId", "edgeNodeId", "deviceId")]
-            yield from _metrics(payload, "".join(f"{part}/" for part in parts if part))
+            yield from _ignition(payload, "".join(f"{part}/" for part in parts if part))
         case {"metrics": [*metrics]}:
             for metric in metrics:
-                yield from _metrics(metric, path, document.get("timestamp"))
+                yield from _ignition(metric, path, document.get("timestamp"))
         case {"value": dict() | list()}:
             pass  # a data set or a template's definition
         case {"name": str(name), "dataType": _}:
@@ -67,7 +100,9 @@ def _metrics(document: Any, path: str = "", stamp: Any = None) -> Iterator[Metri
                 fields["Quality"] = document["properties"]["Quality"]["value"]
             yield path, convert(fields, Record), convert(document.get("timestamp", stamp), Stamp)
         case _:
-            raise ValidationError("A metric needs a `name`, and `fields` or a `dataType`")
+            raise ValidationError(
+                "A metric needs a `name`, and a `dataType` or `fields` of numbers and texts"
+            )
 
 
 def _read_nested(nested: dict[str, Record], parsing: Parsing) -> Table:

@@ -5,11 +5,13 @@ Arrow is imported only where there is text, so that a feed of plain samples neve
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain, starmap
 from math import nan
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
+import simdjson
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.table import Flags, Floats, Table, Times
@@ -23,6 +25,21 @@ Cell = float | bool | str | None
 Stamp = str | float | None
 Record = dict[str, Cell]
 Rows = Sequence[Sequence[Cell]] | Floats
+
+BLANK = b"7e-301"  # stands in for a missing number, of which simdjson makes none; no sensor reads it
+
+
+def number_rows(written: bytes) -> Floats | None:
+    """`[[1.5, 2], [3, 4]]` without a Python object for each number. None for any other text."""
+    with suppress(TypeError, ValueError, RuntimeError):
+        rows: Any = simdjson.Parser().parse(written)
+        (width,) = set(map(len, rows))
+        # The buffer would flatten deeper lists.
+        if np.count_nonzero(np.frombuffer(written, np.uint8) == ord("[")) == len(rows) + 1:
+            values = np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), width)
+            values[values == float(BLANK)] = nan
+            return values
+    return None
 
 
 def align(records: Sequence[Record], allowance: Allowance) -> tuple[tuple[str, ...], Rows, Flags | None]:

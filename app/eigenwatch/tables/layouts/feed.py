@@ -10,13 +10,15 @@ import pyarrow as pa
 from eigenwatch.domain.caching import cached
 from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.domain.table import Floats, Table
-from eigenwatch.tables.cells.arrays import to_matrix
 from eigenwatch.tables.cells.units import units_in_names
 from eigenwatch.tables.cells.values import drop_infinities
 from eigenwatch.tables.layouts.time_column import is_dated, read_time_column
+from eigenwatch.tables.limits import is_site
 from eigenwatch.tables.names import fold, fold_all, tag_names, tidy_all
 from eigenwatch.tables.parsing import Parsing
 from eigenwatch.tables.roles import Role, quality_owners, roles_of
+
+MOST_NAME_BYTES = 500  # for each of the monitor's tags; a longer header is not remembered
 
 
 class FeedLayout(NamedTuple):
@@ -29,7 +31,7 @@ def find_feed_layout(names: tuple[str, ...], parsing: Parsing) -> FeedLayout | N
     """None where a name, or an option, calls for a closer look."""
     if parsing.label is not None or parsing.blank_is_absent or not parsing.known_tags:
         return None
-    if len(names) > 2 * len(parsing.known_tags) + 10:  # and not worth remembering
+    if len(names) > 2 * len(parsing.known_tags) + 10 and not is_site.get():  # and not worth remembering
         return None
     dialect = parsing.dialect
     aside = (*dialect.counter_columns, *dialect.clock_columns, *dialect.series_columns, dialect.tag_column)
@@ -50,13 +52,6 @@ def _layout_of(
     except EigenwatchError:
         return None
     return FeedLayout(time, names[time], tags) if tags and wanted in (None, names[time]) else None
-
-
-def read_feed(columns: pa.RecordBatch, layout: FeedLayout, parsing: Parsing) -> Table | None:
-    """`columns` are all numbers but for the times."""
-    parsing.allowance.check_shape(*columns.shape)
-    values = to_matrix(columns.remove_column(layout.time))
-    return feed_table(columns.column(layout.time), values, layout, parsing)
 
 
 def feed_table(cells: pa.Array, values: Floats, layout: FeedLayout, parsing: Parsing) -> Table | None:
