@@ -5,6 +5,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from eigenwatch.domain.columns import Names
+from eigenwatch.domain.compiling import DenseMatrix, compiled
 from eigenwatch.domain.table import Floats
 
 _ROUNDING = 1e-6  # of a tag's largest offset: a few times the error of single precision
@@ -18,11 +19,8 @@ class Course(Struct, frozen=True):
     @classmethod
     def of(cls, tags: Names, offsets: Floats) -> "Course":
         """From the offsets of n ≥ 1 rows. It bends at most where the detector's blocks end."""
-        single, kept = offsets.astype(np.float32), np.ones(len(offsets), np.bool_)
-        if len(single) > 2:
-            bends = np.abs(np.diff(single, 2, axis=0))
-            kept[1:-1] = (bends > _ROUNDING * np.abs(single).max(axis=0)).any(axis=1)
-        return cls(tags, np.flatnonzero(kept).astype(np.int32), single[kept])
+        rows = _bends(np.ascontiguousarray(offsets))
+        return cls(tags, rows, offsets[rows].astype(np.float32))
 
     def at_every_row(self) -> Floats:
         known = self.offsets.astype(np.float64)
@@ -30,3 +28,20 @@ class Course(Struct, frozen=True):
         before, slopes = place.astype(np.intp), np.diff(known, axis=0, append=known[-1:])
         offsets: Floats = known[before] + slopes[before] * (place - before)[:, None]
         return offsets
+
+
+@compiled
+def _bends(offsets: DenseMatrix) -> NDArray[np.int32]:
+    """The first row, the last, and those where some tag's course is not straight."""
+    count, width = offsets.shape
+    largest, kept = np.zeros(width), np.ones(count, np.bool_)
+    for row in range(count):
+        for tag in range(width):
+            largest[tag] = max(largest[tag], abs(offsets[row, tag]))
+    for row in range(1, count - 1):
+        bent = 0
+        for tag in range(width):
+            bend = offsets[row - 1, tag] - 2 * offsets[row, tag] + offsets[row + 1, tag]
+            bent += abs(bend) > _ROUNDING * largest[tag]
+        kept[row] = bent > 0
+    return np.flatnonzero(kept).astype(np.int32)

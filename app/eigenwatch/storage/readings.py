@@ -4,16 +4,18 @@ Instruments report a few decimal digits, or single precision, which fit 16 or 32
 and compared as it is packed, and one that does not come back exactly is kept whole beside the others.
 """
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from eigenwatch.domain.table import Flags, Floats, Indices
+from eigenwatch.domain.compiling import DenseMatrix, compiled
+from eigenwatch.domain.table import Flags, Floats
 from eigenwatch.storage.packing import pack, unpack
+
+DenseVector = Annotated[Floats, {"layout": "C"}]
 
 _WORTHWHILE = 2**13  # values
 _SAMPLE_ROWS = 4
@@ -27,7 +29,7 @@ class _Readings(Struct, omit_defaults=True):
 
     tags: tuple[str, ...]
     values: NDArray[Any]  # (n, m)
-    scales: Floats | None = None  # (m,) powers of ten; (1,) if all are the same, which is quicker
+    scales: Floats | None = None  # (m,) powers of ten, or (1,) for all
     origins: Floats | None = None  # (m,) whole numbers
     exceptions: Floats | None = None  # (e,)
     exceptions_at: NDArray[np.int32] | None = None  # (e,) positions among all the values, row after row
@@ -49,15 +51,24 @@ class _Readings(Struct, omit_defaults=True):
 
 
 def pack_readings(tags: tuple[str, ...], values: Floats) -> bytes:
-    if values.size >= _WORTHWHILE:
-        sample = values[:: -(-len(values) // _SAMPLE_ROWS)]
-        if _few(~np.isnan(sample[-1])) and _few(present := ~np.isnan(values)):
-            at = np.flatnonzero(present).astype(np.int32)
-            return pack(_Readings(tags, values[:, :0], None, None, values.take(at), at, sparse=True))
-        with np.errstate(all="ignore"):
-            for form in _forms(tags, sample):
-                if narrowed := _narrowed(form, values):
-                    return pack(narrowed)
+    if values.size < _WORTHWHILE:
+        return pack(_Readings(tags, values))
+    values = np.ascontiguousarray(values)
+    sample = values[:: -(-len(values) // _SAMPLE_ROWS)].copy()
+    if _few(~np.isnan(sample[-1])) and _few(present := ~np.isnan(values)):
+        return _with_exceptions(_Readings(tags, values[:, :0], sparse=True), values, present)
+    for kind in (np.int16, np.int32):
+        missing = _MISSING[kind().itemsize]
+        scales, origins = _place(sample, kind is np.int16)
+        if (found := _digits(values, scales, origins, missing)) is not None:
+            digits, are_exact = found
+            readings = _Readings(tags, digits.astype(kind, copy=False), scales, origins)
+            if are_exact:
+                return pack(readings)
+            return _with_exceptions(readings, values, (digits == missing) & ~np.isnan(values))
+    with np.errstate(all="ignore"):
+        if _few(_lost_in_single(sample)) and _few(lost := _lost_in_single(values)):
+            return _with_exceptions(_Readings(tags, values.astype(np.float32)), values, lost)
     return pack(_Readings(tags, values))
 
 
@@ -66,56 +77,65 @@ def unpack_readings(data: bytes) -> tuple[tuple[str, ...], Floats]:
     return readings.tags, readings.restored()
 
 
-def _forms(tags: tuple[str, ...], sample: Floats) -> Iterator[_Readings]:
-    """Those that suit a few rows, narrowest first; so data that fits none costs next to nothing."""
-    for kind, decimals_for in ((np.int16, _fewest_decimals), (np.int32, _most_decimals)):
-        decimals = decimals_for(sample)
-        scales = _POWERS_OF_TEN[decimals if np.count_nonzero(decimals - decimals[0]) else decimals[:1]]
-        digits = np.rint(sample * scales)
-        origins = np.fmax.reduce(digits, initial=-(2.0**53))
-        if _few(_differ(digits / scales, sample) | (digits - origins <= _MISSING[kind().itemsize])):
-            yield _Readings(tags, np.empty(0, kind), scales, origins)
-    if _few(_differ(sample.astype(np.float32), sample)):
-        yield _Readings(tags, np.empty(0, np.float32))
-
-
-def _fewest_decimals(sample: Floats) -> Indices:
-    powers = _POWERS_OF_TEN[:, None, None]
-    inexact = _differ(np.rint(sample * powers) / powers, sample)  # (powers, rows, m)
-    decimals: Indices = np.logical_or.reduce(inexact, axis=1).argmin(axis=0)
-    return decimals
-
-
-def _most_decimals(sample: Floats) -> Indices:
-    """Nine digits, placed by each tag's largest value; other rows may have more decimals than these."""
-    largest = np.fmax.reduce(np.abs(sample), initial=0.0).clip(1e9 / _POWERS_OF_TEN[-1], 1e9)
-    decimals: Indices = np.log10(1e9 / largest).astype(np.intp)
-    return decimals
-
-
-def _differ(restored: NDArray[np.floating[Any]], values: Floats) -> Flags:
-    """False where a value is missing."""
-    return np.abs(restored - values) > 0
-
-
 def _few(exceptions: Flags) -> bool:
     return bool(np.count_nonzero(exceptions) <= _MOST_EXCEPTIONS * exceptions.size)
 
 
-def _narrowed(form: _Readings, values: Floats) -> _Readings | None:
-    """The values in this form, unless too many would be exceptions."""
-    numbers = values
-    if form.scales is not None and form.origins is not None:
-        numbers = values * form.scales
-        numbers -= form.origins
-        np.rint(numbers, out=numbers)
-    narrowed = replace(form, values=numbers.astype(form.values.dtype, order="C"))
-    differs = narrowed.restored().view(np.int64) != values.view(np.int64)  # bits, for the sign of a zero
-    if not np.count_nonzero(differs):
-        return narrowed
-    missing = np.isnan(values)
-    narrowed.values[missing] = np.nan if form.scales is None else _MISSING[narrowed.values.itemsize]
-    if not _few(differs := differs & ~missing):
-        return None
-    at = np.flatnonzero(differs).astype(np.int32)
-    return replace(narrowed, exceptions=values.take(at), exceptions_at=at)
+def _lost_in_single(values: Floats) -> Flags:
+    """False where a value is missing."""
+    return np.abs(values.astype(np.float32) - values) > 0
+
+
+def _with_exceptions(readings: _Readings, values: Floats, exceptions: Flags) -> bytes:
+    at = np.flatnonzero(exceptions).astype(np.int32)
+    readings.exceptions, readings.exceptions_at = values.take(at), at
+    return pack(readings)
+
+
+@compiled
+def _place(sample: DenseMatrix, is_short: bool) -> tuple[Floats, Floats]:
+    """Each tag's scale and origin, from a few rows.
+
+    Short digits have the fewest decimals that these rows need. Long ones are nine, placed by the largest
+    value, as other rows may have more decimals than these.
+    """
+    scales, origins = np.ones(sample.shape[1]), np.zeros(sample.shape[1])
+    for tag in range(sample.shape[1]):
+        for scale in _POWERS_OF_TEN:
+            is_exact, fits = True, True
+            for value in sample[:, tag]:
+                is_exact &= not abs(np.rint(value * scale) / scale - value) > 0
+                fits &= not abs(value) * scale > 1e9
+            if is_exact if is_short else fits:
+                scales[tag] = scale
+                if is_short:
+                    break
+        for value in sample[:, tag]:
+            if abs(value) * scales[tag] < 2.0**53:
+                origins[tag] = np.rint(value * scales[tag])
+    return scales, origins
+
+
+@compiled
+def _digits(
+    values: DenseMatrix, scales: DenseVector, origins: DenseVector, missing: int
+) -> tuple[NDArray[np.int32], bool] | None:
+    """`missing` stands for what is missing or does not come back; true if all else does.
+
+    It gives up, with None, as soon as too many have not: data that does not fit costs next to nothing.
+    """
+    digits, inexact, width = np.empty(values.shape, np.int32), 0, values.shape[1]
+    for row in range(len(values)):
+        for tag in range(width):
+            value = values[row, tag]
+            whole = np.rint(value * scales[tag]) + 0.0  # as it will be restored, where a zero has no sign
+            own = whole - origins[tag]
+            is_same = ((own + origins[tag]) / scales[tag] == value) & (
+                math.copysign(1.0, whole) == math.copysign(1.0, value)
+            )
+            is_kept = is_same & (abs(own) < -missing)
+            digits[row, tag] = np.int32(own if is_kept else float(missing))
+            inexact += (not is_kept) & (value == value)
+        if inexact > _MOST_EXCEPTIONS * width * min(len(values), row + 4 * _SAMPLE_ROWS):
+            return None
+    return digits, not inexact

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock
@@ -63,7 +64,7 @@ class Delivery(NamedTuple):
         return self.is_bulk or (isinstance(self.content, Upload) and self.content.is_read_apart)
 
 
-class Draft(NamedTuple):
+class Draft(Struct, frozen=True):
     """What a delivery does to a monitor, as long as the monitor stays at its revision."""
 
     outcome: Outcome
@@ -126,18 +127,19 @@ class Ticket:
         """Read and score, without writing; None if that takes a step that is another thread's."""
         if monitor.revision != self._revision:
             self._revision, self._samples, self._draft = monitor.revision, None, None
+        if self._draft is not None:
+            return self._draft
         try:
-            if not (self._draft or self._samples):
+            if not self._samples:
                 if steps == "quick" and self.delivery.is_slow_to_read:
                     return None
                 self._samples = read_samples(monitor.watch, self._content, monitor.state.latest)
-            if not self._draft and self._samples:
-                values = self._samples[0].values
-                is_slow = values.size > FEW_CELLS and monitor.watch.model.is_slow_on(values)
-                # Threads that share the interpreter slow each other, so quick scoring is all on one.
-                if steps == ("quick" if is_slow else "slow") and not self.delivery.is_bulk:
-                    return None
-                self._draft = self._score(monitor, connect, find_key, *self._samples)
+            table, warnings = self._samples
+            is_slow = table.values.size > FEW_CELLS and monitor.watch.model.is_slow_on(table.values)
+            # Threads that share the interpreter slow each other, so quick scoring is all on one.
+            if steps == ("quick" if is_slow else "slow") and not self.delivery.is_bulk:
+                return None
+            self._draft = self._score(monitor, connect, find_key, table, warnings)
         except EigenwatchError as refusal:  # it counts only if the monitor proves unchanged
             self._draft = refusal
         return self._draft
@@ -180,7 +182,7 @@ class Ticket:
 
         rows = Rows(times, table.tags, table.values, table.delivered)
         slot = watch.profile.grid.step if watch.profile.grid else 1
-        may_be_stored = times[times.argmin()] < monitor.tally.stored_until + slot
+        may_be_stored = times.item(times.argmin()) < monitor.tally.stored_until + slot
         past = StoredRows(connect, monitor.id) if may_be_stored else None
         state = monitor.state.fed_with(table.tags, table.held)
         outcome = advance(watch, state, rows, timed=table.times is not None, past=past)
@@ -265,7 +267,7 @@ def _stamp(
 
 def _refuse_future(times: Times, tolerance: int) -> None:
     row, now = int(times.argmax()), clock.now()
-    if times[row] > now + tolerance:
+    if times.item(row) > now + tolerance:
         raise ClockError(
             f"Row {row + 1} is dated {clock.rfc3339(times[row])}, which is in the future: it is now "
             f"{clock.rfc3339(now - now % clock.SECOND)}. If the times are local, give the `timezone` "
