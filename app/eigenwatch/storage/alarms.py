@@ -116,7 +116,10 @@ _ACTIVE_OF_MONITOR = _ACTIVE.where(alarms.c.monitor_id == sa.bindparam("monitor_
 _INSERT = alarms.insert().returning(alarms.c.id)
 _UPDATE = alarms.update().where(alarms.c.id == sa.bindparam("alarm_id"))
 _WRITTEN = [column.name for column in alarms.c if column.name != "id"]
-_ON_A_SHELF = [SHELVED, *(alarms.c[name] == sa.bindparam(name) for name in ("monitor_id", "kind", "subject"))]
+_ON_A_SHELF: list[Any] = [
+    SHELVED,
+    *(alarms.c[name] == sa.bindparam(name) for name in ("monitor_id", "kind", "subject")),
+]
 _SAME_SHELF = _SELECT.where(*_ON_A_SHELF, alarms.c.shelved_until == sa.bindparam("until"))
 _LAST_SHELF = (
     sa.select(alarms.c.shelved_until, alarms.c.shelf_reason)
