@@ -1,6 +1,7 @@
 """Columns by name, never by position."""
 
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def flagged(names: Names, chosen: Names) -> NDArray[np.bool_]:
 
 def union(groups: list[Names]) -> Names:
     """Every name once, in order of first appearance."""
-    return tuple(dict.fromkeys(name for names in dict.fromkeys(groups) for name in names))
+    return tuple(dict.fromkeys(chain.from_iterable(dict.fromkeys(groups))))
 
 
 def has_all(names: Names, wanted: Names) -> bool:

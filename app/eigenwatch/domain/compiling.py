@@ -20,7 +20,7 @@ ByteMatrix = Annotated[NDArray[np.uint8], {"ndim": 2, "layout": "C"}]
 DenseMatrix = Annotated[Floats, {"ndim": 2, "layout": "C"}]
 DenseFlags = Annotated[Flags, {"layout": "C"}]
 UpdatedFloats = Annotated[Floats, {"layout": "C", "readonly": False}]
-UpdatedCounts = Annotated[Times, {"layout": "C", "readonly": False}]
+UpdatedIntegers = Annotated[Times, {"layout": "C", "readonly": False}]
 
 _numba: Any = numba
 

@@ -1,12 +1,14 @@
 """Rows that have their times, and how rows of one time become one."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import select_columns, union
+from eigenwatch.domain.compiling import FlagMatrix, Matrix, compiled
 from eigenwatch.domain.scored import Scored
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 
@@ -16,6 +18,10 @@ class Rows(Struct, frozen=True):
     tags: tuple[str, ...]
     values: Floats  # (n, m)
     delivered: Flags | None = None  # (n, m); None if every row mentions every tag
+
+    @classmethod
+    def of(cls, times: Times, tags: tuple[str, ...], values: Floats, mentions: Flags) -> "Rows":
+        return cls(times, tags, values, None if np.count_nonzero(mentions) == mentions.size else mentions)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -34,9 +40,9 @@ class Rows(Struct, frozen=True):
         """Without the tags that no row mentions."""
         if self.delivered is None:
             return self
-        used = np.flatnonzero(self.delivered.any(axis=0))
-        tags = tuple(self.tags[j] for j in used)
-        return Rows(self.times, tags, self.values.take(used, 1), self.delivered.take(used, 1))
+        used = self.delivered.any(axis=0)
+        tags = tuple(compress(self.tags, used.tolist()))
+        return Rows(self.times, tags, self.values.compress(used, 1), self.delivered.compress(used, 1))
 
     def ascending(self, after: int = clock.BEGINNING) -> bool:
         if len(self) and self.times[0] <= after:
@@ -56,7 +62,7 @@ def stack(parts: Sequence[Rows]) -> Rows:
     values = np.concatenate([select_columns(part.values, part.tags, tags) for part in parts])
     delivered = np.concatenate([select_columns(part.mentions(), part.tags, tags, False) for part in parts])
     times = np.concatenate([part.times for part in parts])
-    return Rows(times, tags, values, None if delivered.all() else delivered)
+    return Rows.of(times, tags, values, delivered)
 
 
 def overlay(stored: Scored, tags: tuple[str, ...]) -> Rows:
@@ -71,18 +77,31 @@ def merge(rows: Rows) -> tuple[Rows, Flags, Flags]:
 
     Also, (n,) each: which of the given rows added something to it, and which contradict it.
     """
-    n = len(rows)
     if rows.ascending():
-        return rows, np.ones(n, np.bool_), np.zeros(n, np.bool_)
-    order = np.argsort(rows.times, kind="stable")
-    times, starts = np.unique(rows.times[order], return_index=True)
-    if len(times) == n:
-        return rows.take(order), np.ones(n, np.bool_), np.zeros(n, np.bool_)
+        conflicts = np.zeros(len(rows), np.bool_)
+        return rows, ~conflicts, conflicts
+    order = rows.times.argsort(kind="stable")
+    times, values, delivered, adds, conflicts = _merge(order, rows.times, rows.values, rows.mentions())
+    return Rows.of(times, rows.tags, values, delivered), adds, conflicts
 
-    mentions = rows.mentions()
-    source = np.minimum.reduceat(np.where(mentions[order], order[:, None], n), starts)
-    delivered = source < n
-    values = np.where(delivered, np.take_along_axis(rows.values, source % n, axis=0), np.nan)
-    adds = np.isin(np.arange(n), np.concatenate([source.ravel(), order[starts]]))
-    conflicts = np.any(mentions & ~same(rows.values, values[np.searchsorted(times, rows.times)]), axis=1)
-    return Rows(times, rows.tags, values, None if delivered.all() else delivered), adds, conflicts
+
+@compiled
+def _merge(
+    order: Indices, times: Times, given: Matrix, mentions: FlagMatrix
+) -> tuple[Times, Floats, Flags, Flags, Flags]:
+    adds, conflicts, count = np.zeros(len(order), np.bool_), np.zeros(len(order), np.bool_), 0
+    for at, row in enumerate(order):
+        adds[row] = at == 0 or times[row] != times[order[at - 1]]
+        count += adds[row]
+    distinct, shape = np.empty(count, np.int64), (count, given.shape[1])
+    values, delivered, at = np.full(shape, np.nan), np.zeros(shape, np.bool_), -1
+    for row in order:
+        at += adds[row]
+        distinct[at] = times[row]
+        for j in range(given.shape[1]):
+            value, known = given[row, j], values[at, j]
+            if mentions[row, j] and not delivered[at, j]:
+                values[at, j], delivered[at, j], adds[row] = value, True, True
+            elif mentions[row, j] and value != known and not (np.isnan(value) and np.isnan(known)):
+                conflicts[row] = True
+    return distinct, values, delivered, adds, conflicts

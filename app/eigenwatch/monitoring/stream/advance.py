@@ -66,24 +66,21 @@ def advance(
         past: the stored rows; left out where none can be as new as the batch.
     """
     grid = watch.profile.grid if timed else None
-    if not (past or grid) and _follows_on(watch, state, batch):
-        live, findings, state = score_live(watch, state, batch, timed)
-        return Outcome(live, live, NO_ROWS, 0, findings, state)
-
     if grid:
         batch = grid.snap(batch)
+    if not past and (not grid or grid.one_reading) and _follows_on(watch, state, batch):
+        live, findings, state = _score(watch, state, batch, timed)
+        return Outcome(live, live, NO_ROWS, 0, findings, state)
+
     parts = triage(batch, state, grid, past.at(np.unique(batch.times), batch.tags) if past else NO_ROWS)
     trailing = _trailing(watch, state, batch, parts)
     ready, silence = release(watch, parts.live, heard_from(state.silence, parts.late), trailing)
     if final or not timed:
         ready = len(parts.live)
-    rows, held = parts.live.take(slice(ready)), state.held
-    if grid and ready:
-        rows, held = grid.hold(rows, state.newest, held or Held(), state.by_exception)
     pending = parts.live.take(np.arange(ready, len(parts.live))).narrowed() or None
-    state = replace(state, pending=pending, silence=silence, trailing=trailing, held=held)
+    state = replace(state, pending=pending, silence=silence, trailing=trailing)
 
-    live, findings, state = score_live(watch, state, rows, timed)
+    live, findings, state = _score(watch, state, parts.live.take(slice(ready)), timed)
     late = NO_ROWS
     if len(parts.late):
         stored = past.around(parts.late.times, reach(watch), watch.tags) if past else NO_ROWS
@@ -94,14 +91,25 @@ def advance(
     return Outcome(answer(batch, parts, live, late), live, late, len(parts.duplicates), findings, state)
 
 
+def _score(
+    watch: Watch, state: StreamState, rows: Rows, timed: bool
+) -> tuple[Scored, list[Finding], StreamState]:
+    if timed and watch.profile.grid and len(rows):
+        rows, held = watch.profile.grid.hold(rows, state.newest, state.held or Held(), state.by_exception)
+        state = replace(state, held=held)
+    return score_live(watch, state, rows, timed)
+
+
 def _trailing(watch: Watch, state: StreamState, batch: Rows, parts: Triage) -> int:
     """How far one collector is behind another, as seen where it adds tags to rows that the other began."""
-    new = batch.take(np.append(parts.live_from, parts.late_from))
-    partial = new.times[~select_columns(new.mentions(), new.tags, watch.awaited, False).all(axis=1)]
-    shared = partial[np.isin(partial, np.append(parts.stored.times, (state.pending or NOTHING).times))]
-    if state.latest is None or not len(shared):
+    begun = {*parts.stored.times.tolist(), *(state.pending or NOTHING).times.tolist()}
+    new = np.concatenate([parts.live_from, parts.late_from])
+    if state.latest is None or begun.isdisjoint(batch.times[new].tolist()):
         return state.trailing
-    return max(state.latest - int(shared.min()), int(FORGETTING * state.trailing))
+    is_whole = select_columns(batch.mentions(new), batch.tags, watch.awaited, False).all(axis=1)
+    if not (shared := begun.intersection(batch.times[new[~is_whole]].tolist())):
+        return state.trailing
+    return max(state.latest - int(min(shared)), int(FORGETTING * state.trailing))
 
 
 def _follows_on(watch: Watch, state: StreamState, batch: Rows) -> bool:

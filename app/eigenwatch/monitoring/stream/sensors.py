@@ -11,8 +11,8 @@ from eigenwatch.domain.compiling import (
     DenseFlags,
     DenseMatrix,
     Matrix,
-    UpdatedCounts,
     UpdatedFloats,
+    UpdatedIntegers,
     compiled,
 )
 from eigenwatch.domain.lifecycle import Finding
@@ -89,7 +89,7 @@ def _faults(
     held: DenseFlags,
     bounds: Matrix,
     last: UpdatedFloats,
-    stood: UpdatedCounts,
+    stood: UpdatedIntegers,
 ) -> tuple[ByteMatrix, bool]:
     """(n, m) indices into _REASONS, and whether any is a fault. It moves `last` and `stood` past the rows."""
     faults, found = np.zeros(values.shape, np.uint8), False

@@ -39,7 +39,7 @@ def triage(batch: Rows, state: StreamState, grid: Grid | None, stored: Scored) -
         stored = stored.of_run(state.run)
         new = find(compared, stored) < 0
     _refuse_stopped_clock(batch.times[new], stored.times)
-    ahead = np.flatnonzero(new & (batch.times > state.newest))
+    ahead = (new & (batch.times > state.newest)).nonzero()[0]
     candidates, own = batch.take(ahead), slice(None)
     if state.pending and grid and not grid.one_reading:
         candidates, own = stack([candidates, state.pending]), slice(len(ahead))
@@ -49,14 +49,12 @@ def triage(batch: Rows, state: StreamState, grid: Grid | None, stored: Scored) -
     contradicting = conflicts[own] & (grid is None)
 
     live_from = ahead[adds[own] & ~contradicting]
-    late = _distinct(
-        batch, np.append(np.flatnonzero(new & (batch.times <= state.newest)), ahead[contradicting])
-    )
-    duplicate = np.ones(len(batch), np.bool_)
-    duplicate[live_from] = duplicate[late] = False
-    return Triage(
-        live, live_from, batch.take(late), late, compared.take(duplicate), np.flatnonzero(duplicate), stored
-    )
+    behind = (new & (batch.times <= state.newest)).nonzero()[0]
+    late = _distinct(batch, np.concatenate([behind, ahead[contradicting]]))
+    taken = np.zeros(len(batch), np.bool_)
+    taken[live_from] = taken[late] = True
+    duplicates = (~taken).nonzero()[0]
+    return Triage(live, live_from, batch.take(late), late, compared.take(duplicates), duplicates, stored)
 
 
 def answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
@@ -64,6 +62,8 @@ def answer(batch: Rows, parts: Triage, live: Scored, late: Scored) -> Scored:
 
     They are in the order of the batch; in time order if it completed rows that it did not begin.
     """
+    if len(parts.live_from) == len(batch) and batch.ascending():
+        return live
     known = concatenate([parts.stored, live, late])
     repeated = find(parts.duplicates, known)
     entries = np.append(np.arange(len(parts.stored), len(known)), repeated[repeated >= 0])
@@ -101,10 +101,10 @@ def _keys(times: Times, values: Floats) -> list[bytes]:
 def _distinct(batch: Rows, positions: Indices) -> Indices:
     """The first of each set of identical rows, in time order."""
     times = batch.times[positions]
-    if len(np.unique(times)) < len(times):
+    if len(set(times.tolist())) < len(times):
         first = dict(zip(_keys(times, batch.values[positions])[::-1], positions[::-1], strict=True))
         positions = np.sort(list(first.values()))
-    return positions[np.argsort(batch.times[positions], kind="stable")]
+    return positions[batch.times[positions].argsort(kind="stable")]
 
 
 def _refuse_stopped_clock(new: Times, stored: Times) -> None:

@@ -1,12 +1,11 @@
 """Partial rows wait for their other tags, until they are complete or the stream has moved on."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.compiling import FlagMatrix, UpdatedIntegers, compiled
 from eigenwatch.domain.rows import Rows
-from eigenwatch.domain.table import Flags
 from eigenwatch.monitoring.watch.watch import Watch
 
 STOPPED = 2  # rows completed without a tag, after which it is no longer waited for
@@ -19,36 +18,48 @@ def release(watch: Watch, rows: Rows, silence: Silence, trailing: int) -> tuple[
     """How many of the ascending rows are ready to be scored, and the silence after those."""
     if not len(rows):
         return 0, silence
-    has = select_columns(rows.mentions(), rows.tags, watch.awaited, False)
     patience = max(1, round(watch.policy.max_wait * clock.SECOND), 3 * trailing)
     room = max(1, min(MOST_WAITING, MOST_WAITING_VALUES // len(rows.tags)))
-    overdue = max(int(np.searchsorted(rows.times, rows.times[-1] - patience, "right")), len(rows) - room)
+    overdue = max(int(rows.times.searchsorted(rows.times[-1] - patience, "right")), len(rows) - room)
+    grid = watch.profile.grid
+    if grid and not grid.one_reading:
+        return overdue, {}
 
+    has = select_columns(rows.mentions(), rows.tags, watch.awaited, False)
     # A collector sends in order, so a tag that has gone past a row will not come for it.
     passed = has if watch.policy.max_wait else np.logical_or.accumulate(has[::-1])[::-1]
 
-    if grid := watch.profile.grid:
+    if grid:
         # A slow tag may report at any time within a slot, so all are waited for.
-        return overdue + (_complete(passed[overdue:]) if grid.one_reading else 0), {}
-    silent = _count_on(np.array([silence.get(tag, 0) for tag in watch.awaited]), has[:overdue])
+        return overdue + _complete(passed[overdue:]), {}
+    silent = np.array([silence.get(tag, 0) for tag in watch.awaited], np.int64)
+    _count_on(silent, has[:overdue])
     waited_for = (silent < STOPPED) | has[overdue:].any(axis=0)
     ready = overdue + _complete(passed[overdue:, waited_for])
-    silent = _count_on(silent, has[overdue:ready])
-    return ready, {watch.awaited[j]: int(silent[j]) for j in np.flatnonzero(silent)}
+    _count_on(silent, has[overdue:ready])
+    return ready, {watch.awaited[j]: silent.item(j) for j in silent.nonzero()[0].tolist()}
 
 
 def heard_from(silence: Silence, rows: Rows) -> Silence:
     """A tag that comes in again, if only late, is waited for again."""
+    if not silence:
+        return silence
     heard = {rows.tags[j] for j in np.flatnonzero(rows.mentions().any(axis=0))}
     return {tag: count for tag, count in silence.items() if tag not in heard}
 
 
-def _complete(has: Flags) -> int:
+@compiled
+def _complete(has: FlagMatrix) -> int:
     """How many rows at the start have every tag."""
-    return int(np.argmin(np.append(has.all(axis=1), False)))
+    for row in range(len(has)):
+        for j in range(has.shape[1]):
+            if not has[row, j]:
+                return row
+    return len(has)
 
 
-def _count_on(silent: NDArray[np.int64], has: Flags) -> NDArray[np.int64]:
-    for row in has[-STOPPED:]:
-        silent = np.where(row, 0, np.minimum(silent + 1, STOPPED))
-    return silent
+@compiled
+def _count_on(silent: UpdatedIntegers, has: FlagMatrix) -> None:
+    for row in range(max(0, len(has) - STOPPED), len(has)):
+        for j in range(len(silent)):
+            silent[j] = 0 if has[row, j] else min(silent[j] + 1, STOPPED)

@@ -2,14 +2,15 @@
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from eigenwatch.domain import clock
+from eigenwatch.domain.caching import cached
 from eigenwatch.domain.columns import Names, select_columns, union
+from eigenwatch.domain.compiling import FlagMatrix, Matrix, UpdatedFloats, UpdatedIntegers, compiled
 from eigenwatch.domain.errors import TooLargeError
 from eigenwatch.domain.rows import Rows, merge
-from eigenwatch.domain.table import Flags, Floats, Times
+from eigenwatch.domain.table import Flags, Floats, Indices, Times
 from eigenwatch.tables.limits import check_shape
 
 LEAST_HOLD = 5  # slots
@@ -40,9 +41,12 @@ class Grid(BaseModel):
 
     def snap(self, readings: Rows) -> Rows:
         """A row for each slot that has readings."""
-        order = np.argsort(readings.times, kind="stable")
-        ranked = readings.take(order if self.one_reading else order[::-1])
-        return merge(replace(ranked, times=ranked.times // self.step * self.step))[0]
+        if not readings.ascending():
+            readings = readings.take(readings.times.argsort(kind="stable"))
+        slots = Rows(
+            readings.times // self.step * self.step, readings.tags, readings.values, readings.delivered
+        )
+        return merge(slots if self.one_reading else slots.take(slice(None, None, -1)))[0]
 
     def superseded(self, slots: Rows, held: Held) -> Flags:
         """(n, m) where a tag has got as far as this slot already, so that a further reading adds nothing."""
@@ -54,34 +58,70 @@ class Grid(BaseModel):
         Those do not count as delivered. Tags that come `by_exception` are not held here: their source holds
         them, for as long as it knows them.
         """
-        tags = union([tuple(self.holds), rows.tags])
-        own = self.holds | dict.fromkeys(by_exception, 0)
-        holds = np.array([own.get(tag, 0) for tag in tags], dtype=np.int64)
-        times = self._slots(rows.times, newest, reach=int(np.median(list(own.values()))), width=len(tags))
-
-        # Row 0 stands for what was held before.
-        values = np.vstack(
-            [select_columns(held.values, held.tags, tags), select_columns(rows.values, rows.tags, tags)]
-        )
+        tags, holds, reach = _holding(tuple(self.holds), tuple(self.holds.values()), rows.tags, by_exception)
+        empty, count = _empty_slots(newest, rows.times, self.step, reach)
+        check_shape(len(rows) + count, len(tags))
+        last = select_columns(held.values, held.tags, tags).copy()
+        read_at = select_columns(held.slots, held.tags, tags, clock.BEGINNING).copy()
+        readings = select_columns(rows.values, rows.tags, tags)
         mentions = select_columns(rows.mentions(), rows.tags, tags, False)
-        latest = np.zeros((len(times), len(tags)), np.int32)
-        latest[np.searchsorted(times, rows.times)] = mentions * np.arange(1, len(rows) + 1)[:, None]
-        np.maximum.accumulate(latest, out=latest)
-        read_at = np.where(
-            latest > 0, rows.times[latest - 1], select_columns(held.slots, held.tags, tags, clock.BEGINNING)
+        times, values, delivered = _hold(
+            newest, rows.times, readings, mentions, empty, self.step, holds, last, read_at
         )
-        values = np.take_along_axis(values, latest, axis=0)
-        after = Held(tags, values[-1].copy(), read_at[-1].copy())
-        values[times[:, None] - read_at > holds] = np.nan
-        return Rows(times, tags, values, read_at == times[:, None]), after
+        return Rows.of(times, tags, values, delivered), Held(tags, last, read_at)
 
-    def _slots(self, filled: Times, newest: int, reach: int, width: int) -> Times:
-        before = np.concatenate([[filled[0] if newest == clock.BEGINNING else newest], filled[:-1]])
-        before = before // self.step * self.step
-        empty = np.clip((filled - before) // self.step - 1, 0, reach // self.step)
-        check_shape(len(filled) + int(empty.sum()), width)
-        nth = np.arange(empty.sum()) - np.repeat(np.cumsum(empty) - empty, empty) + 1
-        return np.union1d(filled, np.repeat(before, empty) + nth * self.step)
+
+@cached
+def _holding(
+    own: Names, holds: tuple[int, ...], given: Names, by_exception: Names
+) -> tuple[Names, Times, int]:
+    """The grid's own tags and the given ones, for how long each holds, and for how long most do."""
+    tags, hold_of = union([own, given]), dict(zip(own, holds, strict=True)) | dict.fromkeys(by_exception, 0)
+    return (
+        tags,
+        np.array([hold_of.get(tag, 0) for tag in tags], np.int64),
+        int(np.median([*hold_of.values()])),
+    )
+
+
+@compiled
+def _empty_slots(newest: int, filled: Times, step: int, reach: int) -> tuple[Indices, int]:
+    """(n,) how many to add before each filled slot, and their sum."""
+    empty, count = np.zeros(len(filled), np.intp), 0
+    for row, time in enumerate(filled):
+        if newest != clock.BEGINNING:
+            empty[row] = max(0, min(time // step - newest // step - 1, reach // step))
+        newest, count = time, count + empty[row]
+    return empty, count
+
+
+@compiled
+def _hold(
+    newest: int,
+    filled: Times,
+    readings: Matrix,
+    mentions: FlagMatrix,
+    empty: Indices,
+    step: int,
+    holds: Times,
+    last: UpdatedFloats,
+    read_at: UpdatedIntegers,
+) -> tuple[Times, Floats, Flags]:
+    """Every slot's time, values and which of them are new. It moves `last` and `read_at` past them."""
+    shape = len(filled) + empty.sum(), len(last)
+    times, values, delivered = np.empty(shape[0], np.int64), np.empty(shape), np.empty(shape, np.bool_)
+    slot = 0
+    for row in range(len(filled)):
+        for nth in range(empty[row] + 1):
+            is_filled = nth == empty[row]
+            times[slot] = newest = filled[row] if is_filled else (newest // step + 1) * step
+            for j in range(len(last)):
+                if is_filled and mentions[row, j]:
+                    last[j], read_at[j] = readings[row, j], newest
+                values[slot, j] = last[j] if newest - read_at[j] <= holds[j] else np.nan
+                delivered[slot, j] = read_at[j] == newest
+            slot += 1
+    return times, values, delivered
 
 
 def is_unaligned(rows: Rows) -> bool:
