@@ -20,7 +20,8 @@ def test_small_chunks_are_merged_and_the_history_stays_the_same(service):
     unit = service.trained()
     replies = [unit.send(table(LIVE[at : at + 200], start=at)) for at in range(0, 8400, 200)]
 
-    eventually(lambda: stored(service, unit, "count(*)") <= 4)
+    eventually(lambda: stored(service, unit, 'max("rows")') >= 4000)
+    assert stored(service, unit, 'sum("rows")') == 8400
     assert unit.get("samples")["rows"] == LIVE.tolist()
     assert unit.get("scores")["statistics"]["t2"] == [
         t2 for reply in replies for t2 in reply["statistics"]["t2"]
@@ -68,7 +69,7 @@ def test_ever_new_tag_names_take_no_more_room_than_their_readings(server):
         ]
         sent += len(json.dumps(samples))
         unit.send({"samples": samples})
-    eventually(lambda: stored(server, unit, "count(*)") < 20)
+    eventually(lambda: stored(server, unit, 'max("rows")') > 200)
     assert stored(server, unit, "sum(length(readings))") < sent
     last = unit.get("samples", tag=f"note {stamp(8399)}")["rows"]
     assert last == [[None]] * 8399 + [[1.5]]
