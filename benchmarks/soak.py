@@ -12,11 +12,13 @@ import uvloop
 from benchmarks.speed import servers
 from benchmarks.speed.driver import Connection, Stream
 from benchmarks.speed.plant import Batches, readings, table_body
+from benchmarks.speed.site import set_apart
 from benchmarks.speed.timing import heading, once, row, seconds, show
+from eigenwatch.domain import clock
 from eigenwatch.monitoring.store import Store
 from eigenwatch.monitoring.training import models
 from eigenwatch.monitoring.training.learning import Import
-from eigenwatch.storage.chunks import MERGE_AT
+from eigenwatch.storage import chunks, monitors
 from eigenwatch.storage.database import Database
 from tests.harness import eventually, ok
 
@@ -40,6 +42,12 @@ def megabytes(size):
 def ask(server, query):
     with closing(Database(server.database_url)) as database, database.read() as db:
         return db.exec_driver_sql(query).scalar()
+
+
+def stored_rows(server):
+    with closing(Database(server.database_url)) as database, database.read() as db:
+        each = (chunks.extents(db, monitor.id, clock.BEGINNING, clock.END) for monitor in monitors.page(db))
+        return sum(extents.rows.sum() for extents in each)
 
 
 def disk(server):
@@ -94,8 +102,8 @@ def stream(server, options):
         sizes.append(memory(server))
         row(f"{sent:,}", megabytes(sizes[-1]), *map(show, [spent, *latencies, *queries]))
 
-    assert unit.get()["samples"] == ask(server, 'SELECT sum("rows") FROM chunks') == sent
-    eventually(lambda: ask(server, 'SELECT count(*) FROM chunks WHERE "rows" = 1') < MERGE_AT)
+    assert unit.get()["samples"] == stored_rows(server) == sent
+    eventually(lambda: ask(server, "SELECT count(*) FROM chunks WHERE peaks IS NULL") < chunks.MERGE_AT)
     assert sizes[-1] < 1.25 * max(sizes[:2]), "memory grows with the history"
     alarms = ask(server, "SELECT count(*) FROM alarms")
     print(f"\n{alarms:,} alarms; {disk(server) / sent:.0f} bytes on disk for each sample of {TAGS} tags.")
@@ -124,7 +132,8 @@ def site(server, options):
     memory_before, disk_before = memory(server), disk(server)
     with closing(Database(server.database_url)) as database:  # over HTTP, each import would start a process
         for name in names:
-            models.add_model(Store(database), name, trained, activate=True, actor="soak")
+            own = trained._replace(file=set_apart(trained.file, name))
+            models.add_model(Store(database), name, own, activate=True, actor="soak")
     disk_of_models = disk(server)
     streams = [Stream(f"/v1/monitors/{name}/samples", singles) for name in names]
 
@@ -143,7 +152,7 @@ def site(server, options):
         return processor_time(server) - before
 
     cold, *warm = (processor_for(lambda: uvloop.run(one_sample_each())) / len(names) for _ in range(4))
-    assert ask(server, 'SELECT sum("rows") FROM chunks') == 4 * len(names)
+    assert stored_rows(server) == 4 * len(names)
     heading(f"{len(names):,} monitors of {TAGS} tags, `{options.method}`", "cost")
     row("memory with none", megabytes(memory_before))
     row("memory for each", f"{(memory(server) - memory_before) / len(names) / 1e3:.0f} kB")

@@ -25,6 +25,13 @@ from tests.harness import ok
 KINDS = 3  # of unit; each has other tags of the plant, or another order, and so another model
 
 
+def set_apart(file, mark):
+    """Copies of one file share a model in memory, which units that were trained one by one do not."""
+    with zipfile.ZipFile(marked := io.BytesIO(file), "a") as archive:
+        archive.comment = str(mark).encode()
+    return marked.getvalue()
+
+
 class Site:
     """A fleet, and the bodies of its one collector. Each unit is at its own place in the plant's record."""
 
@@ -53,7 +60,6 @@ class Site:
         return making
 
     def _set_files_apart(self):
-        """Copies of one file share a model in memory, which units that were trained one by one do not."""
         models = schema.models
         with closing(Database(self.server.database_url)) as database:
             with database.read() as db:
@@ -61,10 +67,8 @@ class Site:
             for start in range(0, len(ids), 100):
                 with database.write() as db:
                     for id in ids[start : start + 100]:
-                        file = io.BytesIO(db.scalar(sa.select(models.c.file).filter_by(monitor_id=id)))
-                        with zipfile.ZipFile(file, "a") as archive:
-                            archive.comment = str(id).encode()
-                        db.execute(models.update().filter_by(monitor_id=id).values(file=file.getvalue()))
+                        file = set_apart(db.scalar(sa.select(models.c.file).filter_by(monitor_id=id)), id)
+                        db.execute(models.update().filter_by(monitor_id=id).values(file=file))
 
     def body(self, _sent=None):
         self.second += 1
