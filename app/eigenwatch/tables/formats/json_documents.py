@@ -57,11 +57,15 @@ def _telegraf(text: str) -> list[Metric]:
             return [
                 (prefix_of(each.name, *(each.tags or {}).items()), each.fields, each.timestamp)
                 for document in decoder.decode_lines(text)
-                for each in (
-                    [document] if isinstance(document, _Telegraf) else getattr(document, "metrics", document)
-                )
+                for each in _within(document)
             ]
     return []
+
+
+def _within(document: _Telegraf | _TelegrafBatch | list[_Telegraf]) -> list[_Telegraf]:
+    if isinstance(document, _TelegrafBatch):
+        return document.metrics
+    return document if isinstance(document, list) else [document]
 
 
 def _read(documents: list[Any], parsing: Parsing) -> Table:

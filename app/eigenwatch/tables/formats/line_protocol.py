@@ -44,6 +44,7 @@ _ESCAPED_IN_NAME, _ESCAPED_IN_TEXT = re.compile(r"\\([,= \\])"), re.compile(r'\\
 
 def read(body: bytes, parsing: Parsing) -> Table:
     check_cells(body.count(b"="))
+    parsing.allowance.check_shape(body.count(b"\n"), 1)
     table = read_metrics(_readings(_masked(decode(body, parsing.encoding).encode())), parsing)
     drop_infinities(table.tags, table.values, parsing)  # such as 1e999
     return table
@@ -109,7 +110,7 @@ def _lengths(lists: pa.ListArray) -> Any:
 
 
 def _element(lists: pa.ListArray, at: int) -> pa.Array:
-    return lists.values.take(from_numpy(np.from_dlpack(lists.offsets)[:-1] + at))
+    return lists.values.take(from_numpy(np.from_dlpack(lists.offsets)[:-1].astype(np.intp) + at))
 
 
 def _distinct(texts: pa.Array, read: Callable[[str], T | None], require: Require) -> tuple[list[T], Indices]:
