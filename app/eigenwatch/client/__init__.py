@@ -12,6 +12,7 @@ from eigenwatch.frames.results import History, Results, pass_on_warnings
 from eigenwatch.frames.zones import Zone
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from pandas import DataFrame
 
     from eigenwatch_models import Model
@@ -77,7 +78,7 @@ class Client(Connection):
         index = replies.by_time(zone)
         return History(
             replies.samples(samples, index),
-            replies.scores(self._pages(monitor, "scores", period), index),
+            replies.stored_scores(self._pages(monitor, "scores", period), index),
             replies.alarms(self._alarms(monitor, period), index),
         )
 
@@ -135,11 +136,17 @@ class Client(Connection):
         """Oldest first."""
         return list(reversed(self.listing("/v1/alarms", query | {"monitor": monitor}, sys.maxsize)["items"]))
 
-    def _pages(self, monitor: str, resource: str, query: Json) -> Iterator[Json]:
+    def _pages(self, monitor: str, resource: str, query: Json) -> Iterator[tuple["pa.Table", Json]]:
+        """The rows of each, and the rest of its reply."""
+        from eigenwatch.frames.arrow import parsed
+
         path, query = monitor_path(monitor, resource), query | {"limit": _HISTORY_PAGE}
-        yield (page := self.call("GET", path, query))
-        while page["next"]:
-            yield (page := self.call("GET", path, query | {"cursor": page["next"]}))
+        while True:
+            rows, summary = parsed(self.arrow(path, query))
+            yield rows, summary
+            if not summary["next"]:
+                return
+            query["cursor"] = summary["next"]
 
 
 def _as_file(body: Body) -> TableFile:

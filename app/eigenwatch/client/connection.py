@@ -1,4 +1,4 @@
-"""Plain calls to the service's HTTP API: bytes and JSON in, JSON out."""
+"""Plain calls to the service's HTTP API: bytes and JSON in, JSON or Arrow out."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -25,6 +25,7 @@ Listener = Callable[[str, float], None] | None  # hears a job's stage and the sh
 _TIMEOUT = httpx.Timeout(600, connect=5)  # a large table takes minutes, a live host answers at once
 _POLL_SECONDS = 0.1
 _PAGE_SIZE = 1000
+_ARROW = "application/vnd.apache.arrow.stream"
 _REFUSALS = {403: ForbiddenError, 404: NotFoundError}
 
 
@@ -100,6 +101,13 @@ class Connection:
 
     def download(self, path: str) -> bytes:
         return self._request("GET", path, None).content
+
+    def arrow(self, path: str, options: Options) -> bytes:
+        """The reply as an Arrow stream."""
+        response = self._request("GET", path, options, headers={"Accept": _ARROW})
+        if response.headers.get("content-type") != _ARROW:
+            raise self._foreign(response)
+        return response.content
 
     def _request(self, method: str, path: str, options: Options | None, **request: Any) -> httpx.Response:
         query = {name: value for name, value in (options or {}).items() if value is not None}

@@ -1,8 +1,9 @@
-"""Data frames to Arrow."""
+"""Data frames to Arrow, and Arrow to and from bytes."""
 
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
 import pyarrow as pa
 
 from eigenwatch.domain.errors import InvalidError
@@ -40,6 +41,12 @@ def serialised(columns: pa.Table) -> bytes:
         stream.write_table(columns)
     content: bytes = sink.getvalue().to_pybytes()
     return content
+
+
+def parsed(reply: bytes) -> tuple[pa.Table, dict[str, Any]]:
+    """The columns of an Arrow reply, and the JSON that comes with them."""
+    columns = pa.ipc.open_stream(reply).read_all()
+    return columns, orjson.loads(columns.schema.metadata[b"eigenwatch"])
 
 
 def _index(index: Any, time_column: Any) -> Iterator[tuple[str, Any]]:

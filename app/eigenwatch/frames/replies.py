@@ -13,6 +13,7 @@ with needing("pandas"):
     import pandas as pd
 
 Json = dict[str, Any]
+Page = tuple[pa.Table, Json]  # of history: its rows, with their times first, and the rest of the reply
 Stamps = Sequence[str | None]
 Indexer = Callable[[Stamps], "pd.Index[Any]"]
 
@@ -24,8 +25,9 @@ _ALARM_COLUMNS = (
 
 
 def by_time(zone: Zone) -> Indexer:
-    def times(stamps: Stamps) -> pd.DatetimeIndex:
-        instants = pa.array(stamps, pa.string()).cast(pa.timestamp("us", "UTC"))
+    def times(stamps: Stamps | pa.ChunkedArray) -> pd.DatetimeIndex:
+        column = stamps if isinstance(stamps, pa.ChunkedArray) else pa.array(stamps, pa.string())
+        instants = column.cast(pa.timestamp("us", "UTC"))
         found = pd.DatetimeIndex(instants.to_pandas(), name="timestamp").tz_convert(zone.tz)
         return found.tz_localize(None) if zone.naive else found
 
@@ -38,20 +40,24 @@ def by_number(rows: Stamps, numbers: Any) -> Indexer:
     return lambda stamps: pd.Index(pd.Series([number.get(stamp) for stamp in stamps]), name="row")
 
 
-def scores(pages: Iterable[Json], index: Indexer) -> pd.DataFrame:
-    """From the reply to a batch, or from pages of stored scores."""
-    return pd.concat([_scores(page, index) for page in pages])
+def scores(reply: Json, index: Indexer) -> pd.DataFrame:
+    """From the reply to a batch."""
+    columns = reply["statistics"] | {name: reply[name] for name in ("exceeded", "in_alarm", "mode")}
+    columns["version"] = np.full(len(reply["mode"]), reply["version"])
+    columns |= {f"predicted {tag}": values for tag, values in (reply.get("predictions") or {}).items()}
+    return _scores(columns, {reply["version"]: reply["limits"]}, index(reply["timestamps"]))
 
 
-def samples(pages: Iterable[Json], index: Indexer) -> pd.DataFrame:
-    frames = [
-        pd.DataFrame(
-            np.array(page["rows"], float).reshape(len(page["rows"]), len(page["tags"])),
-            index(page["timestamps"]),
-            page["tags"],
-        )
-        for page in pages
-    ]
+def stored_scores(pages: Iterable[Page], index: Indexer) -> pd.DataFrame:
+    frames = []
+    for rows, summary in pages:
+        columns = {name: rows[name].to_numpy() for name in rows.column_names[1:]}
+        frames.append(_scores(columns, summary["limits_by_version"], index(rows[0])))
+    return pd.concat(frames)
+
+
+def samples(pages: Iterable[Page], index: Indexer) -> pd.DataFrame:
+    frames = [rows.remove_column(0).to_pandas().set_axis(index(rows[0])) for rows, _ in pages]
     return pd.concat(frames) if frames else pd.DataFrame(index=index([]))
 
 
@@ -69,25 +75,22 @@ def failures(items: Sequence[Json], index: Indexer) -> pd.DataFrame:
     return _records(items, ("start", "end", "caught", "raised_at"), index).astype({"caught": bool})
 
 
-def _scores(page: Json, index: Indexer) -> pd.DataFrame:
-    versions = pd.Series(
-        page["versions"] if "versions" in page else page["version"], range(len(page["mode"]))
-    )
-    limits = page.get("limits_by_version") or {page["version"]: page["limits"]}
-    columns: Json = {}
-    for name, values in page["statistics"].items():
+def _scores(columns: Json, limits: dict[Any, dict[str, float]], index: "pd.Index[Any]") -> pd.DataFrame:
+    """`columns` are those of an Arrow reply after its times, and `limits` are by version."""
+    names, versions = list(columns), pd.Series(columns["version"], dtype=int)
+    found: Json = {}
+    for name in names[: names.index("exceeded")]:  # the statistics
         by_version = {int(version): each.get(name) for version, each in limits.items()}
-        columns[name] = np.array(values, float)
-        columns[f"{name}_limit"] = versions.map(by_version).to_numpy(float)
-    columns |= {
-        "exceeded": pd.array(page["exceeded"], "boolean"),
-        "in_alarm": np.array(page["in_alarm"], bool),
-        "mode": np.array(page["mode"], int),
-        "version": versions.to_numpy(int),
+        found[name] = np.array(columns[name], float)
+        found[f"{name}_limit"] = versions.map(by_version).to_numpy(float)
+    found |= {
+        "exceeded": pd.array(columns["exceeded"], "boolean"),
+        "in_alarm": np.array(columns["in_alarm"], bool),
+        "mode": np.array(columns["mode"], int),
+        "version": versions.to_numpy(),
     }
-    for tag, values in (page.get("predictions") or {}).items():
-        columns[f"predicted {tag}"] = np.array(values, float)
-    return pd.DataFrame(columns, index(page["timestamps"]))
+    found |= {name: np.array(columns[name], float) for name in names if name.startswith("predicted ")}
+    return pd.DataFrame(found, index)
 
 
 def _records(rows: Sequence[Json], first: Sequence[str], index: Indexer) -> pd.DataFrame:

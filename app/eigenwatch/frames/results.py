@@ -51,7 +51,7 @@ class Results(_Charts):
 
         if "timestamps" not in self.reply:
             raise InvalidError("This backtest has no scores. Run it without `rows=False`.")
-        return replies.scores([self.reply], self._index)
+        return replies.scores(self.reply, self._index)
 
     @cached_property
     def alarms(self) -> "DataFrame":  # type: ignore[override]
