@@ -5,7 +5,7 @@ the baseline of its time, and without the readings that were withheld then. So n
 model alters the account of the past.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -103,7 +103,8 @@ def _explain(
         is_foreign = bool(version and np.any(picked.versions != version))  # so it must score them itself
         nothing = np.empty((0, len(tags)))
         parts, shares, expected = [NO_ROWS], [nothing], [nothing]
-        for stored in _stretches(db, monitor.id, picked, union([tags, also])):
+        lags = None if is_foreign else _lags(watches.values())
+        for stored in _stretches(db, monitor.id, picked, union([tags, also]), lags):
             if is_foreign:
                 stored = replace(stored, versions=np.full_like(stored.versions, version))
             for rows, at in _as_scored(stored, picked):
@@ -117,17 +118,26 @@ def _explain(
     rows = concatenate(parts)
     order = np.argsort(rows.times, kind="stable")
     rows = rows.take(order)
+    rows.verdicts[:] &= ~AFTER_GAP
     rows.verdicts[:] |= picked.verdicts[np.searchsorted(picked.times, rows.times)] & AFTER_GAP
     return Explained(watches, tags, rows, np.concatenate(shares)[order], np.concatenate(expected)[order])
 
 
-def _stretches(db: Connection, monitor_id: int, picked: Scored, tags: Names) -> Iterator[Scored]:
-    """Stored rows that hold the picked ones: all together with their lead-in, or a chunk at a time."""
+def _lags(watches: Iterable[Watch]) -> int | None:
+    """How many earlier rows a row's explanation rests on; None if a context's fading memory adds to them."""
+    models = [watch.model for watch in watches]
+    return None if any(model.card.get("context") for model in models) else max(model.lags for model in models)
+
+
+def _stretches(
+    db: Connection, monitor_id: int, picked: Scored, tags: Names, lags: int | None
+) -> Iterator[Scored]:
+    """Stored rows that hold the picked ones: all together with their lead-in, or out of each chunk."""
     if not len(picked):
         return
     extents = chunks.extents(db, monitor_id, int(picked.times[0]), int(picked.times[-1]))
     if extents.rows.sum() * len(tags) > MOST_VALUES:
-        yield from chunks.read(db, extents.holding(picked.times), tags=tags)
+        yield from retrieval.excerpts(db, extents.holding(picked.times), picked.times, lags, tags)
     else:
         yield StoredRows(lambda: db, monitor_id).around(picked.times, WARM_UP, tags)
 

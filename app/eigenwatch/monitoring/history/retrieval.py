@@ -1,15 +1,15 @@
 """Reading stored samples and scores back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
-from eigenwatch.domain.scored import NO_ROWS, Scored, concatenate
+from eigenwatch.domain.scored import AFTER_GAP, LATE, NO_ROWS, Scored, concatenate
 from eigenwatch.domain.span import Span
-from eigenwatch.domain.table import Times
+from eigenwatch.domain.table import Indices, Times
 from eigenwatch.storage import chunks
 from eigenwatch.storage.chunks import Part
 from eigenwatch.storage.database import Connection
@@ -80,6 +80,39 @@ def thinned(db: Connection, monitor_id: int, span: Span, points: int, run: int |
         *chunks.read(db, extents.ids[~by_peaks], "scores"),
     ]
     return concatenate(parts).between(*span).of_run(run).thinned(points)
+
+
+def excerpts(db: Connection, ids: Times, times: Times, lags: int | None, tags: Names) -> Iterator[Scored]:
+    """From these chunks, the rows at the ascending `times`, each after the `lags` rows before it.
+
+    The excerpts of many chunks come joined, each marked as following a gap. A chunk comes whole and by itself
+    if `lags` is None, or if its rows were not scored in succession.
+    """
+
+    def is_excerpted(chunk: Scored) -> bool:
+        is_one_run = chunk.runs is None or chunk.runs.min() == chunk.runs.max()
+        return lags is not None and is_one_run and not np.count_nonzero(chunk.verdicts & LATE)
+
+    def pick(chunk: Scored) -> Indices | None:
+        if not is_excerpted(chunk):
+            return None
+        own = times[times.searchsorted(chunk.times[0]) : times.searchsorted(chunk.times[-1], "right")]
+        wanted = np.zeros(len(chunk), np.bool_)
+        wanted[np.maximum(chunk.times.searchsorted(own)[:, None] - np.arange((lags or 0) + 1), 0)] = True
+        return wanted.nonzero()[0]
+
+    waiting, cells = list[Scored](), 0
+    for rows in chunks.read(db, ids, tags=tags):
+        if not is_excerpted(rows):
+            yield rows
+            continue
+        rows = rows.take(pick(rows))
+        rows.verdicts[:1] |= AFTER_GAP
+        waiting.append(rows)
+        if (cells := cells + rows.values.size) > chunks.MOST_VALUES:
+            yield concatenate(waiting)
+            waiting, cells = [], 0
+    yield concatenate(waiting)
 
 
 def _joined(parts: Iterable[Scored]) -> Scored:
