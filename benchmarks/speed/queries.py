@@ -8,12 +8,14 @@ from contextlib import closing
 import sqlalchemy as sa
 
 from benchmarks.speed import servers
-from benchmarks.speed.plant import Batches, readings, tag_names
-from benchmarks.speed.timing import heading, once, row, seconds, show
+from benchmarks.speed.plant import EPOCH, Batches, readings, tag_names
+from benchmarks.speed.timing import heading, once, processor_time, row, seconds, show
+from eigenwatch.client import Client
 from eigenwatch.storage import chunks, schema
 from eigenwatch.storage.database import Database
 
 MONTH = 30 * 86_400
+YEAR = 365 * 1440  # rows, at one a minute
 ALARMS = 1_000_000
 
 
@@ -71,6 +73,10 @@ def main():
         heading("request", "time")
         for name, url in queries.items():
             row(name, show(seconds(lambda url=url: server.http.get(url).raise_for_status())))
+        with Client(server.url) as client:
+            client.history(month.name, end=str(EPOCH))  # loads pandas
+            cost = processor_time(lambda: client.history(month.name, end=str(EPOCH + YEAR - 1)))
+        row(f"the client's `history` of {YEAR:,} rows, in the processor time of both ends", show(cost))
         server.stop()
         row("from `eigenwatch serve` to ready", show(once(lambda: server.launch().wait())))
     help_command = [sys.executable, "-m", "eigenwatch", "--help"]

@@ -3,6 +3,8 @@
 import time
 from statistics import median
 
+import psutil
+
 
 def seconds(work, at_least=0.5, runs=3):
     """The median time of a call, over at least so many runs and so many seconds."""
@@ -16,6 +18,18 @@ def seconds(work, at_least=0.5, runs=3):
 
 def once(work):
     return seconds(work, at_least=0, runs=1)
+
+
+def processor_time(work):
+    """What one call costs this process and all below it. Other work on the machine hardly changes that."""
+
+    def used():
+        own = psutil.Process()
+        return sum(sum(each.cpu_times()[:4]) for each in [own, *own.children(recursive=True)])
+
+    before = used()
+    work()
+    return used() - before
 
 
 def show(duration):

@@ -1,4 +1,4 @@
-"""Training through HTTP, from the first byte sent to the card; and the peak memory of a training run."""
+"""Training through HTTP, from the first byte sent to the card; its peak memory; and accepting an alarm."""
 
 import argparse
 import importlib
@@ -13,7 +13,7 @@ import openpyxl
 
 from benchmarks.speed import servers
 from benchmarks.speed.plant import readings, table_body, tag_names
-from benchmarks.speed.timing import heading, once, row, show
+from benchmarks.speed.timing import heading, processor_time, row, show
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.training.learning import InheritedOptions, Training
 from eigenwatch.monitoring.training.preparation import RowFilter
@@ -67,6 +67,19 @@ def peak_bytes(body):
         return pool.submit(_peak_growth, folder / "body").result()
 
 
+def acceptance(server, rows, tags):
+    """Of a step on a plant that wanders, for which a detector is fitted to the recent rows."""
+    values = readings(2 * rows, tags) + np.random.default_rng(0).normal(0, 0.1, (2 * rows, tags)).cumsum(
+        axis=0
+    )
+    values[-300:, 0] += 40
+    unit = server.unit()
+    unit.train(table_body("arrow", values[:rows], first=-rows))
+    ok(unit.post("samples", table_body("arrow", values[rows:])))
+    alarm = next(each for each in unit.alarms() if (each["kind"], each["state"]) == ("process", "active"))
+    return processor_time(lambda: ok(server.http.post(f"/v1/alarms/{alarm['id']}/accept")))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
@@ -78,14 +91,14 @@ def main():
         unit.train(table_body("csv", values[:1000]))  # starts the process that training runs are forked from
 
         def train(body, resource="models", **options):
-            return once(lambda: ok(unit.post(resource, body, **options), 201))
+            return processor_time(lambda: ok(unit.post(resource, body, **options), 201))
 
-        heading("`auto` from CSV", "time", "peak memory ÷ matrix")
+        heading("`auto` from CSV", "processor time", "peak memory ÷ matrix")
         for table in (values, readings(10 * rows, 50), readings(rows // 10, 500)):
             body = table_body("csv", table)
             row("{:,} × {}".format(*table.shape), show(train(body)), f"{peak_bytes(body) / table.nbytes:.1f}")
 
-        heading(f"{rows:,} × 50", "time")
+        heading(f"{rows:,} × 50", "processor time")
         gappy = np.where(np.random.default_rng(0).random(values.shape) < 0.05, np.nan, values)
         row("`auto`, 5% of the cells missing", show(train(table_body("csv", gappy))))
         row("`auto`, messy CSV", show(train(messy(csv))))
@@ -99,6 +112,10 @@ def main():
                 f"classifier `{method}`, 10 classes",
                 show(train(body, "classifiers", method=method, label=label)),
             )
+
+        heading("accepting an alarm, after training on", "processor time")
+        for shape in ((rows // 50, 20), (rows // 5, 50), (rows // 25, 300)):
+            row("{:,} × {}".format(*shape), show(acceptance(server, *shape)))
 
 
 if __name__ == "__main__":

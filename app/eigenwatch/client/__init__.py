@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["Client", "Json", "Options", "TableFile", "monitor_path"]
 
 _NO_TABLE = TableFile((), 0, "text/csv")
-_HISTORY_PAGE = 20_000  # rows
+_HISTORY_PAGE = 100_000  # rows
 _CHUNK_BYTES = 2**20  # httpx copies what is left of a chunk after each write to the socket
 
 
