@@ -1,7 +1,15 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.domain.scored import AFTER_GAP
+from eigenwatch.domain.span import Span
+from eigenwatch.monitoring.history import explanations
+from eigenwatch.monitoring.store import Store
+from eigenwatch.storage.database import Database
+from tests import units
 from tests.harness import ok, refusal, stamp, table
 
 NAMES = list(TAGS)
@@ -39,6 +47,28 @@ def test_a_trend_shows_a_tag_beside_what_it_should_have_read(server):
     assert trend["expected"] == pytest.approx(LIVE[90:140, 0], abs=4 * LIVE[:, 0].std())
     assert len(unit.get("trend", tag=NAMES[0], points=40)["values"]) <= 40
     assert "TI-999" in refusal(server.http.get(f"{unit.path}/trend", params={"tag": "TI-999"}), 422)
+
+
+def test_a_long_trend_read_in_excerpts_is_the_same_as_one_read_whole(service, monkeypatch):
+    unit, values = service.unit(), units.after_seasonal(6000, 2).round(2)
+    card = unit.train(table(units.seasonal(3000, 1), start=-5000, tags=units.TAGS), lags=2)
+    assert card["baseline_half_life"]
+    values[[700, 2900, 4400], 0] += 40.123456
+    values[2899, 1] = np.nan
+    seconds, starts = np.arange(6000) + 300 * (np.arange(6000) >= 4400), [1500, 3000]
+    for part in np.split(np.arange(6000), starts):
+        unit.send(table(values[part], tags=units.TAGS, seconds=seconds[part]))
+    whole = unit.get("trend", tag=units.TAGS[0], points=100)
+
+    monkeypatch.setattr(explanations, "MOST_VALUES", 1000)
+    with closing(Database(service.database_url)) as database:
+        trend = explanations.trend(Store(database), unit.name, units.TAGS[0], Span(), None, None, 100)
+    assert trend.values.tolist() == whole["values"]
+    assert trend.values.max() == values[:, 0].max()
+    assert trend.rows.has(AFTER_GAP).tolist() == whole["after_gap"]
+    # A chunk's first rows are explained without the chunk before.
+    has_lags = ~np.isin(whole["timestamps"], [stamp(start + lag) for start in starts for lag in range(3)])
+    assert trend.expected[has_lags] == pytest.approx(np.array(whole["expected"])[has_lags])
 
 
 def test_a_preview_reports_the_tags_and_their_envelopes(server):
