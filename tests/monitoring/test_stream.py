@@ -149,4 +149,4 @@ def test_a_baseline_is_stored_only_where_blocks_end_and_comes_back_at_every_row(
     offsets = advance(watch_of_grades_and_seasons(), StreamState(), rows).live.offsets
     course = Course.of(units.TAGS, offsets)
     assert len(course.rows) <= 480 / 12 + 2
-    np.testing.assert_allclose(course.at_every_row(), offsets, atol=1e-4)
+    np.testing.assert_allclose(course.at(), offsets, atol=1e-4)

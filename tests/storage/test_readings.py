@@ -28,9 +28,11 @@ def test_every_value_comes_back_exactly(kind, odd_cells):
     values = KINDS[kind].copy()
     for row, column, value in odd_cells:
         values[row, column] = value
-    tags, restored = unpack_readings(pack_readings(TAGS, values))
+    tags, restored = unpack_readings(packed := pack_readings(TAGS, values))
     assert (tags, restored.dtype) == (TAGS, np.float64)
     np.testing.assert_array_equal(restored, values)
+    some = np.array([1, 2, 225, 898])
+    np.testing.assert_array_equal(unpack_readings(packed, some)[1], values[some])
 
 
 @pytest.mark.parametrize(("kind", "room"), [("few digits", 0.27), ("decimal", 0.52), ("single", 0.52)])

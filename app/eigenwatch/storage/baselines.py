@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.compiling import DenseMatrix, compiled
-from eigenwatch.domain.table import Floats
+from eigenwatch.domain.table import Floats, Indices
 
 _ROUNDING = 1e-6  # of a tag's largest offset: a few times the error of single precision
 
@@ -22,11 +22,14 @@ class Course(Struct, frozen=True):
         rows = _bends(np.ascontiguousarray(offsets))
         return cls(tags, rows, offsets[rows].astype(np.float32))
 
-    def at_every_row(self) -> Floats:
-        known = self.offsets.astype(np.float64)
-        place = np.interp(np.arange(self.rows[-1] + 1), self.rows, np.arange(len(self.rows)))
-        before, slopes = place.astype(np.intp), np.diff(known, axis=0, append=known[-1:])
-        offsets: Floats = known[before] + slopes[before] * (place - before)[:, None]
+    def at(self, rows: Indices | None = None) -> Floats:
+        """By default at every row."""
+        rows = np.arange(self.rows[-1] + 1) if rows is None else rows
+        place = np.interp(rows, self.rows, np.arange(len(self.rows)))
+        before = place.astype(np.intp)
+        start = self.offsets[before].astype(np.float64)
+        end = self.offsets[np.minimum(before + 1, len(self.rows) - 1)]
+        offsets: Floats = start + (end - start) * (place - before)[:, None]
         return offsets
 
 

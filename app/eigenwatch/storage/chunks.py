@@ -14,7 +14,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
 from eigenwatch.domain.scored import Scored, concatenate
 from eigenwatch.domain.span import Span
-from eigenwatch.domain.table import Flags, Times
+from eigenwatch.domain.table import Flags, Indices, Times
 from eigenwatch.storage.baselines import Course
 from eigenwatch.storage.database import Connection, execute_many
 from eigenwatch.storage.packing import pack, unpack
@@ -29,6 +29,7 @@ ROWS_PER_PEAK = 64
 
 Part = Literal["peaks", "scores", "values", "all"]  # how much to read; "all" adds the baseline
 Packed = tuple[int, int, int, int, bytes | None, bytes, bytes]  # a chunk, ready for `_INSERT`
+Pick = Callable[[Scored], Indices | None]  # from a chunk's scores, its rows that are wanted; None for all
 Wanted = Callable[[int, int], bool]
 
 _TAIL = 2**62  # plus a monitor's id, it stands for the id of its tail
@@ -174,27 +175,33 @@ def _of(monitor_id: int) -> sa.Select[*tuple[int, ...]]:
     return sa.select(*chunks.c["id", "first_at", "last_at", "rows"]).where(chunks.c.monitor_id == monitor_id)
 
 
-def read(db: Connection, ids: Times, part: Part = "all", tags: Names = ()) -> Iterator[Scored]:
+def read(
+    db: Connection, ids: Times, part: Part = "all", tags: Names = (), pick: Pick = lambda _: None
+) -> Iterator[Scored]:
     """These chunks, in the order in which they were stored; with only these `tags`, if any are given."""
     has_values = part in ("values", "all")
     for some in _in_groups(np.sort(ids[ids < _TAIL]).tolist(), 50 if has_values else 1000):
         for was_tail, scores, *readings in db.execute(_READ[part], {"ids": some}):
             if was_tail:
-                yield _part_of(unpack(scores, Tail), part, tags)
+                yield _part_of(unpack(scores, Tail), part, tags, pick)
                 continue
             rows = unpack(scores, Scored)
+            if (at := pick(rows)) is not None:
+                rows = rows.take(at)
             if has_values:
-                own, values = unpack_readings(*readings)
+                own, values = unpack_readings(readings[0], at)
                 rows = replace(rows, tags=tags or own, values=select_columns(values, own, tags or own))
             if part == "all" and (course := unpack(scores, _CourseAlone).course):
-                rows = replace(rows, offset_tags=course.tags, offsets=course.at_every_row())
+                rows = replace(rows, offset_tags=course.tags, offsets=course.at(at))
             yield rows
     if ids.max(initial=0) > _TAIL and (tail := _tail(db, int(ids.max()) - _TAIL)):
-        yield _part_of(tail, part, tags)
+        yield _part_of(tail, part, tags, pick)
 
 
-def _part_of(tail: Tail, part: Part, tags: Names) -> Scored:
+def _part_of(tail: Tail, part: Part, tags: Names, pick: Pick) -> Scored:
     rows = tail.rows()
+    if (at := pick(rows)) is not None:
+        rows = rows.take(at)
     if part in ("peaks", "scores"):
         return rows.without_values()
     if tags:

@@ -9,10 +9,11 @@ from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from eigenwatch.domain.compiling import DenseMatrix, compiled
-from eigenwatch.domain.table import Flags, Floats
+from eigenwatch.domain.table import Flags, Floats, Indices
 from eigenwatch.storage.packing import pack, unpack
 
 DenseVector = Annotated[Floats, {"layout": "C"}]
@@ -34,6 +35,20 @@ class _Readings(Struct, omit_defaults=True):
     exceptions: Floats | None = None  # (e,)
     exceptions_at: NDArray[np.int32] | None = None  # (e,) positions among all the values, row after row
     sparse: bool = False  # `values` is (n, 0), and all is missing but the exceptions
+
+    def take(self, rows: Indices) -> "_Readings":
+        """Some ascending rows, still packed."""
+        taken = replace(self, values=self.values[rows])
+        if self.exceptions is not None and self.exceptions_at is not None:
+            own_rows, columns = np.divmod(self.exceptions_at, len(self.tags))
+            places = np.full(len(self.values), -1, np.int32)
+            places[rows] = np.arange(len(rows))
+            kept = (moved := places[own_rows]) >= 0
+            taken.exceptions, taken.exceptions_at = (
+                self.exceptions[kept],
+                (moved * len(self.tags) + columns)[kept],
+            )
+        return taken
 
     def restored(self) -> Floats:
         readings = self.values.astype(np.float64, copy=False)
@@ -72,9 +87,10 @@ def pack_readings(tags: tuple[str, ...], values: Floats) -> bytes:
     return pack(_Readings(tags, values))
 
 
-def unpack_readings(data: bytes) -> tuple[tuple[str, ...], Floats]:
+def unpack_readings(data: bytes, rows: Indices | None = None) -> tuple[tuple[str, ...], Floats]:
+    """The tags, and the values of all rows or of some."""
     readings = unpack(data, _Readings)
-    return readings.tags, readings.restored()
+    return readings.tags, (readings if rows is None else readings.take(rows)).restored()
 
 
 def _few(exceptions: Flags) -> bool:

@@ -88,25 +88,24 @@ def excerpts(db: Connection, ids: Times, times: Times, lags: int | None, tags: N
     The excerpts of many chunks come joined, each marked as following a gap. A chunk comes whole and by itself
     if `lags` is None, or if its rows were not scored in succession.
     """
-
-    def is_excerpted(chunk: Scored) -> bool:
-        is_one_run = chunk.runs is None or chunk.runs.min() == chunk.runs.max()
-        return lags is not None and is_one_run and not np.count_nonzero(chunk.verdicts & LATE)
+    is_whole = True  # of the chunk that was read last
 
     def pick(chunk: Scored) -> Indices | None:
-        if not is_excerpted(chunk):
+        nonlocal is_whole
+        has_reset = chunk.runs is not None and chunk.runs.min() < chunk.runs.max()
+        is_whole = lags is None or has_reset or bool(np.count_nonzero(chunk.verdicts & LATE))
+        if lags is None or is_whole:
             return None
         own = times[times.searchsorted(chunk.times[0]) : times.searchsorted(chunk.times[-1], "right")]
         wanted = np.zeros(len(chunk), np.bool_)
-        wanted[np.maximum(chunk.times.searchsorted(own)[:, None] - np.arange((lags or 0) + 1), 0)] = True
+        wanted[np.maximum(chunk.times.searchsorted(own)[:, None] - np.arange(lags + 1), 0)] = True
         return wanted.nonzero()[0]
 
     waiting, cells = list[Scored](), 0
-    for rows in chunks.read(db, ids, tags=tags):
-        if not is_excerpted(rows):
+    for rows in chunks.read(db, ids, tags=tags, pick=pick):
+        if is_whole:
             yield rows
             continue
-        rows = rows.take(pick(rows))
         rows.verdicts[:1] |= AFTER_GAP
         waiting.append(rows)
         if (cells := cells + rows.values.size) > chunks.MOST_VALUES:
