@@ -123,6 +123,15 @@ def test_a_column_that_cannot_be_read_loses_only_its_own_monitors_rows(server):
     assert [unit.get()["samples"] for unit in (sound, odd)] == [2, 0]
 
 
+def test_the_encoding_is_named_when_no_tag_is_taken(server):
+    (unit,) = joined(server, 1)
+    unit.patch(site_tags=f"锅炉{unit.name}.{{tag}}")
+    body = csv([f"锅炉{name}" for name in names(unit)], [stamp(0), *ROWS[0]]).decode().encode("gbk")
+    assert "`encoding`" in ok(post(server, body))["warnings"][0]
+    reply = ok(post(server, body, encoding="gbk"))
+    assert (list(reply["monitors"]), reply["warnings"]) == ([unit.name], [])
+
+
 def test_a_new_version_takes_its_own_tags(server):
     (unit,) = joined(server, 1)
     assert ok(post(server, table(ROWS[:1], tags=names(unit))))["untaken"] == []

@@ -173,6 +173,9 @@ def scores_reply(summary: dict[str, Any], rows: Scored | None, as_arrow: bool) -
 
 
 def site_reply(site: SiteReceipt) -> Response:
+    warnings = list(site.warnings)
+    if site.untaken and not (site.receipts or site.refused):
+        warnings.append("No monitor took a tag. Check `site_tags`; if the names are garbled, set `encoding`.")
     monitors = {
         taken.monitor: {"version": taken.watch.version, "counts": _counts(taken), "warnings": taken.warnings}
         for taken in site.receipts
@@ -183,7 +186,7 @@ def site_reply(site: SiteReceipt) -> Response:
             "refused": {name: str(refusal) for name, refusal in site.refused.items()},
             "alarms": [alarm for taken in site.receipts for alarm in _alarms(taken)],
             "untaken": site.untaken,
-            "warnings": site.warnings,
+            "warnings": warnings,
         }
     )
 

@@ -170,7 +170,7 @@ class StackedTraining:
                 f"The table has none of the template's tags. It has {listed(parsed.table.tags)}; the "
                 f"template has {listed(self.inherited.tags)}. Check the header row and its `encoding`."
             )
-        if any("gave way to another" in warning for warning in parsed.warnings):
+        if parsed.overwritten:
             raise InvalidError(
                 "The table has a row per reading, in which the units share their tags and times. Give it a "
                 "column per tag, beside the unit and the time."

@@ -65,6 +65,7 @@ def read_metrics(readings: Readings, parsing: Parsing) -> Table:
     cells, delivered = np.empty(shape, object), np.zeros(shape, np.bool_)
     cells[row_at, column_at], delivered[row_at, column_at] = readings.cells[kept], True  # the last one stays
     if repeats := len(row_at) - np.count_nonzero(delivered):
+        parsing.overwritten = int(repeats)
         parsing.warn(f"{repeats:,} readings gave way to another of the same tag and time. Send finer times.")
     times = None if times is None else np.array(places, np.int64)
     return read_rows(tuple(names), list(cells), None if delivered.all() else delivered, times, parsing)
