@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -19,6 +20,7 @@ from eigenwatch.monitoring.stream.advance import advance
 from eigenwatch.monitoring.stream.judging.delays import Delays, Marks, apply_delays
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.monitoring.tally import Tally
+from eigenwatch.monitoring.watch.grid import Grid
 from eigenwatch.monitoring.watch.profile import Profile, report_tag
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage.baselines import Course
@@ -108,6 +110,40 @@ def test_how_a_stream_is_cut_makes_no_difference(options, happenings, cuts, on_d
     policy = Policy(on_delay=on_delay, off_delay=off_delay, deadband=0.1, run_condition=f"{NAMES[0]} != 0")
     watch, rows = replace(watch_of(options), policy=policy), eventful(happenings)
     assert_same_when_cut(watch, rows, cuts)
+
+
+@pytest.mark.parametrize("one_reading", [True, False])
+@pytest.mark.parametrize("share_read", [1.0, 0.5])
+def test_a_grid_holds_readings_as_a_forward_fill_does(one_reading, share_read):
+    random = np.random.default_rng(5)
+    seconds = np.cumsum(random.choice([1, 1, 1, 2, 4], len(LIVE)))
+    read = random.random(LIVE.shape) < share_read
+    rows = Rows.of(seconds * clock.SECOND, NAMES, np.where(read, LIVE, np.nan), read)
+    grid = Grid(step=clock.SECOND, holds=dict.fromkeys(NAMES, 3 * clock.SECOND), one_reading=one_reading)
+    watch = watch_of(Options())
+    watch = replace(watch, profile=watch.profile.model_copy(update={"grid": grid}))
+
+    scored, _ = stream(watch, rows, [1, 2, 3, *range(10, 400, 13)])
+
+    slots = range(seconds[0], seconds[-1] + 1)
+    expected = (
+        pd.DataFrame(rows.values, seconds).reindex(slots).ffill(limit=3).loc[scored.times // clock.SECOND]
+    )
+    assert scored.times.tolist() == [slot * clock.SECOND for slot in slots[: len(scored)]]
+    assert len(scored) >= len(slots) - 4  # the last slot may still be open
+    np.testing.assert_array_equal(scored.values, expected)
+
+
+def test_rows_may_be_read_only_views_of_a_wider_table():
+    rows = eventful([("bias", 50, 30, 1), ("frozen", 100, 60, 2)])
+    times, values = np.repeat(rows.times, 2)[::2], np.repeat(rows.values, 2, axis=1)[:, ::2]
+    times.flags.writeable = values.flags.writeable = False
+    watch = watch_of(Options())
+
+    (dense, _), viewed = stream(watch, rows, []), advance(watch, StreamState(), Rows(times, NAMES, values))
+
+    assert {finding.kind for finding in viewed.findings} == {"process", "sensor"}
+    np.testing.assert_array_equal(viewed.live.verdicts, dense.verdicts)
 
 
 @cache

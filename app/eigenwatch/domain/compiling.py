@@ -1,4 +1,4 @@
-"""Compiles the stream's loops over rows, with Numba, as their modules are imported."""
+"""Compiles the service's loops over rows, with Numba, as their modules are imported."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -40,7 +40,7 @@ class Rows(Struct, frozen=True):
         """Without the tags that no row mentions."""
         if self.delivered is None:
             return self
-        used = self.delivered.any(axis=0)
+        used = np.logical_or.reduce(self.delivered)
         tags = tuple(compress(self.tags, used.tolist()))
         return Rows(self.times, tags, self.values.compress(used, 1), self.delivered.compress(used, 1))
 

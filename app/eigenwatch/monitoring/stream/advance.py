@@ -1,7 +1,7 @@
 """The one path for samples: (watch, state, batch) → scores, findings and the next state.
 
-It works on whole arrays, and gives the same result however an ordered stream is cut. It writes nothing, and
-reads stored rows only through `Past`.
+It gives the same result however an ordered stream is cut. What goes from row to row is counted in compiled
+loops. It writes nothing, and reads stored rows only through a `Historian`.
 """
 
 from typing import NamedTuple, Protocol

@@ -170,8 +170,9 @@ def _calmed(seen: Detection, rows: Flags, *, clears: bool) -> Detection:
 
 def _fresh(seen: Detection, delivered: Flags | None) -> Detection:
     """A row of held values alone says nothing new, so it neither counts towards an alarm nor clears one."""
-    if delivered is None or np.count_nonzero(fresh := delivered.any(axis=1)) == len(fresh):
+    if delivered is None:
         return seen
+    fresh = np.logical_or.reduce(delivered, axis=1)
     statistics = np.where(fresh[:, None], seen.statistics, np.nan)
     return replace(
         seen, statistics=statistics, scorable=seen.scorable & fresh, exceeded=seen.exceeded & fresh

@@ -55,10 +55,9 @@ def check(
     resting = suppressed  # in a shutdown, everything stands still
     if watch.stopped_modes is not None:  # scoring, which knows the mode better, has to come later
         resting = resting | watch.stopped_modes[_nearest(values, *watch.mode_centres)]
+    is_held = flagged(watch.model.tags, held) if held else np.zeros(m, np.bool_)
     last, stood = before.last.copy(), before.stood.copy()
-    faults, found = _faults(
-        values, resting, flagged(watch.model.tags, held), watch.sensor_bounds, last, stood
-    )
+    faults, found = _faults(values, resting, is_held, watch.sensor_bounds, last, stood)
     after = Sensors(last, stood, before.failed, before.involved, cleaning)
     if not (found or before.failed):
         return values, [], after
