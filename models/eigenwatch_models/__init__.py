@@ -6,11 +6,11 @@ blame = model.explain(new_values, rows=np.flatnonzero(scores.exceeded))
 """
 
 from .detectors.drift import Drift
-from .detectors.scores import Reference
+from .detectors.scores import Reference, Scores
 from .diagnosis.contributions import Explanation
 from .errors import ModelError
 from .methods import METHODS
-from .model import Model, Scores, State, fit
+from .model import Model, State, fit
 from .options import Options
 
 __all__ = [

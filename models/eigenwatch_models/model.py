@@ -17,7 +17,8 @@ from .building.inputs import ContextState, Inputs, fit_with_inputs
 from .building.layers import Layers, fit_layers
 from .detectors.baseline import BaselineDetector, BaselineState
 from .detectors.card import Card
-from .detectors.scores import LayeredScores, Reference
+from .detectors.drift import HOLDS
+from .detectors.scores import Reference, Scores
 from .detectors.unimodal import UnimodalDetector
 from .diagnosis.contributions import Explanation
 from .errors import ModelError
@@ -29,7 +30,6 @@ from .preprocessing.context import Memory
 from .preprocessing.live_cleaning import LiveCleaner, Withheld
 
 State = BaselineState | ContextState
-Scores = LayeredScores
 
 USUAL_PERIOD = 60.0  # seconds between rows, where nobody says
 
@@ -122,10 +122,10 @@ class Model:
             idle: (n,), true where the unit is known not to run, so that no level learns from the row.
         """
         count = len(matrix := as_values(values, self.tags))
-        breaks, idle = as_breaks(breaks, count), as_breaks(idle, count)
+        breaks, idle, _ = as_breaks(breaks, count), as_breaks(idle, count), as_times(times, count)
         columns, memory = self._columns(matrix, state, breaks)
         scores: Scores[Any] = self.detector.score(
-            columns, None if state is None else _layers(state), breaks, as_times(times, count), idle
+            columns, None if state is None else _layers(state), breaks, idle
         )
         if not self.inputs:
             return scores
@@ -171,9 +171,9 @@ class Model:
         _, numbers, offsets, _ = self.score(matrix, state, breaks).reference
         matrix, _ = self._columns(matrix, state, as_breaks(breaks, len(matrix)))
         shifts = np.array([mode.centre - modes[0].centre for mode in modes])[numbers]
-        own = state and _layers(state).levels[0].inner.each
+        past = self.detector.inner.past(self.detector.levels(state and _layers(state))[0], 0)
         departures = matrix - shifts - (0.0 if offsets is None else offsets)
-        return self._first.project(departures, own[0] if own else None, as_breaks(breaks, len(matrix)))
+        return self._first.project(departures, past, as_breaks(breaks, len(matrix)))
 
     def structure(self) -> dict[str, Any]:
         """What the components of mode 0 mean, as plain JSON.
@@ -219,11 +219,17 @@ class Model:
         if state is None or not is_kin or not self.detector.half_life:
             return None
         layers = _layers(state)
-        fresh = self.start(layers.levels[0].end)
+        fresh = self.start(earlier.detector.levels(layers)[0].end)
         is_same_range = np.array_equal(self.detector.trained.centre, earlier.detector.trained.centre)
-        holds = layers.drift.holds if is_same_range else fresh.drift.holds
-        fresh = fresh._replace(drift=layers.drift._replace(holds=holds))
+        kept = slice(None if is_same_range else HOLDS)
+        fresh.drift[kept] = layers.drift[kept]
         return replace(state, layers=fresh) if isinstance(state, ContextState) else fresh
+
+    def with_lags_of(self, other: State, state: State) -> State:
+        """The `state` and its levels, but with the lags, smoothers and mode of the `other`'s baseline."""
+        like = self.detector.levels(_layers(other))[0]
+        layers = self.detector.with_lags(_layers(state), like.memory, like)
+        return replace(state, layers=layers) if isinstance(state, ContextState) else layers
 
     def to_bytes(self) -> bytes:
         layers = Layers(self.card, self.cleaner, self.detector)

@@ -9,8 +9,9 @@ from .. import constants
 from ..arrays import Flags, Floats
 from ..detectors.baseline import BaselineDetector, BaselineState
 from ..detectors.card import Card, ModeCard
-from ..detectors.levels import Level
-from ..detectors.modes import Mode, ModesDetector
+from ..detectors.drift import HOLDS
+from ..detectors.modes import ModesDetector
+from ..detectors.plan import Mode
 from ..detectors.unimodal import UnimodalDetector
 from ..errors import ModelError
 from ..options import Options
@@ -27,12 +28,12 @@ def accept_level(
     detector: BaselineDetector, card: Card, state: BaselineState, refit: Refit
 ) -> tuple[BaselineDetector, Card]:
     """The level that the unit has settled at, or is on its way to."""
-    base, top = state.levels[0], state.levels[-1]
-    mode = detector.inner.modes[top.inner.mode]
-    level = _present_level(detector, state)
-    centre = mode.centre + level.end - base.end
+    levels = detector.levels(state)
+    base, mode = levels[0], detector.inner.modes[levels[-1].mode]
+    offset, slack = _present_level(detector, state)
+    centre = mode.centre + offset - base.end
     fitted = refit(centre + base.end) or mode.detector
-    slack = level.slack * (mode.slack if fitted is mode.detector else 1.0)
+    slack = slack * (mode.slack if fitted is mode.detector else 1.0)
     accepted = Mode("accepted", fitted, centre - fitted.scaler.mean, slack)
     return _with_mode(replace(detector, origin=base.end), card, accepted, mode, is_present=True)
 
@@ -41,10 +42,11 @@ def accept_drift(
     detector: BaselineDetector, card: Card, state: BaselineState
 ) -> tuple[BaselineDetector, Card]:
     """The baseline where it is. The unit may also go back to where it was, slowly or in one step."""
-    base = state.levels[0]
-    mode, way = detector.inner.modes[base.inner.mode], detector.trained.moved(base.end, state.drift.holds > 0)
+    base = detector.levels(state)[0]
+    drifting = state.drift[HOLDS] > 0 if detector.half_life else np.zeros(len(base.end), np.bool_)
+    mode, way = detector.inner.modes[base.mode], detector.trained.moved(base.end, drifting)
     widened = detector.trained.reaching(way)
-    detector = replace(detector, origin=base.end, last_mode=base.inner.mode, trained=widened)
+    detector = replace(detector, origin=base.end, last_mode=base.mode, trained=widened)
     before = Mode("accepted", mode.detector, mode.shift - way, mode.slack)
     return _with_mode(detector, card, before, mode, is_present=False)
 
@@ -81,16 +83,14 @@ def refit(
     return nearest.detector if nearest else None
 
 
-def _present_level(detector: BaselineDetector, state: BaselineState) -> Level:
-    """With the slack that its rows need as a rule; not at their worst, which could blind the model."""
-    top = state.levels[-1]
-    is_astray = (
-        len(state.levels) > 1 or detector.inner.score(state.recent - top.end, None, None, None).exceeded.any()
-    )
+def _present_level(detector: BaselineDetector, state: BaselineState) -> tuple[Floats, Floats]:
+    """Its offset, and the slack that its rows need as a rule; not at their worst, which could blind the model."""
+    top = detector.levels(state)[-1]
+    is_astray = len(state.levels) > 1 or detector.inner.score(state.recent - top.end).exceeded.any()
     if not is_astray or not len(state.recent):
         raise ModelError("The latest rows are within their limits, so there is nothing to accept.")
-    level, ratios = detector.settled(state.recent, top)
-    return level._replace(slack=np.maximum(level.slack, constants.SLACK * np.median(ratios, axis=0)))
+    offset, slack, ratios = detector.settled(state.recent, top)
+    return offset, np.maximum(slack, constants.SLACK * np.median(ratios, axis=0))
 
 
 def _with_mode(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Flags, Indices, stretches
 from ..detectors.card import Card, ModeCard
-from ..detectors.modes import Mode
+from ..detectors.plan import Mode
 from ..segmentation.modes import Segments, separation
 from ..segmentation.upsets import Upsets
 from .table import TrainingTable

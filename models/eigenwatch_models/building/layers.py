@@ -12,7 +12,8 @@ from ..detectors.baseline import BaselineDetector
 from ..detectors.card import Card
 from ..detectors.drift import TrainedRange
 from ..detectors.levels import choose_half_life, course, offsets_of
-from ..detectors.modes import Mode, ModesDetector
+from ..detectors.modes import ModesDetector
+from ..detectors.plan import Mode
 from ..detectors.unimodal import UnimodalDetector
 from ..errors import ModelError
 from ..methods import METHODS
@@ -184,5 +185,5 @@ def _fit_modes(
 def _slack(detector: UnimodalDetector, rows: TrainingTable) -> Floats:
     """Training sees too few transitions to calibrate on, so the limits take in all that it saw."""
     values = rows.screened.scaler.restore(rows.screened.scaled)
-    statistics = detector.score(values, None, rows.training.ages == 0, None).statistics
+    statistics = ModesDetector((Mode.of(detector),)).score(values, rows.training.ages == 0).statistics
     return np.asarray(np.maximum(constants.SLACK * np.nanmax(statistics, axis=0) / detector.limits, 1.0))

@@ -7,7 +7,8 @@ import numpy as np
 from ..detectors.baseline import BaselineDetector
 from ..detectors.card import Card, read_card
 from ..detectors.drift import TrainedRange
-from ..detectors.modes import Mode, ModesDetector, Role
+from ..detectors.modes import ModesDetector
+from ..detectors.plan import Mode, Role
 from ..detectors.unimodal import UnimodalDetector
 from ..persistence import MAX_UNIT, Archive, require
 from ..preprocessing.live_cleaning import LiveCleaner

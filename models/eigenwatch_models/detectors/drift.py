@@ -7,12 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import constants
-from ..arrays import Flags, Floats, Indices
+from ..arrays import Flags, Floats
 
 EVERY = 60  # rows between looks
 GAIN = 0.25  # of the averages, at each look
 OFF_DELAY = 10  # looks
 MOST_DRIFTING = 5  # tags at a time
+HOLDS = 2  # the row of a state that is positive for the drifting tags
 
 
 class Drift(NamedTuple):
@@ -22,11 +23,6 @@ class Drift(NamedTuple):
     value: float  # where its baseline is
     moved: float  # from where training, and the tags that have not drifted, put it
     per_row: float  # how fast that has lately changed
-
-
-class DriftState(NamedTuple):
-    averages: Floats  # (2, m): of the baseline's offset, and of that average
-    holds: Indices  # (m,): for how many more looks each tag counts as drifting
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,24 +42,25 @@ class TrainedRange:
         )
         return np.asarray(deviations.max(axis=1) <= constants.AWAY)
 
-    def start(self, offset: Floats) -> DriftState:
-        return DriftState(np.array([offset, offset]), np.zeros(len(offset), np.intp))
+    def start(self, offset: Floats) -> Floats:
+        """A state, (3, m): the average offset, that average's average, and the looks that each drift has left."""
+        return np.array([offset, offset, np.zeros(len(offset))])
 
-    def look(self, state: DriftState, offset: Floats, centre: Floats) -> tuple[DriftState, list[Drift]]:
+    def look(self, state: Floats, offset: Floats, centre: Floats) -> tuple[Floats, list[Drift]]:
         """The drifting tags, with one more at most; `centre` is that of the present mode."""
-        recent = state.averages[0] + GAIN * (offset - state.averages[0])
-        averages = np.array([recent, state.averages[1] + GAIN * (recent - state.averages[1])])
+        recent = state[0] + GAIN * (offset - state[0])
+        averages = np.array([recent, state[1] + GAIN * (recent - state[1])])
         scaled = (averages - self.centre) / self.scale
-        moved, deviations = self._deviations(scaled, before := state.holds > 0)
+        moved, deviations = self._deviations(scaled, before := state[HOLDS] > 0)
         holds = np.where(
-            before & (deviations > constants.DRIFT_CLEARED), OFF_DELAY, np.maximum(state.holds - 1, 0)
+            before & (deviations > constants.DRIFT_CLEARED), OFF_DELAY, np.maximum(state[HOLDS] - 1, 0)
         )
         worst = int(np.where(before, 0.0, deviations).argmax())
         if deviations[worst] > constants.DRIFT_RAISED and np.count_nonzero(holds) < MOST_DRIFTING:
             holds[worst] = OFF_DELAY
         moved *= self.scale
         per_row = (moved[0] - moved[1]) * GAIN / (1 - GAIN) / EVERY
-        return DriftState(averages, holds), [
+        return np.array([*averages, holds]), [
             Drift(j, float(centre[j] + recent[j]), float(moved[0, j]), float(per_row[j]))
             for j in np.flatnonzero(holds).tolist()
         ]

@@ -1,5 +1,6 @@
 """The statistics of a linear method: each is a squared length |u W|² = u A uᵀ, A = W Wᵀ."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -7,15 +8,13 @@ from statistics import NormalDist
 import numpy as np
 
 from ..arrays import Floats
-from ..limits.smoother import TINY
-from ..preprocessing.imputer import Gap, Gaussian, blocks
+from ..kernel.gaps import MOMENTS, correct_each
+from ..kernel.measuring import LEAST_REMAINDER
+from ..preprocessing.imputer import Gaussian
 from ..preprocessing.moving_average import variance_ratio
 
-# A statistic that has lost nearly all its evidence is not blown up from what little remains.
-MAX_CORRECTION = 10.0
 WORTH_A_SHORTCUT = 50_000  # multiplications
 ORTHONORMAL = 1e-13
-LEAST_REMAINDER = 1e-4  # of a squared length; a smaller difference would have lost too many digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +51,32 @@ class LinearStatistics:
     def complete(self, windows: Floats) -> tuple[Floats, Floats, Floats]:
         """For windows that may hold NaN: the filled windows, their statistics and their coordinates."""
         filled = windows.copy()
-        moments = np.zeros((2, len(windows), len(self.weights)))
+        width, factors = windows.shape[1], np.ones((len(windows), len(self.weights)))
         for gap in self.gaussian.fill(filled):
-            moments[:, gap.rows] = self._lost_moments(gap)
+            columns, covariance = np.ascontiguousarray(gap.columns), np.ascontiguousarray(gap.covariance)
+            own, room = np.empty((len(columns), len(self.weights))), np.empty((2, covariance[0].size))
+            correct_each.run(self._forms, width, columns, covariance, room, own)
+            factors[gap.rows] = own
         statistics, coordinates = self.measure(filled)
-        return filled, statistics * self._correction(*moments) if moments.any() else statistics, coordinates
+        return filled, statistics * factors, coordinates
+
+    def products(self) -> list[tuple[Floats, bool]]:
+        """Each statistic's matrix, and whether that holds the directions which it leaves out instead."""
+        leading, *others = _trimmed(self.weights)
+        found = [(leading, False)]
+        for weights in others:
+            to_ignored = _to_ignored(leading, weights)
+            found.append((weights, False) if to_ignored is None else (leading @ to_ignored, True))
+        return found
+
+    def tables(self) -> Floats:
+        """The gap tables of `kernel/gaps.py`, from the precision of a window on."""
+        return np.concatenate([np.linalg.inv(self.gaussian.covariance), *self._each_form()], axis=None)
+
+    @property
+    def tables_size(self) -> int:
+        cells = self.gaussian.covariance.size
+        return cells + len(self.weights) * (2 * cells + MOMENTS)
 
     def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
         """For each tag: the drop in distance if all its lags are estimated, and its newest value's estimate.
@@ -82,58 +102,31 @@ class LinearStatistics:
         error = np.linalg.solve(curvature, slope[..., None])[..., 0]
         return np.sum(slope * error, axis=2), filled[:, :tags] - error[..., 0]
 
-    def _lost_moments(self, gap: Gap) -> Floats:
-        """(2, g, k): by how much the mean and the variance of each statistic are lower in filled rows.
-
-        Estimates are tamer than readings: a filled window has covariance Σ − C. Its statistic has mean
-        tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²).
-        """
-        form, spread_form = blocks(self._forms, gap.columns)
-        lost = form @ gap.covariance
-        variance = 4 * np.einsum("sgij,gij->gs", spread_form, gap.covariance)
-        return np.stack([np.einsum("sgii->gs", lost), variance - 2 * np.einsum("sgij,sgji->gs", lost, lost)])
-
-    def _correction(self, lost_mean: Floats, lost_variance: Floats) -> Floats:
-        """The factors, (n, k), that keep the false-alarm rate of filled rows at that of complete ones."""
-        mean, variance = self._moments
-        factors = self._quantile(mean, variance) / self._quantile(mean - lost_mean, variance - lost_variance)
-        return factors.clip(1.0, MAX_CORRECTION)
-
-    def _quantile(self, mean: Floats, variance: Floats) -> Floats:
-        """Near the limit of a scaled χ² with these moments, after smoothing (Wilson and Hilferty)."""
-        mean = np.maximum(mean, TINY)
-        # 2 / (9 × degrees of freedom); there is at least one, whatever rounding says.
-        skew = np.clip(variance / mean**2, 0.0, 2.0) * variance_ratio(self.half_life) / 9
-        deviate = -NormalDist().inv_cdf(self.alpha / len(self.weights))
-        quantile: Floats = mean * (1 - skew + deviate * np.sqrt(skew)) ** 3
-        return quantile
+    def _each_form(self) -> Iterator[Floats]:
+        """A, AΣA and the moments of each statistic."""
+        covariance, deviate = self.gaussian.covariance, -NormalDist().inv_cdf(self.alpha / len(self.weights))
+        for weights in self.weights.values():
+            yield (form := weights @ weights.T)
+            yield (spread_form := weights @ (weights.T @ covariance @ weights) @ weights.T)
+            mean, variance = np.vdot(form, covariance), 2 * np.vdot(spread_form, covariance)
+            yield np.array([mean, variance, variance_ratio(self.half_life), deviate])
 
     @cached_property
     def _forms(self) -> Floats:
-        """(2, k, d, d): A and AΣA of each statistic."""
-        forms = np.empty((2, len(self.weights), *self.gaussian.covariance.shape))
-        for at, weights in enumerate(self.weights.values()):
-            np.matmul(weights, weights.T, out=forms[0, at])
-            np.matmul(weights @ (weights.T @ self.gaussian.covariance @ weights), weights.T, out=forms[1, at])
-        return forms
-
-    @cached_property
-    def _moments(self) -> Floats:
-        """(2, k): tr(AΣ) and 2 tr(AΣAΣ), each statistic's mean and variance on complete normal windows."""
-        traces: Floats = np.einsum("fsij,ij->fs", self._forms, self.gaussian.covariance)
-        return traces * [[1], [2]]
+        return np.concatenate(list(self._each_form()), axis=None)
 
     @cached_property
     def _trimmed(self) -> list[Floats]:
-        """The weights without their trailing rows of zeros, which stand for lags that a statistic ignores."""
-        return [
-            np.ascontiguousarray(weights[: np.flatnonzero(weights.any(axis=1)).max(initial=0) + 1])
-            for weights in self.weights.values()
-        ]
+        return [np.ascontiguousarray(weights) for weights in _trimmed(self.weights)]
 
     @cached_property
     def _after_t2(self) -> list[tuple[Floats, Floats | None]]:
         return [(weights, _to_ignored(self._trimmed[0], weights)) for weights in self._trimmed[1:]]
+
+
+def _trimmed(weights: dict[str, Floats]) -> list[Floats]:
+    """Without their trailing rows of zeros, which stand for lags that a statistic ignores."""
+    return [own[: np.flatnonzero(own.any(axis=1)).max(initial=0) + 1] for own in weights.values()]
 
 
 def _to_ignored(leading: Floats, weights: Floats) -> Floats | None:

@@ -47,9 +47,18 @@ class NonlinearStatistics(LinearStatistics):
 
     def complete(self, windows: Floats) -> tuple[Floats, Floats, Floats]:
         """A reconstruction is tamer than a reading, so what its uncertainty would add is added."""
+        if not np.isnan(windows).any():
+            return windows, *self.measure(windows)
         filled, lost = self._fill(windows)
         statistics, coordinates = self.measure(filled)
         return filled, statistics + lost, coordinates
+
+    def tables(self) -> Floats:
+        return np.empty(0)
+
+    @property
+    def tables_size(self) -> int:
+        return 0
 
     def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
         count, depth, tags = windows.shape

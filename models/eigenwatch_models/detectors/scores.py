@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..arrays import Flags, Floats, Indices
+from ..kernel.layout import Results
 from .drift import Drift
-from .protocol import S, Scores
+
+S = TypeVar("S")
 
 
 class Reference(NamedTuple):
@@ -21,20 +23,30 @@ class Reference(NamedTuple):
     restarts: Flags | None = None  # (n,), where the level began
 
 
-@dataclass(frozen=True, eq=False)
-class LayeredScores(Scores[S]):
-    """Against the baseline, unless taken from `stacked`.
+@dataclass(eq=False, slots=True)
+class Scores(Generic[S]):
+    """The verdict on n rows: against the baseline, unless taken from `stacked`.
 
     Attributes:
+        statistics: (n, k), in the order of the model's limits; NaN in unscorable rows, else finite.
+        scorable: (n,), false where too few tags are present.
+        exceeded: (n,), true where any statistic is over its limit.
+        state: to pass along with the next batch.
+        predictions: (n, len(outputs)), in engineering units, NaN in unscorable rows; None without outputs.
         severity: (n,), how much each row counts towards an alarm: 0 within the limits, 1 at an alarm limit.
         stacked: the scores at the further levels. A row that fits a lower level has statistics of 0 there.
         block_ends: the rows between which the baseline's offset runs straight.
         drifts: the rows at which drift was looked for, each with the tags that were then drifting.
     """
 
+    statistics: Floats
+    scorable: Flags
+    exceeded: Flags
+    state: S
+    predictions: Floats | None
     severity: Floats
     reference: Reference
-    stacked: Sequence["LayeredScores[Any]"] = ()
+    stacked: Sequence["Scores[Any]"] = ()
     block_ends: Sequence[int] = ()
     drifts: list[tuple[int, list[Drift]]] = field(default_factory=list)
 
@@ -43,41 +55,32 @@ class LayeredScores(Scores[S]):
         """(n,) each row's mode, as the card numbers them."""
         return self.reference.modes
 
-    def at_depth(self, depth: int) -> "LayeredScores[Any]":
+    def at_depth(self, depth: int) -> "Scores[Any]":
         """The scores at a level, which are calm while there is no such level."""
         if depth <= len(self.stacked):
             return self.stacked[depth - 1] if depth else self
         none = np.zeros_like(self.exceeded)
         reference = Reference(depth, self.modes, None)
-        return LayeredScores(
+        return Scores(
             self.statistics * 0, self.scorable, none, self.state, None, np.zeros(len(none)), reference
         )
 
-    @staticmethod
-    def of_levels(
-        levels: list["LayeredScores[Any]"],
-        state: S,
-        ends: Sequence[int],
-        drifts: list[tuple[int, list[Drift]]],
-    ) -> "LayeredScores[S]":
-        """From the scores at each level by itself."""
-        first, *stacked = accumulate(levels, _above)
-        return LayeredScores(
-            *(first.statistics, first.scorable, first.exceeded, state, first.predictions),
-            *(first.severity, first.reference, stacked, [end - 1 for end in ends], drifts),
-        )
 
-
-def _above(lower: LayeredScores[Any], own: LayeredScores[Any]) -> LayeredScores[Any]:
-    return replace(
-        own,
-        statistics=own.statistics * lower.exceeded[:, None],
-        exceeded=own.exceeded & lower.exceeded,
-        severity=np.minimum(own.severity, lower.severity),
+def scores_of(results: Results, state: S, follows: bool, depth: int = 0) -> Scores[S]:
+    """At a level, and at the baseline with those above it; `follows` tells whether the baseline moves."""
+    statistics, severity, exceeded, modes, offsets, scorable, predictions = results
+    scores = Scores(
+        *(statistics[depth], scorable, exceeded[depth], state),
+        predictions if predictions.shape[1] and not depth else None,
+        severity[depth],
+        Reference(depth, modes[depth], offsets[depth] if depth or follows else None),
     )
+    if not depth and len(modes) > 1:
+        scores.stacked = [scores_of(results, state, follows, above) for above in range(1, len(modes))]
+    return scores
 
 
-def joined(parts: list[LayeredScores[S]]) -> LayeredScores[S]:
+def joined(parts: list[Scores[S]]) -> Scores[S]:
     """Of consecutive rows."""
     if len(parts) == 1:
         return parts[0]
@@ -92,7 +95,7 @@ def joined(parts: list[LayeredScores[S]]) -> LayeredScores[S]:
     )
 
 
-def _joined_level(parts: list[LayeredScores[Any]]) -> LayeredScores[Any]:
+def _joined_level(parts: list[Scores[Any]]) -> Scores[Any]:
     def join(arrays: list[Any]) -> Any:
         """Zeros stand in for an array that only some parts have."""
         if (like := next((array for array in arrays if array is not None), None)) is None:
@@ -109,4 +112,4 @@ def _joined_level(parts: list[LayeredScores[Any]]) -> LayeredScores[Any]:
     reference = Reference(
         parts[0].reference.depth, *(join([p.reference[at] for p in parts]) for at in (1, 2, 3))
     )
-    return LayeredScores(**arrays, state=parts[-1].state, reference=reference)
+    return Scores(**arrays, state=parts[-1].state, reference=reference)

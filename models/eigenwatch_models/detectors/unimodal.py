@@ -1,24 +1,22 @@
-"""The detector of one way of running: values → scaled samples → windows → statistics → smoothed ones."""
+"""The detector of one way of running, as trained and saved. `kernel/measuring.py` scores by it."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Indices, Times, pieces, slices
+from ..arrays import Flags, Floats, Indices, pieces
 from ..diagnosis.contributions import MAX_CULPRITS, Explanation, contributions
-from ..errors import ModelError
-from ..limits.smoother import TINY, Smoother
+from ..kernel.gaps import TINY
+from ..limits.smoother import Smoother
 from ..methods import METHODS
 from ..options import MAX_WIDTH
 from ..persistence import MAX_UNIT, Archive, require
-from ..preprocessing.imputer import Gaussian
 from ..preprocessing.scaling import Scaler, enough_present
 from ..preprocessing.windows import stream_windows
 from .card import Card, read_card
 from .linear import LinearStatistics
-from .protocol import Detector, Scores
 from .statistics import arrays_of, read_statistics
 
 WIDE, MANY_MISSING = 750, 30  # cells of a window
@@ -26,13 +24,8 @@ MANY_CELLS = 800_000
 SMOOTHER_ARRAYS = ("start", "ceiling", "cap")
 
 
-class UnimodalState(NamedTuple):
-    past: Floats  # (lags, m): the last scaled samples, newest first
-    level: Floats  # the smoother's; empty without one
-
-
 @dataclass(frozen=True, eq=False)
-class UnimodalDetector(Detector[UnimodalState]):
+class UnimodalDetector:
     """Made by `fit_unimodal` or `load`.
 
     Attributes:
@@ -62,52 +55,8 @@ class UnimodalDetector(Detector[UnimodalState]):
             np.count_nonzero(np.isnan(values)) * width > MANY_MISSING * values.size
         )
 
-    def mean_departure(self, departures: Floats) -> Floats:
-        """(m,) the mean of some rows less the centre, in engineering units, with missing cells estimated."""
-        rows = departures[enough_present(departures)] / self.scaler.scale
-        for _ in self._present.fill(rows):
-            pass
-        return np.asarray(rows.sum(axis=0) / max(len(rows), 1) * self.scaler.scale)
-
-    def score(
-        self, values: Floats, state: UnimodalState | None, breaks: Flags | None, times: Times | None
-    ) -> Scores[UnimodalState]:
-        """Lags and smoothing count rows, so the `times` make no difference."""
-        past, level = self._checked(state)
-        count, regression = len(values), self.regression
-        statistics = np.empty((len(self.limits), count)).T  # work along a short last axis is slow
-        scorable = np.empty(count, np.bool_)
-        predictions = None if regression is None else np.empty((count, regression.shape[1]))
-        for rows in slices(count, self._width):
-            restarts = None if breaks is None else breaks[rows]
-            windows = samples = self.scaler.standardise(values[rows])
-            if self.lags:
-                windows = stream_windows(samples, past, restarts, np.arange(len(samples)))
-                past = windows[-1, : past.size].reshape(past.shape).copy()
-            found, coordinates, scorable[rows] = self._measure(samples, windows)
-            if self.smoother:
-                found, level = self.smoother.smooth(found, level, restarts, coordinates)
-            statistics[rows] = found
-            if regression is not None and predictions is not None:
-                predictions[rows] = regression[-1] + windows @ regression[:-1]
-        exceeded = np.logical_or.reduce(statistics > self.limits, axis=1)
-        return Scores(statistics, scorable, exceeded, UnimodalState(past, level), predictions)
-
-    def _measure(self, samples: Floats, windows: Floats) -> tuple[Floats, Floats | None, Flags]:
-        """The statistics, any coordinates to average, and which rows are scorable. It fills the `windows`."""
-        statistics, coordinates = self.statistics.measure(windows)
-        scorable = complete = np.isfinite(np.add.reduce(statistics, axis=1))
-        if np.count_nonzero(complete) < len(complete):
-            scorable = enough_present(samples)
-            statistics[~scorable] = np.nan
-            rows = scorable & ~complete
-            windows[rows], statistics[rows], coordinates[rows] = self.statistics.complete(windows[rows])
-        return statistics, coordinates if self._averaged else None, scorable
-
-    def explain(
-        self, values: Floats, state: UnimodalState | None, breaks: Flags | None, rows: Indices
-    ) -> Explanation:
-        windows, scorable = self._windows(values, state, breaks, rows)
+    def explain(self, values: Floats, past: Floats, breaks: Flags | None, rows: Indices) -> Explanation:
+        windows, scorable = self._windows(values, past, breaks, rows)
         share, expected = np.zeros((2, len(rows), values.shape[1]))
         depth, reconstruct = self.lags + 1, self.statistics.reconstruct
         for piece in pieces(np.flatnonzero(scorable), self._width * depth * MAX_CULPRITS):
@@ -115,8 +64,8 @@ class UnimodalDetector(Detector[UnimodalState]):
             share[piece], expected[piece] = contributions(reconstruct, by_tag)
         return Explanation(share, self.scaler.restore(expected))
 
-    def project(self, values: Floats, state: UnimodalState | None, breaks: Flags | None) -> Floats:
-        windows, scorable = self._windows(values, state, breaks, np.arange(len(values)))
+    def project(self, values: Floats, past: Floats, breaks: Flags | None) -> Floats:
+        windows, scorable = self._windows(values, past, breaks, np.arange(len(values)))
         coordinates = np.full((len(windows), self.card["components"]), np.nan)
         _, statistics, found = self.statistics.complete(windows[scorable])
         # Where cells are missing, t2 makes up for the tameness of their estimates.
@@ -171,36 +120,19 @@ class UnimodalDetector(Detector[UnimodalState]):
         return cls(card, scaler, statistics, smoother, regression, loadings, archive.json("details", dict))
 
     def _windows(
-        self, values: Floats, state: UnimodalState | None, breaks: Flags | None, rows: Indices
+        self, values: Floats, past: Floats, breaks: Flags | None, rows: Indices
     ) -> tuple[Floats, Flags]:
         """The windows of some rows of a batch, and which of them are scorable."""
         samples = self.scaler.standardise(values)
-        return stream_windows(samples, self._checked(state).past, breaks, rows), enough_present(samples[rows])
-
-    def _checked(self, state: UnimodalState | None) -> UnimodalState:
-        past, level = fresh = self._fresh_state
-        if state is None:
-            return fresh
-        if (
-            type(state) is not UnimodalState
-            or state.past.shape != past.shape
-            or len(state.level) != len(level)
-        ):
-            raise ModelError("The stream state comes from another model; pass None to start afresh.")
-        return state
+        return stream_windows(samples, past, breaks, rows), enough_present(samples[rows])
 
     @cached_property
-    def _fresh_state(self) -> UnimodalState:
-        levels = len(self.limits) + self._averaged if self.smoother else 0
-        return UnimodalState(np.full((self.lags, len(self.scaler.mean)), np.nan), np.zeros(levels))
+    def memory_size(self) -> int:
+        """The cells that it takes in a stream's state."""
+        return self.lags * len(self.scaler.mean) + (len(self.limits) + self.averaged if self.smoother else 0)
 
     @cached_property
-    def _present(self) -> Gaussian:
-        tags = len(self.scaler.mean)
-        return Gaussian(self.statistics.gaussian.covariance[:tags, :tags])
-
-    @cached_property
-    def _averaged(self) -> int:
+    def averaged(self) -> int:
         """How many coordinates the smoother averages."""
         return self.card["components"] if METHODS[self.card["method"]].averages else 0
 

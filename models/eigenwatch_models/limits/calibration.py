@@ -12,11 +12,12 @@ import numpy as np
 
 from .. import constants
 from ..arrays import Flags, Floats, pieces
+from ..kernel.gaps import TINY
 from ..options import Options
 from ..preprocessing.moving_average import average, variance_ratio
 from ..preprocessing.scaling import MAX_DEVIATION
 from ..preprocessing.training_set import FOLDS, MIN_VARIANCE
-from .smoother import TINY, Smoother
+from .smoother import Smoother
 from .textbook import Limits
 
 ON_DELAY = 5  # rows in succession that the service takes for an alarm, by default

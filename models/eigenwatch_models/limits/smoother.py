@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..preprocessing.moving_average import average
-
-TINY = 1e-30
+from ..compiling import NO_FLAGS
+from ..kernel.gaps import TINY
+from ..kernel.smoothing import smooth_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,10 @@ class Smoother:
     cap: Floats
     tag_axes: Floats | None = None
 
+    @property
+    def bounds(self) -> Floats:
+        return np.array([self.start, self.ceiling, self.cap], np.float64)
+
     def smooth(
         self, statistics: Floats, level: Floats, breaks: Flags | None, coordinates: Floats | None = None
     ) -> tuple[Floats, Floats]:
@@ -38,28 +42,14 @@ class Smoother:
         cancels and a lasting shift does not. Each row is first shortened to the cap, and the level is
         (k + c,). Rows of NaN leave the level as it is.
         """
-        count, longest, highest = len(self.start), self.cap[0] ** 3, self.ceiling[0] ** 3
-        roots = np.cbrt(statistics)
-        remembered = np.minimum(roots, self.ceiling)
-        levels = np.empty((len(statistics), len(level)))
-        np.subtract(remembered, self.start, out=levels[:, :count])
-        if coordinates is not None:
-            levels[:, count:] = self.shortened(statistics[:, 0], coordinates)
-        average(levels, self.half_life, level, np.isnan(roots[:, 0]), breaks, self.cap - self.start)
-        roots -= remembered
-        roots += levels[:, :count]
-        roots += self.start
-        smoothed = roots * roots * roots
-        if coordinates is not None:
-            shift = levels[:, count:]
-            height = statistics[:, 0] / highest
-            # The average needs some rows to build up, so a row far over the ceiling speaks for itself.
-            alone = longest * (height - 1)
-            distance = np.vecdot(shift, shift)
-            if self.tag_axes is not None:
-                np.maximum(distance, np.abs(shift @ self.tag_axes).max(axis=1) ** 2, out=distance)
-            smoothed[:, 0] = np.maximum(distance * np.maximum(height, 1.0), alone)
-        return smoothed, levels[-1].copy()
+        count, width = len(statistics), len(level) - len(self.start)
+        smoothed, level = np.array(statistics, np.float64, order="C"), np.array(level, np.float64)
+        averages = np.empty((count, 0)) if coordinates is None else np.array(coordinates, order="C")
+        axes = np.empty((width, 0)) if self.tag_axes is None else np.ascontiguousarray(self.tag_axes)
+        breaks = NO_FLAGS if breaks is None else np.ascontiguousarray(breaks)
+        along = np.empty((count, axes.shape[1]))
+        smooth_rows.run(smoothed, averages, breaks, self.half_life, self.bounds, axes, level, along)
+        return smoothed, level
 
     def shortened(self, t2: Floats, coordinates: Floats) -> Floats:
         """The coordinates, (n, c), with the squared length `t2`, (n,), but no more than the cap."""

@@ -7,12 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats
+from ..compiling import FlagMatrix, Matrix, Vector, compiled, entry
 from ..errors import ModelError
-from .cleaning import ABSURD_SPANS, CUSTOMARY_CODES, GAP, NEAR, WILD_SPANS, is_code
+from .cleaning import ABSURD_SPANS, CUSTOMARY_CODES, GAP, NEAR, WILD_SPANS
 from .scaling import Scaler
 
 BRIEF_ROWS = 5  # a level that lasts longer is believed
 HALF_SPAN = 2.33  # standard deviations; training's 1–99% span, for a normal tag
+
+
+class Marks(NamedTuple):
+    """Training's, from `cleaning.py`."""
+
+    codes: Vector = np.sort(CUSTOMARY_CODES)
+    gap: float = GAP
+    near: float = NEAR
+    wild: float = WILD_SPANS
+    absurd: float = ABSURD_SPANS
+
+
+MARKS = Marks()
 
 
 class Withheld(NamedTuple):
@@ -37,17 +51,11 @@ class LiveCleaner:
 
     def withhold(self, values: Floats, state: Floats | None) -> Withheld:
         """`values` are (n, m). How a stream is cut into batches makes no difference."""
-        if state is None:
-            state = np.full((2, values.shape[1]), np.nan)
-        elif np.shape(state) != (2, values.shape[1]):
+        state = np.full((2, values.shape[1]), np.nan) if state is None else np.array(state, float, order="C")
+        if state.shape != (2, values.shape[1]):
             raise ModelError("The cleaning state comes from another model; pass None to start afresh.")
-        below, above = self._unsuspected
-        cells = (values <= below) | (values >= above) | (values == self._usual[2])
-        if not len(values) or not (np.count_nonzero(cells) or np.count_nonzero(state[0])):
-            return Withheld(cells, state)
-        at = (cells.any(axis=0) | (state[0] != 0)).nonzero()[0]
-        state = state.copy()
-        cells[:, at], state[:, at] = _judge(values[:, at], self._usual[:, at], state[:, at])
+        cells = np.zeros(values.shape, np.bool_)
+        withhold_cells.run(np.ascontiguousarray(values), self._usual, MARKS, state, cells)
         return Withheld(cells, state)
 
     @cached_property
@@ -59,31 +67,43 @@ class LiveCleaner:
             rests = np.abs(mean) < 3 * scale
         return np.array([mean - HALF_SPAN * scale, mean + HALF_SPAN * scale, np.where(rests, np.nan, 0)])
 
-    @cached_property
-    def _unsuspected(self) -> tuple[Floats, Floats]:
-        """(m,) each: strictly between these only a zero is suspect, so that usual rows cost little."""
-        low, high, _ = self._usual
-        codes = np.outer([-1.0, 1.0], CUSTOMARY_CODES).reshape(-1, 1)
-        gap = GAP * (high - low)
-        marks = np.vstack([np.where(is_code(codes, low, high), codes, np.nan), low - gap, high + gap])
-        mean = self.scaler.mean
-        return np.where(marks < mean, marks, -np.inf).max(0), np.where(marks > mean, marks, np.inf).min(0)
+
+@entry
+def withhold_cells(values: Matrix, usual: Matrix, marks: Marks, state: Matrix, cells: FlagMatrix) -> None:
+    """Sets the `cells` that are withheld, and moves the `state` on."""
+    low, high, zero, ages, levels = usual[0], usual[1], usual[2], state[0], state[1]
+    least_code = marks.codes[0]
+    for row in range(len(values)):
+        readings, is_usual = values[row], True  # most rows are, which is quickly seen
+        for j in range(len(readings)):
+            outside = max(low[j] - readings[j], readings[j] - high[j])
+            reach = min(marks.gap * (high[j] - low[j]), marks.near * max(abs(readings[j]), least_code))
+            is_usual &= not ((outside > reach) | (readings[j] == zero[j]) | (ages[j] != 0))
+        if is_usual:
+            continue
+        for j in range(len(readings)):
+            is_coded, is_far, has_failed, is_suspect = _judge(readings[j], low[j], high[j], zero[j], marks)
+            level = readings[j] if is_far and not has_failed else np.nan
+            age = ages[j] if ages[j] < BRIEF_ROWS else BRIEF_ROWS
+            if is_far or has_failed:
+                age += 1 + BRIEF_ROWS * (level < levels[j] or level > levels[j])
+            elif not np.isnan(readings[j]):
+                age = 0
+            cells[row, j] = is_coded or (is_suspect and age <= BRIEF_ROWS)
+            ages[j], levels[j] = min(age, BRIEF_ROWS), level
 
 
-def _judge(values: Floats, usual: Floats, state: Floats) -> tuple[Flags, Floats]:
-    low, high, zero = usual
-    span, outside = high - low, np.maximum(low - values, values - high)
-    far, coded = outside > GAP * span, is_code(values, low, high)
-    near_zero = np.abs(values) <= NEAR * np.minimum(np.abs(low), np.abs(high))
-    failed = coded | (values == zero) | (far & near_zero) | (outside > ABSURD_SPANS * span)
-    suspect = (far & (values == np.rint(values))) | (outside > WILD_SPANS * span)
-    suspect = failed | (suspect & (values != 1))  # 1 is a switch that is rarely on
-
-    levels = np.vstack([state[1], np.where(far & ~failed, values, np.nan)])
-    moved = (levels[1:] < levels[:-1]) | (levels[1:] > levels[:-1])
-    away = far | failed
-    total = np.cumsum(away + BRIEF_ROWS * moved, axis=0)
-    back = ~(away | np.isnan(values))
-    carried = np.fmin(state[0], BRIEF_ROWS)
-    ages = total - np.maximum.accumulate(np.where(back, total, -carried))
-    return coded | (suspect & (ages <= BRIEF_ROWS)), np.array([np.minimum(ages[-1], BRIEF_ROWS), levels[-1]])
+@compiled
+def _judge(
+    reading: float, low: float, high: float, zero: float, marks: Marks
+) -> tuple[bool, bool, bool, bool]:
+    """Whether it is a code, far from the usual span, a sign of failure, and suspect."""
+    span, outside, size = high - low, max(low - reading, reading - high), abs(reading)
+    is_coded, is_far = False, outside > marks.gap * span
+    if outside > marks.near * size:
+        for code in marks.codes:
+            is_coded |= size == code
+    is_near_zero = size <= marks.near * min(abs(low), abs(high))
+    has_failed = is_coded or reading == zero or (is_far and is_near_zero) or outside > marks.absurd * span
+    is_odd = (is_far and reading == np.rint(reading)) or outside > marks.wild * span
+    return is_coded, is_far, has_failed, has_failed or (is_odd and reading != 1)  # 1 is a switch, rarely on

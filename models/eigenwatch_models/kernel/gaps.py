@@ -1,0 +1,168 @@
+"""Scores windows with missing cells M, which get the estimates −C P_MO u_O, where C = (P_MM)⁻¹.
+
+Estimates are tamer than readings: a filled window has covariance Σ − C, so its statistic u A uᵀ has mean
+tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²). A factor makes up for that.
+
+A detector's gap tables are, one after another: the precision of a sample, (m, m), and of a window, P; then for
+each statistic A, AΣA and the four `MOMENTS`.
+"""
+
+import numpy as np
+
+from ..compiling import IndexMatrix, IndexVector, Matrices, Matrix, Vector, allocating, compiled, entry
+from .layout import Gaps, dot, matrix_in, multiply
+
+# The mean and variance on complete windows, the share of that variance left by smoothing, and the normal
+# deviate of the limit.
+MOMENTS = 4
+MAX_CORRECTION = 10.0  # a statistic that has lost nearly all its evidence is not blown up from what remains
+FEW = 48  # cells, up to which plain loops invert faster than LAPACK
+TINY = 1e-30
+
+
+class NoTablesError(Exception):
+    """The gap tables are large, so they are made only once the loop has asked for them."""
+
+
+@compiled
+def count_missing(cells: Vector) -> int:
+    count = 0
+    for j in range(len(cells)):
+        count += np.isnan(cells[j])
+    return count
+
+
+@compiled
+def complete_sample(sample: Vector, tables: Vector, gaps: Gaps) -> None:
+    columns = _open(sample, tables, gaps.columns)
+    precision = matrix_in(tables, 0, len(sample), len(sample))
+    covariance = matrix_in(gaps.squares[0], 0, columns, columns)
+    _error_covariance(precision, gaps.columns, covariance)
+    _fill(sample, precision, gaps.columns, covariance, gaps.slopes)
+
+
+@compiled
+def complete_window(
+    window: Vector, tags: int, mode: int, tables: Vector, gaps: Gaps, factors: Vector
+) -> None:
+    """Fills it, and sets the `factors`, (k,). A dead sensor, or a break, gives the same gap again and again."""
+    size, width = _open(window, tables, gaps.columns), len(window)
+    samples = (size - 1) // tags
+    slot = mode * (len(gaps.columns) // tags) + samples
+    at = tags**2 * samples * (samples + 1) * (2 * samples + 1) // 6  # past the room for smaller gaps
+    covariance = matrix_in(gaps.covariances[mode], at, size, size)
+    precision = matrix_in(tables, tags**2, width, width)
+    if _is_new(gaps.columns[:size], gaps.known[slot]):
+        _error_covariance(precision, gaps.columns, covariance)
+        _correct(
+            tables[tags**2 + width**2 :], width, gaps.columns, covariance, gaps.squares, gaps.factors[slot]
+        )
+    _fill(window, precision, gaps.columns, covariance, gaps.slopes)
+    for s in range(len(factors)):
+        factors[s] = gaps.factors[slot, s]
+
+
+@entry
+def correct_each(
+    forms: Vector, width: int, columns: IndexMatrix, covariances: Matrices, squares: Matrix, factors: Matrix
+) -> None:
+    """The `factors`, (g, k), of g gaps; `forms` are the tables from the first A on."""
+    for gap in range(len(columns)):
+        _correct(forms, width, columns[gap], covariances[gap], squares, factors[gap])
+
+
+@compiled
+def _open(cells: Vector, tables: Vector, columns: IndexVector) -> int:
+    """Lists the missing cells in `columns`, and sets them to zero."""
+    if not len(tables):
+        raise NoTablesError
+    size = 0
+    for j in range(len(cells)):
+        if np.isnan(cells[j]):
+            cells[j], columns[size] = 0.0, j
+            size += 1
+    return size
+
+
+@compiled
+def _is_new(columns: IndexVector, known: IndexVector) -> bool:
+    """Whether they differ from the `known` ones, which they then replace."""
+    is_new, known[0] = known[0] != len(columns), len(columns)
+    for i in range(len(columns)):
+        is_new |= known[1 + i] != columns[i]
+        known[1 + i] = columns[i]
+    return bool(is_new)
+
+
+@compiled
+def _pick(matrix: Matrix, columns: IndexVector, block: Matrix) -> None:
+    for i in range(len(block)):
+        row = matrix[columns[i]]
+        for j in range(len(block)):
+            block[i, j] = row[np.uintp(columns[j])]
+
+
+@compiled
+def _error_covariance(precision: Matrix, columns: IndexVector, covariance: Matrix) -> None:
+    """By Gauss and Jordan, which needs no pivoting for a precision."""
+    _pick(precision, columns, covariance)
+    size = len(covariance)
+    if size > FEW:
+        _invert_large(covariance)
+        return
+    for i in range(size):
+        inverse, covariance[i, i] = 1 / covariance[i, i], 1.0
+        for j in range(size):
+            covariance[i, j] *= inverse
+        for other in range(size):
+            if other != i:
+                share, covariance[other, i] = covariance[other, i], 0.0
+                for j in range(size):
+                    covariance[other, j] -= share * covariance[i, j]
+
+
+@allocating
+def _invert_large(matrix: Matrix) -> None:
+    inverse = np.linalg.inv(matrix)
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            matrix[i, j] = inverse[i, j]
+
+
+@compiled
+def _fill(cells: Vector, precision: Matrix, columns: IndexVector, covariance: Matrix, slopes: Vector) -> None:
+    for i in range(len(covariance)):
+        slopes[i] = dot(cells, precision[columns[i]])
+    for i in range(len(covariance)):
+        cells[columns[i]] = -dot(covariance[i], slopes)
+
+
+@compiled
+def _correct(
+    forms: Vector, width: int, columns: IndexVector, covariance: Matrix, squares: Matrix, factors: Vector
+) -> None:
+    """The factors that keep the false-alarm rate of filled windows at that of complete ones."""
+    size = len(covariance)
+    block, lost = matrix_in(squares[0], 0, size, size), matrix_in(squares[1], 0, size, size)
+    for s in range(len(factors)):
+        own = forms[s * (2 * width**2 + MOMENTS) :]
+        _pick(matrix_in(own, 0, width, width), columns, block)
+        multiply(block, covariance, lost)
+        _pick(matrix_in(own, width**2, width, width), columns, block)
+        lost_mean = lost_variance = 0.0
+        for i in range(size):
+            lost_mean += lost[i, i]
+            for j in range(size):
+                lost_variance += 4 * block[i, j] * covariance[i, j] - 2 * lost[i, j] * lost[j, i]
+        moments = own[2 * width**2 :]
+        factor = _quantile(moments, 0.0, 0.0) / _quantile(moments, lost_mean, lost_variance)
+        factors[s] = min(max(factor, 1.0), MAX_CORRECTION)
+
+
+@compiled
+def _quantile(moments: Vector, lost_mean: float, lost_variance: float) -> float:
+    """Near the limit of a scaled χ² with what is left of the moments, after smoothing (Wilson and Hilferty)."""
+    mean = max(moments[0] - lost_mean, TINY)
+    # 2 / (9 × degrees of freedom); there is at least one, whatever rounding says.
+    skew = min(max((moments[1] - lost_variance) / mean**2, 0.0), 2.0) * moments[2] / 9
+    return float(mean * (1 - skew + moments[3] * np.sqrt(skew)) ** 3)
