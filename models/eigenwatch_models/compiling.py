@@ -1,4 +1,4 @@
-"""Turns plain functions into machine code, with Numba. `compile_all` does so now, rather than at first use."""
+"""Turns plain functions into machine code, with Numba. `compile_all` does so before their first use."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch_models import METHODS, Model, fit
 from eigenwatch_models.detectors.baseline import BaselineState
+from eigenwatch_models.detectors.modes import ModesDetector
+from eigenwatch_models.detectors.plan import Mode
 from tests.models.plants import KINDS, names, only_mode, options_for, simulate, with_holes, with_lab
 
 TRAINING = simulate(1500, memory=0.5)
@@ -121,7 +123,7 @@ def test_inputs_may_be_read_only_and_in_fortran_order(model, stream):
     state, breaks = model.score(stream).state, np.arange(200) == 7
     expected = model.score(stream.copy(), deepcopy(state), breaks.copy())
     frozen = np.asfortranarray(stream)
-    for array in (frozen, state.recent, *state.levels[0].inner.each[0], breaks):
+    for array in (frozen, state.recent, state.levels, state.drift, breaks):
         array.flags.writeable = False
     assert_array_equal(model.score(frozen, state, breaks).statistics, expected.statistics)
     assert model.explain(frozen, state, breaks, rows=[0, 7]).share.shape == (2, 8)
@@ -166,14 +168,15 @@ def test_predictions_come_with_outputs_only(model, options, stream):
 
 
 def test_t2_is_the_squared_length_of_the_coordinates(model, stream):
-    state, breaks = model.score(stream[:50]).state, np.arange(200) == 80
+    earlier = stream[:50].copy()
+    state, breaks = model.score(earlier).state, np.arange(200) == 80
     stream[100:] = with_holes(stream[100:], 0.2)
     stream[7] = np.nan
     coordinates = model.project(stream, state, breaks)
-    plain, (own,) = replace(only_mode(model), smoother=None), state.levels[0].inner.each
-    unsmoothed = plain.score(stream, own._replace(level=np.empty(0)), breaks, None)
+    plain = ModesDetector((Mode.of(replace(only_mode(model), smoother=None)),))
+    unsmoothed = plain.score(np.vstack([earlier, stream]), np.append(np.zeros(50, bool), breaks))
     assert coordinates.shape == (200, model.card["components"])
-    assert_allclose(np.sum(coordinates**2, axis=1), unsmoothed.statistics[:, 0], rtol=1e-9)
+    assert_allclose(np.sum(coordinates**2, axis=1), unsmoothed.statistics[50:, 0], rtol=1e-9)
     assert model.project(stream[:0]).shape == (0, model.card["components"])
 
 

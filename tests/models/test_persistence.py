@@ -112,8 +112,8 @@ def test_a_file_that_unpacks_too_large_is_refused(data):
 def test_the_flat_stream_state_of_the_first_release_scores_on(options):
     stream = simulate(300, 3, memory=0.7)
     model = fit(stream, names(3), options)
-    ((past, level),) = model.score(stream[:250]).state.levels[0].inner.each
-    state = unpack_state(pack({"memory": np.append(past, level)}), model).memory
+    (baseline,) = model.detector.levels(model.score(stream[:250]).state)
+    state = unpack_state(pack({"memory": baseline.memory}), model).memory
     assert_allclose(model.score(stream[250:], state).statistics, model.score(stream).statistics[250:])
 
 

@@ -15,5 +15,8 @@ import eigenwatch.monitoring.training.isolation
 import eigenwatch.monitoring.training.preview
 import eigenwatch.monitoring.upkeep.schedule
 import eigenwatch.tables.formats.text
+from eigenwatch_models.compiling import compile_all
+
+compile_all()
 
 __all__ = ["eigenwatch", "pyarrow", "scipy"]

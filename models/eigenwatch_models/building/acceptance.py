@@ -84,7 +84,7 @@ def refit(
 
 
 def _present_level(detector: BaselineDetector, state: BaselineState) -> tuple[Floats, Floats]:
-    """Its offset, and the slack that its rows need as a rule; not at their worst, which could blind the model."""
+    """Its offset, and the slack that its rows need as a rule: at their worst, it could blind the model."""
     top = detector.levels(state)[-1]
     is_astray = len(state.levels) > 1 or detector.inner.score(state.recent - top.end).exceeded.any()
     if not is_astray or not len(state.recent):

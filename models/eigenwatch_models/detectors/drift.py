@@ -43,7 +43,7 @@ class TrainedRange:
         return np.asarray(deviations.max(axis=1) <= constants.AWAY)
 
     def start(self, offset: Floats) -> Floats:
-        """A state, (3, m): the average offset, that average's average, and the looks that each drift has left."""
+        """A state, (3, m): the average offset, the average of that, and the looks left to each drift."""
         return np.array([offset, offset, np.zeros(len(offset))])
 
     def look(self, state: Floats, offset: Floats, centre: Floats) -> tuple[Floats, list[Drift]]:

@@ -78,29 +78,10 @@ class LinearStatistics:
         cells = self.gaussian.covariance.size
         return cells + len(self.weights) * (2 * cells + MOMENTS)
 
-    def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
-        """For each tag: the drop in distance if all its lags are estimated, and its newest value's estimate.
-
-        `windows` is (n, lags + 1, tags), and the distance is Mahalanobis's, squared. With g = P u and J the
-        tag's cells, the estimate is u_J − (H_JJ)⁻¹ g_J and the drop g_Jᵀ (H_JJ)⁻¹ g_J.
-        H = P − P_·M C P_M· is the precision of what remains once the cells M are missing.
-        """
-        count, depth, tags = windows.shape
-        precision = self.gaussian.precision
-        filled = windows.reshape(count, -1).copy()
-        own = np.einsum("ajbj->jab", precision.reshape(depth, tags, depth, tags))
-        curvature = np.tile(own, (count, 1, 1, 1))
-        for gap in self.gaussian.fill(filled):
-            coupling = precision[gap.columns]
-            shape = (*gap.columns.shape, depth, tags)
-            through_gap = (gap.covariance @ coupling).reshape(shape)
-            curvature[gap.rows] -= np.einsum("gkaj,gkbj->gjab", coupling.reshape(shape), through_gap)
-        missing = np.isnan(windows).swapaxes(1, 2)
-        # A missing cell has no curvature, and nothing to solve.
-        curvature += missing[..., None] * np.eye(depth)
-        slope = np.where(missing, 0.0, (filled @ precision).reshape(windows.shape).swapaxes(1, 2))
-        error = np.linalg.solve(curvature, slope[..., None])[..., 0]
-        return np.sum(slope * error, axis=2), filled[:, :tags] - error[..., 0]
+    @property
+    def key(self) -> int:
+        """By which compiled code calls back to the statistics; 0 if it has no need to."""
+        return 0
 
     def _each_form(self) -> Iterator[Floats]:
         """A, AΣA and the moments of each statistic."""

@@ -109,7 +109,7 @@ class ModesDetector:
         return results, moved, Progress._make(after)
 
     def mean_offset(self, rows: Floats, mode: int, near: Floats) -> Floats:
-        """(m,) of the rows from a mode. A missing cell is estimated from the others' departures from `near`."""
+        """(m,) of the rows from a mode. Missing cells are estimated as departures from `near`."""
         if np.isnan(rows).any():
             self._make_tables()
         offset, rows = np.empty(len(near)), np.ascontiguousarray(rows)

@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices, pieces
+from ..kernel.measuring import NONLINEAR
 from ..methods.features import Features
 from ..preprocessing.training_set import MIN_VARIANCE
 from .linear import LinearStatistics
@@ -53,6 +54,11 @@ class NonlinearStatistics(LinearStatistics):
         statistics, coordinates = self.measure(filled)
         return filled, statistics + lost, coordinates
 
+    @property
+    def key(self) -> int:
+        NONLINEAR[id(self)] = self
+        return id(self)
+
     def tables(self) -> Floats:
         return np.empty(0)
 
@@ -61,6 +67,10 @@ class NonlinearStatistics(LinearStatistics):
         return 0
 
     def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
+        """For each tag: the drop in distance if all its lags are estimated, and its newest value's estimate.
+
+        `windows` is (n, lags + 1, tags).
+        """
         count, depth, tags = windows.shape
         filled, _ = self._fill(windows.reshape(count, -1))
         drop, estimate = np.empty((2, count, tags))

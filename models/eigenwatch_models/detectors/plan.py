@@ -7,9 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..kernel.layout import MODE, PRODUCT, Plan
-from ..kernel.measuring import NONLINEAR
 from ..preprocessing.scaling import LEAST_PRESENT
-from .nonlinear import NonlinearStatistics
 from .unimodal import UnimodalDetector
 
 Role = Literal["running", "stopped", "transition", "accepted"]
@@ -58,8 +56,8 @@ def plan_of(modes: Sequence[Mode]) -> Plan:
         record["memory_at"], record["tables_at"] = memory_at, tables_at
         memory_at += detector.memory_size
         tables_at += statistics.tables_size + tags**2
-        if isinstance(statistics, NonlinearStatistics):
-            record["key"], NONLINEAR[id(statistics)] = id(statistics), statistics
+        if statistics.key:
+            record["key"] = statistics.key
             products[number, 0]["width"] = detector.card["components"]
         else:
             products[number] = [(weights.put(own), *own.shape, flag) for own, flag in statistics.products()]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Flags, Floats, Indices, pieces
-from ..diagnosis.contributions import MAX_CULPRITS, Explanation, contributions
+from ..diagnosis.contributions import Explanation, contributions
 from ..kernel.gaps import TINY
 from ..limits.smoother import Smoother
 from ..methods import METHODS
@@ -58,10 +58,9 @@ class UnimodalDetector:
     def explain(self, values: Floats, past: Floats, breaks: Flags | None, rows: Indices) -> Explanation:
         windows, scorable = self._windows(values, past, breaks, rows)
         share, expected = np.zeros((2, len(rows), values.shape[1]))
-        depth, reconstruct = self.lags + 1, self.statistics.reconstruct
-        for piece in pieces(np.flatnonzero(scorable), self._width * depth * MAX_CULPRITS):
-            by_tag = windows[piece].reshape(len(piece), depth, -1)
-            share[piece], expected[piece] = contributions(reconstruct, by_tag)
+        precision, key = np.ascontiguousarray(self.statistics.gaussian.precision), self.statistics.key
+        for piece in pieces(np.flatnonzero(scorable), self._width):
+            share[piece], expected[piece] = contributions(windows[piece], values.shape[1], precision, key)
         return Explanation(share, self.scaler.restore(expected))
 
     def project(self, values: Floats, past: Floats, breaks: Flags | None) -> Floats:

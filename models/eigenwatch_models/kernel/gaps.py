@@ -3,8 +3,8 @@
 Estimates are tamer than readings: a filled window has covariance Σ − C, so its statistic u A uᵀ has mean
 tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²). A factor makes up for that.
 
-A detector's gap tables are, one after another: the precision of a sample, (m, m), and of a window, P; then for
-each statistic A, AΣA and the four `MOMENTS`.
+A detector's gap tables are, one after another: the precision of a sample, (m, m), and of a window, P;
+then for each statistic A, AΣA and the four `MOMENTS`.
 """
 
 import numpy as np
@@ -45,7 +45,7 @@ def complete_sample(sample: Vector, tables: Vector, gaps: Gaps) -> None:
 def complete_window(
     window: Vector, tags: int, mode: int, tables: Vector, gaps: Gaps, factors: Vector
 ) -> None:
-    """Fills it, and sets the `factors`, (k,). A dead sensor, or a break, gives the same gap again and again."""
+    """Fills it, and sets the `factors`, (k,). A dead sensor or a break gives the same gap many times."""
     size, width = _open(window, tables, gaps.columns), len(window)
     samples = (size - 1) // tags
     slot = mode * (len(gaps.columns) // tags) + samples
@@ -161,7 +161,7 @@ def _correct(
 
 @compiled
 def _quantile(moments: Vector, lost_mean: float, lost_variance: float) -> float:
-    """Near the limit of a scaled χ² with what is left of the moments, after smoothing (Wilson and Hilferty)."""
+    """Near the limit of a scaled χ² with the moments that are left, after smoothing (Wilson and Hilferty)."""
     mean = max(moments[0] - lost_mean, TINY)
     # 2 / (9 × degrees of freedom); there is at least one, whatever rounding says.
     skew = min(max((moments[1] - lost_variance) / mean**2, 0.0), 2.0) * moments[2] / 9

@@ -128,7 +128,7 @@ class Results(NamedTuple):
 
 
 class Gaps(NamedTuple):
-    """Room for estimating missing cells. Each mode remembers a gap for each number of samples that it spans."""
+    """Room for estimating missing cells. Each mode remembers a gap of up to one sample, of two, and so on."""
 
     columns: IndexVector  # (d,)
     slopes: Vector  # (d,)
@@ -152,7 +152,7 @@ class Work(NamedTuple):
 
 @lru_cache(maxsize=64)
 def workspace(thread: int, block: int, sizes: tuple[int, ...]) -> Work:
-    """Models of the same sizes share one within a thread. Most of it is never touched, and takes no memory."""
+    """Models of the same sizes share one within a thread. What is never touched takes no memory."""
     modes, tags, statistics, outputs, depth, widest = sizes
     width, slots = depth * tags, modes * depth
     gaps = Gaps(

@@ -83,7 +83,7 @@ def score_rows(
 def _depart(
     values: Matrix, level: Level, has_offset: bool, within: int, offsets: Matrix, departures: Matrix
 ) -> None:
-    """The rows less the level's offset, which runs straight through a block that they are `within` rows into."""
+    """The rows less the level's offset, which runs straight through the block; `within` rows came before."""
     for row in range(len(values)):
         if not has_offset:
             copy(values[row], departures[row])

@@ -106,13 +106,10 @@ def _alarms(model: Model, policy: Policy, moments: Moments, tags: Indices, sizes
     breaks[:, 0] = True
     rows, restarts, modes = values.reshape(count * length, -1), breaks.ravel(), model.detector.inner
     columns = model.inputs.forward(rows, None, restarts)[0] if model.inputs else rows
-    scores = modes.score(columns - offsets.reshape(columns.shape), None, restarts, None)
-    severity, before = np.zeros(len(rows)), np.tile(age < 0, count)
-    severity[scores.exceeded] = modes.severity(
-        scores.statistics[scores.exceeded], scores.modes[scores.exceeded]
-    )
+    scores = modes.score(columns - offsets.reshape(columns.shape), restarts)
+    before = np.tile(age < 0, count)
     never = np.zeros_like(before)  # a gap in so calm a stretch is the feed's rhythm, which restarts no delay
-    marks = Marks(scores.scorable, scores.exceeded, never, never, before, severity)
+    marks = Marks(scores.scorable, scores.exceeded, never, never, before, scores.severity)
     return np.asarray(apply_delays(marks, policy, Delays())[0].reshape(count, length).any(axis=1))
 
 
