@@ -26,7 +26,7 @@ def judge(levels: Matrix, tags: int, statistics: int, rules: Rules, fitted: int)
         if head.idle or head.scorable < rules.block / 2:
             return Verdict(0 if head.idle else fitted, False, False)
         if head.severity < rules.off:
-            return Verdict(depth, not head.switches, head.exceeded > (rules.block / 2 if depth else 0.0))
+            return Verdict(depth, not head.switches, head.exceeded > (0.0 if depth else rules.block / 2))
     return Verdict(NONE, False, False)
 
 

@@ -96,10 +96,11 @@ def _is_new(columns: IndexVector, known: IndexVector) -> bool:
 
 @compiled
 def _pick(matrix: Matrix, columns: IndexVector, block: Matrix) -> None:
+    """Of a symmetric matrix, half of which thus stays out of the processor's cache."""
     for i in range(len(block)):
         row = matrix[columns[i]]
-        for j in range(len(block)):
-            block[i, j] = row[np.uintp(columns[j])]
+        for j in range(i + 1):
+            block[i, j] = block[j, i] = row[np.uintp(columns[j])]
 
 
 @compiled
