@@ -13,6 +13,8 @@ RUN useradd --uid 10001 --no-create-home eigenwatch \
 COPY --from=build /opt/eigenwatch /opt/eigenwatch
 ENV PATH=/opt/eigenwatch/bin:$PATH
 ENV PYTHONUNBUFFERED=1
+# The scoring code is compiled at the first start, for the processor that it finds.
+ENV NUMBA_CACHE_DIR=/data/compiled
 USER 10001
 # Unless EIGENWATCH_DATABASE_URL says otherwise, the SQLite file goes in the working directory.
 WORKDIR /data

@@ -12,6 +12,7 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
 pytest.register_assert_rewrite("tests.harness")
+from eigenwatch_models.compiling import compile_all  # noqa: E402
 from tests.harness import Server, empty_database  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -23,6 +24,7 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         for folder in ("app", "models", "migrations"):
             compileall.compile_dir(config.rootpath / folder, quiet=2)
+        compile_all()  # once, rather than in each server that starts before another has saved it
 
 
 @pytest.hookimpl(wrapper=True)

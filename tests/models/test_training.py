@@ -142,11 +142,11 @@ def test_times_are_optional_and_checked():
             model.score(VALUES, times=bad)
 
 
-def test_loading_and_scoring_need_only_numpy(tmp_path):
+def test_loading_and_scoring_import_no_library_for_training(tmp_path):
     fit(VALUES, names(8), Options("ica", lags=1, smoothing=2)).save(tmp_path / "model")
     script = (
         "import sys, eigenwatch_models as models;"
         "models.Model.load(sys.argv[1]).score([[1.0] * 8]);"
-        "print(sorted({'scipy', 'sklearn', 'picard'} & set(sys.modules)))"
+        "print(sorted({'scipy.optimize', 'sklearn', 'picard'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True) == "[]\n"

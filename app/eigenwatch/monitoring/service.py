@@ -20,6 +20,7 @@ from eigenwatch.monitoring.tokens import Tokens
 from eigenwatch.monitoring.training.trainer import Trainer
 from eigenwatch.settings import Settings
 from eigenwatch.storage.database import Database
+from eigenwatch_models.compiling import compile_all
 
 
 class Service:
@@ -64,6 +65,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        await asyncio.to_thread(compile_all)  # before any request has to wait for it
         feed = asyncio.create_task(self.events.run())
         housekeeping = Housekeeping(self.store, self.settings.database_url.get_secret_value())
         try:
