@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
+from types import FunctionType
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
 
 import numba
@@ -49,21 +50,24 @@ def allocating(function: Callable[P, R]) -> Callable[P, R]:
 
 
 class entry(Generic[P, R]):
-    """For a function that Python calls, as `function.run(...)`, and that leaves the interpreter free.
+    """For a function that Python calls, as `function.run(...)`.
 
     Nothing checks the arguments: each array must have the type, order and shape that the function expects.
+    Only long work is worth freeing the interpreter for, as a busy thread is slow to give it back.
     """
 
-    def __init__(self, function: Callable[P, R]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[P, R], frees_interpreter: bool = False) -> None:
+        self._function, self._frees_interpreter = function, frees_interpreter
         _ENTRIES.append(self)
 
     @cached_property
     def run(self) -> Callable[P, R]:
         hints = get_type_hints(self._function, include_extras=True)
         # Numba's cache goes by the name, and notices changes in the function's own file only.
-        self._function.__qualname__ = f"{self._function.__name__}_{_kernel_digest()}"
-        self._dispatcher = _jit(self._function, _nrt=False, nogil=True, **_OPTIONS)
+        name = f"{self._function.__name__}_{self._frees_interpreter:d}_{_kernel_digest()}"
+        renamed = FunctionType(self._function.__code__, self._function.__globals__)
+        renamed.__qualname__ = name
+        self._dispatcher = _jit(renamed, _nrt=False, nogil=self._frees_interpreter, **_OPTIONS)
         with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
             self._dispatcher.enable_caching()
         signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")

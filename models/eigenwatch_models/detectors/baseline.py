@@ -76,7 +76,9 @@ class BaselineDetector:
         breaks = NO_FLAGS if breaks is None else np.ascontiguousarray(breaks)
         idle = NO_FLAGS if idle is None else np.ascontiguousarray(idle)
         part, is_new = self._stretch(values, self._checked(state), breaks, idle)
-        parts, done = [part], len(part.scorable)
+        if (done := len(part.scorable)) == len(values):
+            return part
+        parts = [part]
         while done < len(values):
             rest = slice(done, done + LONGEST_REST)
             part, is_next_new = self._stretch(values[rest], part.state, breaks[rest], idle[rest])

@@ -14,18 +14,27 @@ from ..diagnosis.contributions import Explanation
 from ..kernel.following import mean_offset
 from ..kernel.gaps import NoTablesError
 from ..kernel.layout import HEAD_CELLS, Level, Plan, Results, Rules, Work, view_level, workspace
-from ..kernel.loop import Progress, score_rows
+from ..kernel.loop import Progress, score_few, score_many
 from .plan import Mode, plan_of, tables_of
 from .scores import Scores, scores_of
 
 NO_TABLES = np.empty(0)
+LONG_WORK = 2_000_000  # multiplications, which take about 0.1 ms
 
 
 def rules_of(half_life: float | None, stacks: bool) -> Rules:
     return Rules(
-        *(half_life or 0.0, stacks, constants.BLOCK, constants.OFF, constants.SETTLING),
-        *(constants.SETTLED_HALF_LIFE, constants.SLACK, constants.RELAXING, constants.LEAST_SEVERITY),
-        *(constants.AWAY, constants.SHARE_OF_TAGS),
+        half_life or 0.0,
+        stacks,
+        constants.BLOCK,
+        constants.OFF,
+        constants.SETTLING,
+        constants.SETTLED_HALF_LIFE,
+        constants.SLACK,
+        constants.RELAXING,
+        constants.LEAST_SEVERITY,
+        constants.AWAY,
+        constants.SHARE_OF_TAGS,
     )
 
 
@@ -97,8 +106,9 @@ class ModesDetector:
             np.empty((count, outputs)),
         )
         moved, work = levels.copy(), self._work()
+        loop = score_many if count * len(self._plan.weights) > LONG_WORK else score_few
         try:
-            after = score_rows.run(
+            after = loop.run(
                 self._plan, self._tables, rules, progress, moved, rows, breaks, idle, work, results
             )
         except NoTablesError:

@@ -70,7 +70,10 @@ def scores_of(results: Results, state: S, follows: bool, depth: int = 0) -> Scor
     """At a level, and at the baseline with those above it; `follows` tells whether the baseline moves."""
     statistics, severity, exceeded, modes, offsets, scorable, predictions = results
     scores = Scores(
-        *(statistics[depth], scorable, exceeded[depth], state),
+        statistics[depth],
+        scorable,
+        exceeded[depth],
+        state,
         predictions if predictions.shape[1] and not depth else None,
         severity[depth],
         Reference(depth, modes[depth], offsets[depth] if depth or follows else None),

@@ -5,6 +5,7 @@ g_Jᵀ (P_JJ)⁻¹ g_J. To set a cell aside is one step of Cholesky's factoring,
 others.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numba
@@ -40,7 +41,7 @@ class Search(NamedTuple):
         )
 
 
-@entry
+@partial(entry, frees_interpreter=True)
 def blame_rows(
     precision: Matrix, key: int, windows: Matrix, slopes: Matrix, search: Search, findings: Matrices
 ) -> None:

@@ -22,7 +22,6 @@ class Progress(NamedTuple):
     exceeded: int = 0  # rows of the present block, at the baseline
 
 
-@entry
 def score_rows(
     plan: Plan,
     tables: Vector,
@@ -77,6 +76,9 @@ def score_rows(
         if NONE < fitted < len(levels) - 1 or (rules.stacks and unsettled >= rules.settling):
             break
     return before + first, fitted, unsettled, troubled, level_in(levels[0], tags, statistics).head[0].exceeded
+
+
+score_few, score_many = entry(score_rows), entry(score_rows, frees_interpreter=True)
 
 
 @compiled
