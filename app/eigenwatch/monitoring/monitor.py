@@ -24,8 +24,6 @@ from eigenwatch.storage.monitors import MonitorRow
 from eigenwatch.storage.packing import pack, unpack
 from eigenwatch.storage.tails import Tail
 from eigenwatch_models import Model, State
-from eigenwatch_models.detectors.modes import ModesState
-from eigenwatch_models.detectors.unimodal import UnimodalState
 
 # Safe in a URL path, an MQTT topic and a file name.
 NAME_PATTERN = r"^\w(?:[\w .-]{0,98}\w)?$"
@@ -146,10 +144,8 @@ def unpack_state(stream: bytes, model: Model) -> StreamState:
         return state
     # A dtype comes first where version 0.1.0 kept the lags and levels in one array.
     if not isinstance(state.memory, dict) and isinstance(state.memory[0], str):
-        past, level = np.split(unpack(pack(state.memory), np.ndarray), [model.lags * len(model.tags)])
-        own, fresh = UnimodalState(past.reshape(model.lags, len(model.tags)), level), model.start()
-        baseline = fresh.levels[0]._replace(inner=ModesState((own,)))
-        return structs.replace(state, memory=fresh._replace(levels=(baseline,)))
+        memory = model.detector.with_lags(model.start(), unpack(pack(state.memory), np.ndarray))
+        return structs.replace(state, memory=memory)
     kind: Any = State  # a union, which a type variable cannot stand for
     return structs.replace(state, memory=unpack(pack(state.memory), kind))
 
