@@ -171,7 +171,7 @@ class Model:
         _, numbers, offsets, _ = self.score(matrix, state, breaks).reference
         matrix, _ = self._columns(matrix, state, as_breaks(breaks, len(matrix)))
         shifts = np.array([mode.centre - modes[0].centre for mode in modes])[numbers]
-        past = self.detector.inner.past(self.detector.levels(state and _layers(state))[0], 0)
+        past = self.detector.inner.past(self.detector.levels(_layers(state) if state else None)[0], 0)
         departures = matrix - shifts - (0.0 if offsets is None else offsets)
         return self._first.project(departures, past, as_breaks(breaks, len(matrix)))
 

@@ -115,7 +115,8 @@ class ModesDetector:
             self._make_tables()
             return self.run(rules, progress, levels, rows, count, breaks, idle)
         if (done := after[0] - progress.rows) < count:
-            results = Results(*(own[:, :done] for own in results[:5]), *(own[:done] for own in results[5:]))
+            by_level, by_row = [own[:, :done] for own in results[:5]], [own[:done] for own in results[5:]]
+            results = Results._make([*by_level, *by_row])
         return results, moved, Progress._make(after)
 
     def mean_offset(self, rows: Floats, mode: int, near: Floats) -> Floats:

@@ -54,7 +54,7 @@ def blame_rows(
     surprise = np.log(10 * tags)
     chance = depth + 2 * np.sqrt(depth * surprise) + 2 * surprise
     for row in range(len(windows)):
-        window, first = windows[row], np.intp(-1)
+        window, first = windows[row], int(np.intp(-1))  # a literal would compile `_search` twice
         missing = _begin(precision, key, window, slopes[row], search)
         gain, culprits = _search(precision, key, window, search, missing, chance, first, findings[row])
         if culprits < 2:
@@ -70,7 +70,7 @@ def blame_rows(
 @compiled
 def _begin(precision: Matrix, key: int, window: Vector, slopes: Vector, search: Search) -> int:
     """Sets the missing cells aside, with the lags of a tag that is missing now, and returns their number."""
-    tags, remaining, count = len(search.drops), search.remaining[0], np.intp(0)
+    tags, remaining, count = len(search.drops), search.remaining[0], int(np.intp(0))
     copy(slopes, remaining[-1])
     for lag in range(len(remaining) - 1):
         for at in range(0, len(window), tags):
@@ -81,7 +81,7 @@ def _begin(precision: Matrix, key: int, window: Vector, slopes: Vector, search: 
             _set_aside(precision, key, cell, count, search)
             count += 1
     _copy_rows(remaining, search.remaining[1])
-    return int(count)
+    return count
 
 
 @compiled
