@@ -60,7 +60,7 @@ def judge(
     ]
     if going_on:
         state = replace(
-            state, episodes=state.episodes | going_on, memory=_smoothed(state.memory, after.memory)
+            state, episodes=state.episodes | going_on, memory=_smoothed(watch, state.memory, after.memory)
         )
     if late.times[-1] == state.newest and state.sensors and state.sensors.failed:
         newest = rows.take(np.flatnonzero(is_late)[-1:])  # it may have the tags that were missed
@@ -104,12 +104,9 @@ def _amid_alarm(times: Times, neighbours: Scored) -> Flags:
     return amid
 
 
-def _smoothed(live: State | None, rerun: State) -> State:
+def _smoothed(watch: Watch, live: State | None, rerun: State) -> State:
     """The live levels, with the lags and smoothers that have seen the late rows."""
-    if live is None:
-        return rerun
-    baseline, *stacked = live.levels
-    return live._replace(levels=(baseline._replace(inner=rerun.levels[0].inner), *stacked))
+    return rerun if live is None else watch.model.with_lags_of(rerun, live)
 
 
 def _up_to_holes(watch: Watch, rows: Rows, is_late: Flags) -> tuple[Rows, Flags]:
