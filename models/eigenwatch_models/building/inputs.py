@@ -28,7 +28,7 @@ from .layers import Layers
 
 @dataclass(frozen=True)
 class ContextState:
-    """The stream state of a model with context, which is read and changed like that of its layers."""
+    """The stream state of a model with context, which is read like that of its layers."""
 
     layers: BaselineState
     context: Memory
@@ -37,9 +37,6 @@ class ContextState:
         if name not in BaselineState._fields:
             raise AttributeError(name)
         return getattr(self.layers, name)
-
-    def _replace(self, **changes: Any) -> "ContextState":
-        return ContextState(self.layers._replace(**changes), self.context)
 
 
 @dataclass(frozen=True, eq=False)
