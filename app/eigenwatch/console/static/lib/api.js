@@ -70,14 +70,19 @@ export async function getAll(address, query) {
   return items;
 }
 
-/** Starts a training run, reports its progress, and gives its card. */
+const isPassing = ({ status }) => [0, 408, 429].includes(status) || status >= 500;
+
+/** Starts a job such as a training run, reports its progress, and gives its result. */
 export async function runJob(address, options, report) {
   report({ progress: 0, stage: "Sending the data" });
   let job = await send("POST", address, { ...options, prefer: "respond-async" });
   while (job.state === "running") {
     report(job);
     await new Promise((resume) => setTimeout(resume, JOB_POLL));
-    job = await get(path`v1/jobs/${job.id}`);
+    job = await get(path`v1/jobs/${job.id}`).catch((error) => {
+      if (!isPassing(error)) throw error;
+      return { ...job, stage: "No news from the service. Asking again…" }; // the job goes on without us
+    });
   }
   if (job.state === "failed") throw new Error(job.error);
   return job.result;

@@ -1,6 +1,6 @@
 // Numbers, times and the API's words, as people read them. Times are local, with their zone.
 
-import { h } from "./dom.js";
+import { mention } from "./mentions.js";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -74,8 +74,8 @@ export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1
 export const statisticName = (key) => ({ t2: "T²", spe: "SPE" })[key] ?? capitalised(key).replace(/2$/, "²");
 export const methodName = (key) => (key === "auto" ? "Automatic" : key.toUpperCase());
 
-/** A sentence of the service's, with its UTC times made local and its `options` set as code. */
+/** A sentence of the service's, with its UTC times made local and its `options` named as the page names them. */
 export function prose(sentence) {
   const local = sentence.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (at) => (Date.parse(at) ? dateTime(at) : at));
-  return local.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? h("code", piece) : piece));
+  return local.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? mention(piece) : piece));
 }

@@ -34,7 +34,10 @@ export const select = (name, entries, chosen) => h("select", { name }, options(e
 
 export const valuesOf = (element) => Object.fromEntries(new FormData(element));
 
-/** A form that runs `act(values, report)`, once at a time; `report` takes a job and shows its progress. */
+/**
+ * A form that runs `act(values, report)`, once at a time; `report` takes a job and shows its progress.
+ * A `requestSubmit()` meanwhile, as for a newer file, runs it again afterwards.
+ */
 export function form(act, ...content) {
   const outcome = h("div.outcome", { "aria-live": "polite" });
   const element = h("form", content, outcome);
@@ -45,15 +48,21 @@ export function form(act, ...content) {
       progress != null && `${percent(progress)} · `,
       stage,
     );
+  let wanted = false;
   element.onsubmit = async (event) => {
     event.preventDefault();
+    if (element.ariaBusy && event.submitter) return; // a second press is a slip
+    wanted = true;
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
-    update(outcome);
-    try {
-      update(outcome, await act(valuesOf(element), report));
-    } catch (error) {
-      update(outcome, errorNote(error.message));
+    while (wanted) {
+      wanted = false;
+      update(outcome);
+      try {
+        update(outcome, await act(valuesOf(element), report));
+      } catch (error) {
+        update(outcome, errorNote(error.message));
+      }
     }
     element.ariaBusy = null;
     refresh();
