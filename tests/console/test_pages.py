@@ -235,7 +235,7 @@ def test_the_policy_and_the_service_state_can_be_changed(page, server):
     page.get_by_label("Deadband").fill("2")
     unit.patch(policy={"off_delay": 7})
     press(page, "Save policy")
-    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("deadband")
+    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("“Deadband")
     page.get_by_label("Deadband").fill("0.1")
     press(page, "Save policy")
     expect(page.get_by_text("Saved.")).to_be_visible()
