@@ -72,6 +72,7 @@ export class TimeChart {
     {
       range,
       spans = [],
+      brackets = [],
       moment,
       timestamps = [],
       yaxis,
@@ -117,6 +118,14 @@ export class TimeChart {
         showarrow: false,
         font: { color: colour("ink") },
       }));
+    // A bracket is a span that the user has named. Its outline shows even if it has no length.
+    for (const { range: ends, label: text } of brackets) {
+      if (ends[1] < range[0] || ends[0] > range[1]) continue;
+      const color = colour("focus");
+      shapes.push({ type: "rect", ...upright(...ends), line: { width: 1.5, dash: "dot", color } });
+      const top = { x: Math.max(ends[0], range[0]), xanchor: "left", yref: "paper", y: 1, yanchor: "top" };
+      annotations.push({ ...top, text, showarrow: false, font: { color } });
+    }
     if (!traces.some((trace) => trace.x.length)) {
       annotations.push({
         text: "No samples in this period",

@@ -27,6 +27,7 @@ export function monitorFrame(name, tab, content, refresh) {
     async refresh() {
       const monitor = await get(path`v1/monitors/${name}`);
       const { why } = stateOf(monitor);
+      const estimated = monitor.policy.tags_out_of_service;
       const age = h(
         "span.hint",
         { title: dateTime(monitor.last_sample_at) },
@@ -38,6 +39,8 @@ export function monitorFrame(name, tab, content, refresh) {
         notes,
         monitor.out_of_service !== null &&
           h("p.warning", `Out of service, so it raises no alarms: ${monitor.out_of_service}`),
+        estimated.length > 0 &&
+          h("p.warning", `Tags out of service, and estimated from the others: ${estimated.join(", ")}`),
         warnings(monitor.warnings),
       );
       await refresh(monitor);
