@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eigenwatch.domain.span import Span
-from eigenwatch.monitoring.sources.changes import Changes, Hold, Standing
+from eigenwatch.monitoring.sources.changes import Changes, Hold, Standing, Unit
 from eigenwatch.monitoring.sources.checkpoint import Checkpoint
 
 TAGS = ("a", "b")
@@ -19,7 +19,7 @@ def cells(pieces, period):
     standing, found = Standing(), {}
     for piece in pieces:
         hold = Hold(standing, piece)
-        table = hold.rows(TAGS, [period])
+        table = hold.rows(TAGS, [Unit(TAGS, period)])
         for row, column in zip(*np.nonzero(~np.isnan(table.values)), strict=True):
             found[int(table.times[row]), table.tags[column]] = table.values[row, column]
         standing = Checkpoint.read(Checkpoint(standing=hold.after()).position).standing
@@ -61,3 +61,13 @@ def test_nothing_is_held_over_a_time_in_which_the_source_was_away():
 def test_a_late_reading_corrects_the_rows_since_its_time():
     first, late = Changes.of([("a", 0, 1)], Span(0, 20)), Changes.of([("a", 5, 7)], Span(5, 30))
     assert cells([first, late], 10) == {(0, "a"): 1, (10, "a"): 7, (20, "a"): 7, (30, "a"): 7}
+
+
+def test_a_silent_unit_is_not_kept_alive_by_another_nor_by_the_tag_that_they_share():
+    units = [Unit((f"{name} flow", f"{name} setpoint", "weather"), 10) for name in ("live", "dead")]
+    tags = tuple(sorted({tag for unit in units for tag in unit.tags}))
+    readings = [(tag, 0, 1) for tag in tags]
+    readings += [(tag, time, 2) for tag in ("live flow", "weather") for time in range(20, 100, 20)]
+    table = Hold(Standing(), Changes.of(readings, Span(0, 99))._replace(max_silence=30)).rows(tags, units)
+    held_until = {tag: table.times[~np.isnan(table.values[:, at])].max() for at, tag in enumerate(tags)}
+    assert held_until == {tag: 30 if tag.startswith("dead") else 90 for tag in tags}

@@ -1,5 +1,6 @@
 """The OPC UA source against node-opcua, which takes seconds to start; so one serves the whole file."""
 
+import asyncio
 import json
 import math
 import stat
@@ -18,10 +19,12 @@ from typer.testing import CliRunner
 
 from eigenwatch.cli import app
 from eigenwatch.configuration import load_configuration
-from eigenwatch.connectors.opcua import certificates, history, nodes
+from eigenwatch.connectors.opcua import certificates, history, nodes, session
 from eigenwatch.connectors.opcua.access import Access
 from eigenwatch.connectors.opcua.source import OpcUaSource
+from eigenwatch.connectors.opcua.subscription import Subscription
 from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.domain import clock
 from eigenwatch.domain.errors import EigenwatchError, InvalidError
 from eigenwatch.domain.span import Span
 from tests.harness import Server, eventually, table
@@ -294,6 +297,9 @@ def test_nothing_is_lost_or_doubled_when_the_service_is_killed_and_then_the_serv
     peer.kill()
     server_died = plant.step()
     eventually(lambda: plant.step() and not site.get("/v1/sources")["items"][0]["connected"])
+    eventually(
+        lambda: plant.step() and live.get()["status"] in ("no_data", "alarm") and live.alarms(kind="feed")
+    )
     plant.run(1000)
     recording_ended, launched = plant.written[-1][2], time.time() * 1000
     peer.start()
@@ -316,3 +322,31 @@ def test_nothing_is_lost_or_doubled_when_the_service_is_killed_and_then_the_serv
     assert not any((service_died < live_times) & (live_times < service_launched))
     assert not any((server_died < live_times) & (live_times < launched))
     assert live_times[-1] >= times[-1]
+    assert all(alarm["cleared_at"] for alarm in live.alarms(kind="feed"))
+
+
+@pytest.mark.slow
+def test_the_channel_is_renewed_without_a_break_though_the_servers_clock_is_slow(peer, monkeypatch):
+    class Later(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) + timedelta(hours=1)
+
+    now = clock.now
+    monkeypatch.setattr(clock, "now", lambda: now() + clock.HOUR)
+    monkeypatch.setattr("asyncua.common.connection.datetime", Later)
+
+    async def listen():
+        async with session.connect(Access(**peer.access)) as client:
+            subscription = Subscription(client, nodes_of("Live"), 0.1)
+            await subscription.open()
+            for _ in range(3):
+                await client.open_secure_channel(renew=True)
+                client.uaclient.revolve_security_token()
+                renewed = now()
+                while subscription.reported_until < renewed + clock.SECOND // 2:
+                    await session.server_times(client)
+                    await asyncio.sleep(0.05)
+                    assert not subscription.failure
+
+    asyncio.run(listen())

@@ -1,6 +1,8 @@
 """A running service that pulls from historians."""
 
 import json
+import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,13 +10,13 @@ from typer.testing import CliRunner
 
 from eigenwatch.cli import app
 from eigenwatch.demo.plant import TAGS, Reactor
-from tests.harness import Server, eventually, refusal, stamp, table, timeline
+from tests.harness import START, Server, empty_database, eventually, refusal, stamp, table, timeline
 from tests.production.relay import Relay
 from tests.sources.historian import URLS, at, declare, historian
 
 LONG = "tag VARCHAR(40), value DECIMAL(12, 4), quality INTEGER"
 GOOD, BAD = 192, 0
-FIRST_TAG = next(iter(TAGS))
+FIRST_TAG, *_, LAST_TAG = TAGS
 
 
 def readings(prefix, second, row):
@@ -34,6 +36,12 @@ def stored(unit):
     return page["timestamps"], np.array(page["rows"], float)[:, [page["tags"].index(tag) for tag in TAGS]]
 
 
+def corrected(unit):
+    """The row that was stored last for each time."""
+    times, values = stored(unit)
+    return list(dict(zip(times, values.tolist(), strict=True)).values())
+
+
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
     """A service, and the historian with a row per reading that it pulls from."""
@@ -50,6 +58,7 @@ def test_values_are_held_at_each_monitors_period_only_while_they_are_known(plant
     server, source = plant
     normal = timeline(".")[0].round(4)
     source.write(readings("Q", -3600, normal))  # long before the source's start
+    source.write(readings("Q", -60, normal)[1:2])
     quiet, slow = server.trained("quiet"), server.unit("slow")
     slow.train(table(Reactor(seed=1).run(300), seconds=range(-3000, 0, 10)), method="pca")
     for unit in (quiet, slow):
@@ -73,9 +82,9 @@ def test_values_are_held_at_each_monitors_period_only_while_they_are_known(plant
     assert np.isnan(stored(quiet)[1][:, 0]).nonzero()[0].tolist() == list(range(110, 151))
     assert [alarm["message"] for alarm in quiet.alarms()] == [f"Check the sensors: {FIRST_TAG} is missing."]
 
-    source.write([(at(5000), "another unit", 0, GOOD)])  # after a silence of the whole historian
-    reaches(server, "historian", 5000)
-    assert stored(quiet)[0][-2:] == [stamp(150 + 600), stamp(5000)]
+    source.write([(at(second), "another unit", 0, GOOD) for second in range(200, 2001, 100)])
+    reaches(server, "historian", 2000)
+    assert stored(quiet)[0][-1] == stamp(110 + 600)
 
 
 def test_a_failing_source_tells_its_cause_without_the_password(plant):
@@ -133,6 +142,61 @@ def test_nothing_is_lost_or_doubled_when_the_service_is_killed_and_the_source_cu
             assert server.metric("eigenwatch_samples_total") == 3000
             assert state(server, "historian")["error"] is None
         relay.close()
+
+
+@pytest.mark.slow
+def test_a_dead_collector_raises_its_feed_alarm_and_its_backlog_is_found_after_a_restart(tmp_path):
+    """With two workers on PostgreSQL. The last tag is a setpoint, which is written only when it changes."""
+    zero = int(time.time()) // 10 * 10 - 10_000 - int(START.timestamp())
+    rows = timeline("." * 500 + "x" * 30 + "." * 470).round(4)
+    rows[:, -1] = np.where(np.arange(1000) < 300, rows[0, -1], rows[1, -1])
+    with historian("postgresql", LONG) as source, empty_database("postgresql", tmp_path) as url:
+
+        def write(**nths):
+            source.write(
+                [
+                    reading
+                    for prefix in nths
+                    for nth in nths[prefix]
+                    for reading in readings(prefix, zero + 10 * nth, rows[nth])
+                    if nth in (0, 300) or not reading[1].endswith(LAST_TAG)
+                ]
+            )
+
+        keys = {"url": source.url, "query": source.query(), "good_quality": GOOD, "start": stamp(zero)}
+        config = declare(tmp_path / "sources.toml", historian=keys | {"max_silence_seconds": 30})
+        with Server(url, tmp_path, workers=2, config=config, source_lease_seconds=2) as server:
+            alive, dead = units = server.unit("alive"), server.unit("dead")
+            for unit in units:
+                unit.train(table(Reactor(seed=1).run(1000), seconds=range(0, 10_000, 10)), method="pca")
+                unit.patch(site_tags=unit.name + ".{tag}")
+            server.restart()  # so that it has surely seen both monitors
+            write(dead=range(100), alive=range(100))
+            for first in range(100, 900, 200):
+                write(alive=range(first, first + 200))
+                reaches(server, "historian", zero + 10 * (first + 199))
+            eventually(lambda: dead.get()["status"] == "no_data")
+            assert (dead.get()["samples"], alive.alarms(kind="feed")) == (100 + 3, [])
+
+            server.kill()
+            write(dead=range(100, 999), alive=range(900, 999))
+            server.launch().wait()
+            eventually(lambda: len(set(stored(dead)[0])) == 999, 90)
+            server.restart()
+            write(dead=[999], alive=[999])
+            for unit in units:
+                eventually(lambda unit=unit: len(set(stored(unit)[0])) == 1000)
+            eventually(lambda: corrected(dead) == rows.tolist(), 90)
+            assert corrected(alive) == rows.tolist()
+            assert not any(alarm["cleared_at"] is None for alarm in dead.alarms(kind="feed"))
+            for unit in units:
+                [alarm] = unit.alarms(kind="process")
+                assert (alarm["late"], alarm["started_at"]) == (unit is dead, stamp(zero + 5000))
+
+            # A time is stored twice only where a held value has been corrected.
+            repeated = [when for when, count in Counter(stored(dead)[0]).items() if count > 1]
+            assert set(repeated) <= {stamp(zero + 10 * nth) for nth in (100, 101, 102, *range(899, 1000))}
+            assert (len(stored(alive)[0]), len(stored(dead)[0])) == (1000, 1000 + len(repeated))
 
 
 def test_a_new_monitor_trains_from_the_history_and_joins(plant):

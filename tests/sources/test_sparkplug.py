@@ -230,5 +230,8 @@ def test_a_silent_node_of_another_host_is_asked_for_its_birth_after_our_restart(
             server.launch().wait()
             passes(unit, milliseconds())
             times, rows = stored(unit)
+            broker.process.kill()
+            eventually(lambda: feed_alarms(unit)[-1:] == [("The source 'edge'", True)])
+            assert unit.get()["status"] == "no_data"
         assert len(node.commands) == 2
         assert set(rows[times > killed, 0]) == {101.5}

@@ -10,7 +10,7 @@ from eigenwatch.connectors.sparkplug.network import Network
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import select_columns
 from eigenwatch.domain.span import Span
-from eigenwatch.monitoring.sources.changes import Changes, Hold, Standing
+from eigenwatch.monitoring.sources.changes import Changes, Hold, Standing, Unit
 from tests.peers.sparkplug import Codec, metric
 
 START = 1_700_000_000  # seconds
@@ -55,7 +55,7 @@ class Scene:
         end = ms(until) * 1000
         self.got = self.network.collect(end, end)
         hold = Hold(Standing(), Changes.of(self.got.readings, Span(ms(0) * 1000, end)))
-        return by_second(hold.rows(tags, [clock.SECOND]), tags)
+        return by_second(hold.rows(tags, [Unit(tags, clock.SECOND)]), tags)
 
     def history(self, until):
         self.rows(until)

@@ -3,6 +3,7 @@
 import math
 import sys
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -15,6 +16,7 @@ from eigenwatch.connectors.sql.source import SqlSource
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.span import Span
+from eigenwatch.monitoring.sources.ledger import Ledger
 from tests.harness import START
 from tests.sources.historian import URLS, at, declare, historian
 
@@ -32,9 +34,9 @@ def sql(source, query=None, **keys):
 def rows_of(pieces, zero=ZERO):
     """As (second, value, value…), with None for what is missing."""
     return [
-        ((time - zero) / clock.SECOND, *(None if math.isnan(value) else value for value in values))
+        ((moment - zero) / clock.SECOND, *(None if math.isnan(value) else value for value in values))
         for table in (piece.table for piece in pieces)
-        for time, values in zip(table.times.tolist(), table.values.tolist(), strict=True)
+        for moment, values in zip(table.times.tolist(), table.values.tolist(), strict=True)
     ]
 
 
@@ -43,11 +45,20 @@ class Polls:
 
     new_tags, checkpoint = (), ZERO - 1
 
-    def __init__(self, tags, *steps):
+    def __init__(self, tags, steps=()):
         self.tags, self.pieces, self.over, steps = tags, [], threading.Event(), iter(steps)
         self.over.wait = lambda _: next(steps, self.over.set)()
+        self.units = {}
+
+    def ledger(self):
+        ledger = Ledger(self.checkpoint)
+        ledger.ask_for(self.tags)
+        return ledger
 
     def connected(self):
+        pass
+
+    def report_silences(self, _):
         pass
 
     def deliver(self, piece):
@@ -79,41 +90,44 @@ def test_a_wide_result_with_decimals_texts_and_qualities(kind):
 def test_late_rows_and_rows_that_share_the_time_of_a_polls_edge_are_delivered(kind):
     with historian(kind, "a INTEGER") as source:
         source.write([(at(0), 0), (at(20), 1)])
-        link = Polls(
-            ("a",),
-            lambda: source.write([(at(20), 2), (at(30), 3)]),
-            lambda: None,
-            lambda: source.write([(at(25), 4)]),
-        )
-        sql(source).pull(link)
+
+        def steps():
+            yield lambda: source.write([(at(20), 2), (at(30), 3), (at(5), 4)])
+            deadline = time.monotonic() + 30
+            while len(link.pieces) < 3 and time.monotonic() < deadline:
+                yield lambda: None
+
+        link = Polls(("a",), steps())
+        sql(source, poll_seconds=0.05).pull(link)
     assert [sorted(rows_of([piece])) for piece in link.pieces] == [
         [(0, 0), (20, 1)],
-        [(20, 1), (20, 2), (30, 3)],
-        [(25, 4), (30, 3)],
+        [(30, 3)],
+        [(0, 0), (5, 4), (20, 1), (20, 2)],
     ]
 
 
 def test_the_newest_time_waits_a_poll_for_its_other_readings():
-    with historian("postgresql", "tag TEXT, value REAL") as source:
-        source.write([(at(10), "a", 1)])
-        link = Polls(("a", "b"), lambda: source.write([(at(10), "b", 2), (at(10), "c", 3)]), lambda: None)
-        sql(source, source.query(order="AND tag IN :tags")).pull(link)
-        sql(source, source.query(order="AND tag IN :tags")).pull(Polls(()))  # before any monitor has joined
-    edge = ZERO + 10 * clock.SECOND
-    assert [(piece.span.end, sorted(piece.values)) for piece in link.pieces] == [
-        (edge - 1, [1]),
-        (edge - 1, [1, 2]),
-        (edge, [1, 2]),
+    edge = clock.now() // clock.SECOND - 10
+    with historian("postgresql", "tag TEXT, value REAL", time="BIGINT") as source:
+        source.write([(edge, "a", 1)])
+        link = Polls(("a", "b"), [lambda: source.write([(edge, "b", 2), (edge, "c", 3)]), lambda: None])
+        link.checkpoint = (edge - 1) * clock.SECOND
+        listing = sql(source, source.query(order="AND tag IN :tags"), time_unit="s")
+        listing.pull(link)
+        listing.pull(Polls(()))  # before any monitor has joined
+    assert [(piece.span.end - edge * clock.SECOND, sorted(piece.values)) for piece in link.pieces] == [
+        (-1, []),
+        (0, [1, 2]),
     ]
 
 
-@pytest.mark.parametrize("always_alive", [False, True])
-def test_a_database_that_answers_is_no_sign_of_life_unless_it_is_declared_one(always_alive):
+@pytest.mark.parametrize("hold_until_now", [False, True])
+def test_a_database_that_answers_is_no_sign_of_life_unless_it_is_declared_one(hold_until_now):
     with historian("postgresql", "tag TEXT, value REAL") as source:
         source.write([(at(10), "a", 1)])
         link, began = Polls(("a",)), clock.now()
-        sql(source, always_alive=always_alive, delay_seconds=0).pull(link)
-    assert (link.checkpoint >= began) == always_alive
+        sql(source, hold_until_now=hold_until_now, delay_seconds=0).pull(link)
+    assert (link.checkpoint >= began) == hold_until_now
 
 
 @each_database
@@ -137,7 +151,7 @@ def test_local_times_through_the_hour_that_autumn_repeats(kind, order):
     ]
     zero = clock.from_datetime(first)
     with historian(kind, "a INTEGER") as source:
-        source.write([(time, nth) for nth, time in enumerate(local)])
+        source.write([(moment, nth) for nth, moment in enumerate(local)])
         berlin = sql(source, source.query(order=f"ORDER BY {order}"), timezone="Europe/Berlin")
         found = rows_of(berlin.history(None, Span(zero, zero + clock.DAY)), zero)
     assert found == [(900 * nth, nth) for nth in range(16)]
@@ -163,9 +177,9 @@ def test_times_that_need_no_zone(column, written, keys):
         ({"type": "kafka"}, "at sources.pi, write a table whose `type` is one of"),
         ({"url": "hunter2"}, "at sources.pi.url, write a SQLAlchemy URL"),
         ({"url": "mysql://me:hunter2@x@db/plant"}, "write an @ in the password as %40"),
-        ({"url": "mssql+pyodbc://me:hunter2@db/plant"}, "run `pip install pyodbc`"),
-        ({"url": "mariadb://me:hunter2@db/plant"}, "run `pip install 'eigenwatch[mysql]'`"),
-        ({"type": "opcua"}, "run `pip install 'eigenwatch[opcua]'`"),
+        ({"url": "mssql+pyodbc://me:hunter2@db/plant"}, "Install pyodbc"),
+        ({"url": "mariadb://me:hunter2@db/plant"}, "Install Eigenwatch with its `mysql` extra"),
+        ({"type": "opcua"}, "Install Eigenwatch with its `opcua` extra"),
         ({"query": "SELECT * FROM t"}, "must have the parameters :start and :end"),
         ({"timezone": "Mars"}, "unknown time zone"),
         ({"poll_seconds": 0}, "at sources.pi.poll_seconds"),
@@ -173,7 +187,7 @@ def test_times_that_need_no_zone(column, written, keys):
     ],
 )
 def test_a_source_that_cannot_work_is_refused_at_the_start(keys, cause, tmp_path, monkeypatch):
-    for library in ("asyncua", "pyodbc", *(["pymysql"] if "eigenwatch[mysql]" in cause else [])):
+    for library in ("asyncua", "pyodbc", *(["pymysql"] if "`mysql`" in cause else [])):
         monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(InvalidError) as refused:
         load_configuration(

@@ -57,6 +57,8 @@ class Puller:
                 if (cause := source.cause_of(error)) != tenure.lease.failure:
                     log.warning("the source %r failed: %s", name, cause)
                 tenure.record(connected=False, failure=cause)
+                if source.subscribes and not link.has_delivered:  # a break that mends at once is no alarm
+                    link.report_loss()
                 pause = FIRST_PAUSE if link.has_delivered else pause
                 tenure.over.wait(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
@@ -82,5 +84,6 @@ class Puller:
                     routing = self._routing()
                     if (routing.tags, routing.periods) != (link.tags, link.periods):
                         return
+                    link.route(routing)
         finally:
             link.over.set()

@@ -5,12 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 from urllib.parse import quote, unquote
 
-from pydantic import BaseModel, ConfigDict, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
 from eigenwatch.connectors.link import Link
+from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import EigenwatchError
 from eigenwatch.domain.span import Span
@@ -18,6 +19,12 @@ from eigenwatch.monitoring.sources.changes import Piece
 
 LONGEST_CAUSE = 500  # characters
 _PASSWORD_IN_URL = re.compile(r"(?i)(?<=://)[^:/]*:(.+)@|(?:password|pwd|secret|token)=([^&;]+)")
+
+Seconds = Annotated[float, Field(ge=0, le=1e8, strict=True)]
+
+
+def microseconds(seconds: float) -> int:
+    return round(seconds * clock.SECOND)
 
 
 class Kind(NamedTuple):
@@ -41,6 +48,7 @@ class Source(BaseModel, ABC):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     has_history: ClassVar[bool] = False
+    subscribes: ClassVar[bool] = False  # then its monitors are unwatched as soon as its connection is lost
     type: str
 
     @abstractmethod
@@ -74,7 +82,7 @@ def declared(table: Any) -> Source:
         raise ValueError(f"write a table whose `type` is one of {', '.join(KINDS)}")
     kind = KINDS[name]
     if not all(map(find_spec, kind.libraries)):
-        raise ValueError(f"this type needs an extra: run `pip install 'eigenwatch[{kind.extra}]'`")
+        raise ValueError(f"its library is missing. Install Eigenwatch with its `{kind.extra}` extra")
     module, _, class_name = kind.source.partition(":")
     source: Source = getattr(import_module(module), class_name).model_validate(table)
     return source

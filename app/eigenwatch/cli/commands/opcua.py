@@ -20,7 +20,7 @@ PrivateKey = Annotated[Path | None, typer.Option(help="Its key; by default opcua
 def _needs_the_extra() -> None:
     """Set up an OPC UA source."""
     if not find_spec("asyncua"):
-        raise InvalidError("OPC UA needs an extra: run `pip install 'eigenwatch[opcua]'`.")
+        raise InvalidError("OPC UA's library is missing. Install Eigenwatch with its `opcua` extra.")
 
 
 @group.command("certificate")

@@ -10,11 +10,10 @@ from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.uaerrors import UaStatusCodeError
 
 from eigenwatch.connectors.opcua import nodes, session
-from eigenwatch.connectors.opcua.nodes import Reading
 from eigenwatch.domain import clock
 from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.domain.span import Span
-from eigenwatch.monitoring.sources.changes import Changes
+from eigenwatch.monitoring.sources.changes import Changes, Reading
 
 READINGS_PER_PIECE = 100_000  # aimed at, by the length of the next piece
 READINGS_PER_REPLY = 20_000

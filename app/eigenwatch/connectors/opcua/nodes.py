@@ -10,8 +10,6 @@ from asyncua.ua.object_ids import ObjectIds
 from eigenwatch.domain import clock
 from eigenwatch.tables.cells.quality_codes import UA_GOOD, is_good_code
 
-Reading = tuple[str, int, float]  # tag, time, value
-
 
 def standard(name: str) -> ua.NodeId:
     """A node that every server has."""

@@ -32,14 +32,20 @@ _CURRENT_POLICIES = ("Aes256Sha256RsaPss", "Aes128Sha256RsaOaep", "Basic256Sha25
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)
 
 
+class _Client(Client):
+    async def open_secure_channel(self, renew: bool = False) -> None:
+        """asyncua times a token's grace by our clock from the server's stamp, and so fails a slow server."""
+        if renew and self.uaclient.protocol:
+            self.uaclient.protocol._connection.security_token.CreatedAt = clock.to_datetime(clock.now())
+        await super().open_secure_channel(renew)
+
+
 @asynccontextmanager
 async def connect(access: Access) -> AsyncIterator[Client]:
-    client = Client(access.url, timeout=TIMEOUT, watchdog_intervall=TIMEOUT)
+    client = _Client(access.url, timeout=TIMEOUT, watchdog_intervall=TIMEOUT)
     client.name = client.description = "Eigenwatch"
     client.product_uri = client.application_uri = "urn:eigenwatch"
-    client.session_timeout = (
-        2000 * TIMEOUT
-    )  # ms; a controller has few sessions, and a killed process holds one
+    client.session_timeout = 2000 * TIMEOUT  # ms; a controller has few, and a killed process holds one
     if access.username:
         client.set_user(access.username)
     if access.password:

@@ -13,7 +13,7 @@ from eigenwatch.connectors.link import Link
 from eigenwatch.connectors.opcua import history, nodes, session
 from eigenwatch.connectors.opcua.access import Access
 from eigenwatch.connectors.opcua.stream import Stream, Timing
-from eigenwatch.connectors.source import Source
+from eigenwatch.connectors.source import Seconds, Source, microseconds
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import InvalidError
@@ -23,12 +23,13 @@ from eigenwatch.monitoring.sources.changes import Changes
 
 class OpcUaSource(Source, Access):
     has_history: ClassVar[bool] = True
+    subscribes: ClassVar[bool] = True
 
     tags: dict[str, str] = Field(min_length=1)  # each site tag's node
     sampling_seconds: float | None = Field(None, ge=0, le=10, strict=True)
     delay_seconds: float = Field(2, ge=0, le=3600, strict=True)  # that a change gets to reach us
-    max_fill_seconds: float = Field(7 * 86_400, ge=0, le=1e8, strict=True)
-    max_silence_seconds: float = Field(600, ge=0, le=1e8, strict=True)  # in the history, of all tags at once
+    max_fill_seconds: Seconds = 7 * 86_400
+    max_silence_seconds: Seconds = 600  # in the history, of all tags at once
 
     @field_validator("tags")
     @classmethod
@@ -68,7 +69,7 @@ class OpcUaSource(Source, Access):
         if sampling is None:
             sampling = min([1, *(period / clock.SECOND / 2 for period in link.periods)])
         seconds = (sampling, self.delay_seconds, self.max_fill_seconds, self.max_silence_seconds)
-        timing = Timing(*(round(length * clock.SECOND) for length in seconds))
+        timing = Timing(*map(microseconds, seconds))
         async with session.connect(self) as client:
             await Stream(client, link, self._among(link.tags), timing).run()
 
@@ -81,7 +82,7 @@ class OpcUaSource(Source, Access):
                     "The server has no history of these tags that this login may read. Train from a file."
                 )
             past = Span(span.start, min(span.end, (await session.server_times(client)).end))
-            silence = round(self.max_silence_seconds * clock.SECOND)
+            silence = microseconds(self.max_silence_seconds)
             async for piece in history.pieces(client, recorded, past, silence):
                 yield piece
 

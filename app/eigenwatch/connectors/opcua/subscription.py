@@ -9,8 +9,8 @@ from asyncua.client.client import Client
 from asyncua.ua.attribute_ids import AttributeIds
 
 from eigenwatch.connectors.opcua import nodes, session
-from eigenwatch.connectors.opcua.nodes import Reading
 from eigenwatch.domain import clock
+from eigenwatch.monitoring.sources.changes import Reading
 
 QUEUE = 100  # readings of a node that the server keeps between two messages
 
@@ -21,9 +21,7 @@ _CLOCK = nodes.standard("Server_ServerStatus_CurrentTime")
 class Subscription:
     def __init__(self, client: Client, tags: Mapping[str, str], sampling_interval: float) -> None:
         self.reported_until = self._server_time = clock.BEGINNING
-        self.refused = dict.fromkeys(
-            tags, ""
-        )  # the tags that are not subscribed to, with the server's reason
+        self.refused = dict.fromkeys(tags, "")  # the tags that are not subscribed to, and the server's reason
         self._not_numbers: set[str] = set()
         self._client, self._names, self._tags = client, tags, list(tags)
         self._sampling_interval = sampling_interval

@@ -8,13 +8,19 @@ from operator import itemgetter
 import numpy as np
 from msgspec.structs import replace
 
-from eigenwatch.connectors.link import MOST_CELLS
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.span import Span
-from eigenwatch.monitoring.sources.changes import Changes, Hold, Sampled, Standing
+from eigenwatch.monitoring.sources.changes import (
+    Changes,
+    Hold,
+    Reading,
+    Sampled,
+    Standing,
+    Unit,
+    longest_hold,
+)
 
-Reading = tuple[str, int, float]  # the site tag, the time and the value
 _TIME = itemgetter(1)
 
 MOST_READINGS, LONGEST_WAIT = 500_000, clock.MINUTE  # after which a backlog is delivered unfinished
@@ -85,7 +91,8 @@ class Backlog:
     def _rows(self, readings: list[Reading], until: int) -> Iterator[Sampled]:
         """Held apart from the live values, which are newer; a piece at a time, and none for a silence."""
         tags = tuple({tag: None for tag, _, _ in readings})
-        longest = round(MOST_CELLS / len(tags) / sum(1 / period for period in self._periods))
+        units = [Unit(tags, period) for period in self._periods]
+        longest = longest_hold(tags, units)
         standing, done, start, end = Standing(), 0, readings[0][1], min(readings[-1][1], until)
         while start <= end:
             span = Span(start, min(start + longest, end))
@@ -93,7 +100,7 @@ class Backlog:
             changes = Changes.of(own, span)
             changes = changes._replace(signs_of_life=changes.times, max_silence=self._max_silence)
             hold = Hold(replace(standing, until=start - 1), changes)
-            table, standing, start = hold.rows(tags, self._periods), hold.after(), span.end + 1
+            table, standing, start = hold.rows(tags, units), hold.after(), span.end + 1
             if len(table):
                 yield Sampled(replace(table, delivered=~np.isnan(table.values)), span)
             if start > standing.last_sign_of_life + max(self._max_silence, *self._periods):

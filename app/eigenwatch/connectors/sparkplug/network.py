@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from cachetools import TTLCache
 
-from eigenwatch.connectors.sparkplug.backlog import Backlog, Reading
+from eigenwatch.connectors.sparkplug.backlog import Backlog
 from eigenwatch.connectors.sparkplug.node import News, Node
 from eigenwatch.connectors.sparkplug.payload import decode
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.metrics import SPARKPLUG_MESSAGES
-from eigenwatch.monitoring.sources.changes import Sampled
+from eigenwatch.monitoring.sources.changes import Reading, Sampled
 from eigenwatch.monitoring.stream.state import Death
 
 log = logging.getLogger(__name__)

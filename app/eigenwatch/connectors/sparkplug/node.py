@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass, field
 
-from eigenwatch.connectors.sparkplug.backlog import Backlog, Reading
+from eigenwatch.connectors.sparkplug.backlog import Backlog
 from eigenwatch.connectors.sparkplug.catalogue import Catalogue
 from eigenwatch.connectors.sparkplug.payload import MILLISECOND, Payload
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.metrics import SPARKPLUG_MESSAGES
+from eigenwatch.monitoring.sources.changes import Reading
 from eigenwatch.monitoring.stream.state import Death
 from eigenwatch.tables.names import tidy
 

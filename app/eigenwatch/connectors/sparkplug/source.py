@@ -2,13 +2,13 @@
 
 import time
 from collections import defaultdict
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from eigenwatch.connectors.link import Link
 from eigenwatch.connectors.mqtt.broker import Broker
-from eigenwatch.connectors.source import Source
+from eigenwatch.connectors.source import Seconds, Source, microseconds
 from eigenwatch.connectors.sparkplug.backlog import Backlog
 from eigenwatch.connectors.sparkplug.host import PATIENCE, Host
 from eigenwatch.connectors.sparkplug.network import Collected, Network
@@ -37,10 +37,12 @@ Id = Annotated[str, AfterValidator(_checked_id)]
 
 
 class SparkplugSource(Source):
+    subscribes: ClassVar[bool] = True
+
     host_id: Id = "eigenwatch"
     groups: list[Id] | None = Field(None, min_length=1)
     delay_seconds: float = Field(3, ge=0.1, le=3600)  # by which rows trail the clock
-    max_silence_seconds: float = Field(60, ge=0, le=10**7)  # for which history is held without a reading
+    max_silence_seconds: Seconds = 60  # for which history is held without a reading
 
     @model_validator(mode="after")
     def _has_a_broker(self) -> Self:
@@ -51,7 +53,7 @@ class SparkplugSource(Source):
         link.can_resend = False
         before, nodes = link.last_readings, self._nodes(link.tags)
         _finish(link)
-        backlog = Backlog(before, link.periods, round(self.max_silence_seconds * clock.SECOND))
+        backlog = Backlog(before, link.periods, microseconds(self.max_silence_seconds))
         network = Network(nodes, backlog)
         client_id = f"{self.host_id}-sparkplug-{link.name}"
         host = Host(_broker(), self.host_id, client_id, nodes, network.take, network.is_urgent.set)
@@ -69,7 +71,7 @@ class SparkplugSource(Source):
             host.close()
 
     def _follow(self, link: Link, host: Host, network: Network, since: int) -> None:
-        delay = round(self.delay_seconds * clock.SECOND)
+        delay = microseconds(self.delay_seconds)
         # Apart from the rows before, so that nothing is held across the time when we were away.
         until = max(since - delay, (link.checkpoint or 0) + 1)
         while not (link.over.is_set() or host.failure):

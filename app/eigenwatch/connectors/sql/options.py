@@ -1,16 +1,15 @@
 """The keys of a `[sources.NAME]` table whose type is `sql`."""
 
 from datetime import UTC, datetime, tzinfo
-from typing import Annotated, Literal
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field, SecretStr, field_validator
 
+from eigenwatch.connectors.source import Seconds
 from eigenwatch.domain import clock
 from eigenwatch.tables import ReadOptions
-
-Seconds = Annotated[float, Field(ge=0, le=1e8, strict=True)]
 
 _DRIVERS = {"postgres": "postgresql+psycopg", "mysql": "mysql+pymysql", "mariadb": "mysql+pymysql"}
 
@@ -25,12 +24,11 @@ class Options(BaseModel):
 
     poll_seconds: float = Field(5, ge=0.05, le=86_400, strict=True)
     delay_seconds: Seconds = 5  # that the historian gets to write a row before it is asked for it
-    overlap_seconds: Seconds = 120  # that are read again, for rows which came later still
     timeout_seconds: float = Field(60, ge=1, le=86_400, strict=True)
 
     by_exception: bool | None = Field(None, strict=True)  # by default, if there is a row per reading
-    max_silence_seconds: Seconds = 600  # without any row, after which the historian counts as dead
-    always_alive: bool = Field(False, strict=True)  # as long as its database answers
+    max_silence_seconds: Seconds = 600  # without a reading, after which a unit's collector counts as dead
+    hold_until_now: bool = Field(False, strict=True)  # and not only as far as the historian's newest row
     lookback_seconds: Seconds = 86_400  # for the value that a tag had at the start
 
     @field_validator("url")
@@ -40,8 +38,8 @@ class Options(BaseModel):
             parsed = _parsed(url)
             parsed.get_dialect().import_dbapi()
         except ImportError as error:
-            wanted = "'eigenwatch[mysql]'" if error.name == "pymysql" else error.name
-            raise ValueError(f"its driver is missing: run `pip install {wanted}`") from None
+            wanted = "Eigenwatch with its `mysql` extra" if error.name == "pymysql" else error.name
+            raise ValueError(f"its driver is missing. Install {wanted}") from None
         except (sa.exc.ArgumentError, ValueError):
             raise ValueError(
                 "write a SQLAlchemy URL, such as postgresql://user:${PASSWORD}@host/plant"
@@ -75,10 +73,6 @@ class Options(BaseModel):
 
     def instant(self, moment: datetime) -> int:
         return clock.from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
-
-
-def microseconds(seconds: float) -> int:
-    return round(seconds * clock.SECOND)
 
 
 def _parsed(url: SecretStr) -> sa.URL:

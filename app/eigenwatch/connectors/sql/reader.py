@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
+from eigenwatch.connectors.source import microseconds
 from eigenwatch.connectors.sql.options import Options
 from eigenwatch.connectors.sql.result import Readings, read_result
 from eigenwatch.connectors.sql.times import bounds, touches_repeated_hour
@@ -13,6 +15,7 @@ from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import InvalidError, UnavailableError
 from eigenwatch.domain.span import Span
+from eigenwatch.monitoring.sources.changes import Changes, Piece, Sampled
 from eigenwatch.storage.drivers import postgres
 
 MOST_CELLS = 400_000  # of one result
@@ -46,6 +49,32 @@ class Reader:
                 self._window *= 2
             yield read_result(self._options, names, rows, self._tags).within(window), window
             start = window.end + 1
+
+    def before(self, start: int, tags: Names | None, lookback: int) -> Iterator[Changes]:
+        """The held readings before `start`, ever further back, until each tag has one. They make no rows."""
+        unheard, limit = set(tags or ()), start - lookback
+        end, length = start - 1, clock.MINUTE
+        while end >= limit and (unheard or tags is None):
+            for readings, _ in self.pieces(Span(max(end - length, limit), end)):
+                if not isinstance(piece := self.piece(readings, Span(start, start - 1)), Changes):
+                    return
+                if len(readings.times):
+                    unheard -= set(piece.tags)
+                    yield piece
+            end, length = end - length - 1, 2 * length
+
+    def alive_until(self, readings: Readings, window: Span) -> int:
+        """As far as the newest row, since a database answers also when nothing writes to it."""
+        newest = int(readings.written.max(initial=clock.BEGINNING))
+        return window.end if self._options.hold_until_now else newest
+
+    def piece(self, readings: Readings, span: Span) -> Piece:
+        if not readings.by_exception:
+            return Sampled(readings.table(), span)
+        silence = microseconds(self._options.max_silence_seconds)
+        used, tag_of = np.unique(readings.tag_of, return_inverse=True)  # the others may be another source's
+        tags = tuple(readings.tags[at] for at in used)
+        return Changes(tags, tag_of, readings.times, readings.values, span, silence)
 
     def _ask(self, window: Span, bounded: bool) -> tuple[list[str], list[Any]]:
         """Each time in a transaction of its own, which sees the newest rows and is rolled back."""

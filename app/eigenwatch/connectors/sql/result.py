@@ -1,7 +1,8 @@
 """What a query has returned, as readings: a column per tag, or a row per reading."""
 
 import re
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,17 @@ import numpy as np
 from eigenwatch.connectors.sql.options import Options
 from eigenwatch.connectors.sql.times import read_times
 from eigenwatch.connectors.values import as_number
+from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, listed
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices, Table, Times
+from eigenwatch.monitoring.sources.changes import Unit, own_tags
+from eigenwatch.monitoring.sources.ledger import Digest
 from eigenwatch.tables.cells.quality_codes import is_good_code, parse_code
 from eigenwatch.tables.cells.words import is_good
 
+_ODD = np.uint64(6_364_136_223_846_793_005)  # multiplying by it stirs a number's bits and loses none
 _QUALITY_OF = re.compile(r"(?i)(.+)[ ._]quality")
 
 
@@ -38,12 +43,28 @@ class Readings(NamedTuple):
             written=self.written[written],
         )
 
-    def fingerprints(self) -> Times:
-        """(n,) equal for the same reading in another result, and otherwise all but never."""
-        of_tags = np.array([hash(tag) for tag in self.tags], np.int64)[self.tag_of]
-        bits = self.values.view(np.int64)
-        mixed: Times = (of_tags + self.times) * 6_364_136_223_846_793_005 + (bits ^ bits >> 32)
-        return mixed
+    def digest(self, asked: Mapping[str, Span]) -> Digest:
+        """Of each tag's readings in its span: the same in any order and in any process."""
+        starts, ends = np.array([asked[tag] for tag in self.tags], np.int64).reshape(-1, 2)[self.tag_of].T
+        mixed = np.array([zlib.crc32(tag.encode()) for tag in self.tags], np.uint64)[self.tag_of]
+        for bits in (self.times, self.values):
+            mixed = (mixed * _ODD ^ bits.view(np.uint64)) * _ODD
+            mixed ^= mixed >> 32
+        counted = mixed[(starts <= self.times) & (self.times <= ends)]
+        return Digest(len(counted), int(counted.sum()))
+
+    def heard(self, units: Mapping[str, Unit]) -> dict[str, Span]:
+        """From the first to the last good reading of each unit that has any."""
+        good = ~np.isnan(self.values)
+        firsts, lasts = np.full(len(self.tags), clock.END), np.full(len(self.tags), clock.BEGINNING)
+        np.minimum.at(firsts, self.tag_of[good], self.times[good])
+        np.maximum.at(lasts, self.tag_of[good], self.times[good])
+        position, spans = {tag: at for at, tag in enumerate(self.tags)}, {}
+        for name, own in zip(units, own_tags(units.values(), position), strict=True):
+            columns = [position[tag] for tag in own]
+            if (first := int(firsts[columns].min(initial=clock.END))) < clock.END:
+                spans[name] = Span(first, int(lasts[columns].max()))
+        return spans
 
     def table(self) -> Table:
         """A row per time; and a further one for each further reading that a tag has at that time."""

@@ -1,6 +1,8 @@
 """Report by exception: a tag is reported only when it changes, so its value stands until its next reading."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +11,33 @@ from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns, union
+from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.span import Span
-from eigenwatch.domain.table import Floats, Indices, Table, Times
+from eigenwatch.domain.table import Flags, Floats, Indices, Table, Times
+
+MOST_CELLS = 2**20  # of held values in one commit
+
+Reading = tuple[str, int, float]  # the site tag, the time and the value
+
+
+class Unit(NamedTuple):
+    """What a monitor takes."""
+
+    tags: Names
+    period: int
+
+
+def own_tags(units: Collection[Unit], known: Collection[str]) -> list[Names]:
+    """Those of each unit's known tags that show it to be alive.
+
+    A tag that more units share than most of its tags, such as the weather, may come from another collector.
+    """
+    takers = Counter(tag for unit in units for tag in unit.tags if tag in known)
+    usual = (median_high([takers[tag] for tag in unit.tags if tag in known] or [0]) for unit in units)
+    return [
+        tuple(tag for tag in unit.tags if 0 < takers[tag] <= most)
+        for unit, most in zip(units, usual, strict=True)
+    ]
 
 
 class Changes(NamedTuple):
@@ -25,14 +52,14 @@ class Changes(NamedTuple):
     times: Times  # (n,)
     values: Floats  # (n,) NaN for a bad status or a dead device: that ends the hold of the value before
     span: Span
-    # For a source that is known to be alive only by what it records: when it recorded anything, of any tag,
-    # in ascending order, and for how long each of those counts.
+    # For a source that is known to be alive only by what it records: for how long a sign of life counts.
+    # A unit's signs are its own readings, unless these ascending times vouch for all units at once.
+    max_silence: int | None = None
     signs_of_life: Times | None = None
-    max_silence: int = 0
 
     @classmethod
-    def of(cls, readings: Iterable[tuple[str, int, float]], span: Span) -> "Changes":
-        """From (tag, time, value). Of two readings of one tag and time, the later one holds."""
+    def of(cls, readings: Iterable[Reading], span: Span) -> "Changes":
+        """Of two readings of one tag and time, the later one holds."""
         listed, position = list(readings), dict[str, int]()
         tag_of = np.array([position.setdefault(tag, len(position)) for tag, _, _ in listed], np.intp)
         times = np.array([time for _, time, _ in listed], np.int64)
@@ -41,6 +68,7 @@ class Changes(NamedTuple):
 
     def of_tags(self, tags: Names) -> "Changes":
         """Without the readings of other tags."""
+        tags = _among(self.tags, tags)
         position = select_columns(np.arange(len(tags)), tags, self.tags, -1)[self.tag_of]
         kept = position >= 0
         return self._replace(
@@ -68,7 +96,7 @@ class Standing(Struct, frozen=True):
     tags: Names = ()
     values: Floats = np.empty(0)
     read_at: Times = np.empty(0, np.int64)
-    ahead: tuple[tuple[str, int, float], ...] = ()
+    ahead: tuple[Reading, ...] = ()
     last_sign_of_life: int = clock.BEGINNING
 
     def of(self, wanted: Names) -> "Standing":
@@ -98,14 +126,16 @@ class Hold:
         signs = () if changes.signs_of_life is None else changes.signs_of_life
         self._signs = np.sort(np.append(before.last_sign_of_life, signs).astype(np.int64))
 
-    def rows(self, wanted: Names, periods: Iterable[int]) -> Table:
+    def rows(self, wanted: Names, units: Collection[Unit]) -> Table:
         """Under the wanted tags that the source has ever reported. A row without any value is left out.
 
         Where the span reaches back before `until`, rows mention only the tags that late readings set.
         """
-        tags = tuple(tag for tag in wanted if tag in self._position)
+        tags = _among(self._tags, wanted)
+        periods = {unit.period for unit in units}
         times = np.unique(np.concatenate([np.empty(0, np.int64), *map(self._slots, periods)]))
         values, read_at = self._at(times, self._columns(tags))
+        values[self._unheard(units, tags, times[:, None] - read_at)] = np.nan
         delivered = (read_at > clock.BEGINNING) | (times > self._before.until)[:, None]
         kept = ~np.isnan(values).all(axis=1)
         mentions = None if delivered[kept].all() else delivered[kept]
@@ -127,8 +157,19 @@ class Hold:
         if self._changes.signs_of_life is None:
             return times
         silence = times - self._signs[self._signs.searchsorted(times, "right") - 1]
-        alive: Times = times[silence <= max(self._changes.max_silence, period)]
+        alive: Times = times[silence <= max(self._changes.max_silence or 0, period)]
         return alive
+
+    def _unheard(self, units: Collection[Unit], tags: Names, ages: Times) -> Flags:
+        """(n, c) where every unit that has the tag has been silent for too long, given the readings' ages."""
+        if self._changes.max_silence is None or self._changes.signs_of_life is not None:
+            return np.zeros(ages.shape, np.bool_)
+        column, unheard = {tag: at for at, tag in enumerate(tags)}, np.ones(ages.shape, np.bool_)
+        for unit, own in zip(units, own_tags(units, column), strict=True):
+            silence = ages[:, [column[tag] for tag in own]].min(axis=1, initial=clock.END)
+            is_silent = silence > max(self._changes.max_silence, unit.period)
+            unheard[:, [column[tag] for tag in unit.tags if tag in column]] &= is_silent[:, None]
+        return unheard
 
     def _columns(self, tags: Names) -> Indices:
         return np.array([self._position[tag] for tag in tags], np.intp)
@@ -156,5 +197,26 @@ class Sampled(NamedTuple):
     table: Table
     span: Span
 
+    def of_tags(self, tags: Names) -> "Sampled":
+        """Without the other tags, and the rows that mention only those."""
+        table, own = self.table, _among(self.table.tags, tags)
+        assert table.times is not None
+        rows = Rows(table.times, table.tags, table.values, table.delivered)
+        values = select_columns(rows.values, rows.tags, own)
+        mentions = select_columns(rows.mentions(), rows.tags, own)
+        kept = mentions.any(axis=1)
+        return Sampled(Table(own, values[kept], table.times[kept], mentions[kept]), self.span)
+
 
 Piece = Sampled | Changes
+
+
+def _among(found: Names, wanted: Names) -> Names:
+    present = set(found)
+    return tuple(tag for tag in wanted if tag in present)
+
+
+def longest_hold(tags: Names, units: Collection[Unit]) -> int:
+    """The time whose rows make one commit."""
+    cells_per_microsecond = len(tags) * sum(1 / period for period in {unit.period for unit in units})
+    return round(MOST_CELLS / cells_per_microsecond) if tags else clock.END

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from eigenwatch.domain.columns import Names
 from eigenwatch.monitoring.sources.changes import Standing
+from eigenwatch.monitoring.sources.ledger import Ledger
 from eigenwatch.storage.packing import pack, unpack
 
 
@@ -14,6 +15,7 @@ class Checkpoint(Struct, frozen=True):
     delivered_at: int | None = None  # by the service's
     wanted: Names = ()  # the site tags that were asked for
     standing: Standing = Standing()
+    ledger: Ledger | None = None  # of a source whose past can change
 
     @classmethod
     def read(cls, position: str | None) -> "Checkpoint":

@@ -13,7 +13,7 @@ from eigenwatch.domain.rows import Rows, stack
 from eigenwatch.domain.site import TAG, SiteTags, site_names
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Table
-from eigenwatch.monitoring.sources.changes import Changes, Hold, Piece, Standing
+from eigenwatch.monitoring.sources.changes import Changes, Hold, Piece, Standing, Unit
 from eigenwatch.monitoring.sources.states import Declared
 from eigenwatch.monitoring.watch.grid import round_step
 from eigenwatch.tables import Dialect, Parsed
@@ -73,9 +73,7 @@ class Recorded:
                 piece = piece.of_tags(tuple(self._names(piece.tags).values()))
                 cells += 3 * len(piece.times)
             else:
-                piece = piece._replace(
-                    table=_of_tags(piece.table, tuple(self._names(piece.table.tags).values()))
-                )
+                piece = piece.of_tags(tuple(self._names(piece.table.tags).values()))
                 cells += piece.table.values.size
             check_cells(cells)
             yield piece
@@ -96,19 +94,8 @@ class Recorded:
         check_shape(sum(end - start for start, end in alive) // period, len(tags))
         for piece in pieces:
             hold = Hold(standing, piece)
-            table, standing = hold.rows(tags, [period]), hold.after()
+            table, standing = hold.rows(tags, [Unit(tags, period)]), hold.after()
             yield table
-
-
-def _of_tags(table: Table, tags: Names) -> Table:
-    """Without the rows that mention none of them."""
-    assert table.times is not None
-    rows = Rows(table.times, table.tags, table.values, table.delivered)
-    mentions = select_columns(rows.mentions(), table.tags, tags)
-    kept = mentions.any(axis=1)
-    return Table(
-        tags, select_columns(table.values, table.tags, tags)[kept], table.times[kept], mentions[kept]
-    )
 
 
 def _usual_interval(pieces: list[Changes], tags: Names, span: Span) -> int:
