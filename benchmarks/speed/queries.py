@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from benchmarks.speed import servers
 from benchmarks.speed.plant import EPOCH, Batches, readings, tag_names
-from benchmarks.speed.timing import heading, once, processor_time, row, seconds, show
+from benchmarks.speed.timing import heading, processor_time, row, show
 from eigenwatch.client import Client
 from eigenwatch.storage import chunks, schema
 from eigenwatch.storage.database import Database
@@ -51,6 +51,12 @@ def fill(server):
     return month, noisy
 
 
+def usual_cost(work, runs=10):
+    """The first call fills the caches, and is not counted."""
+    work()
+    return processor_time(lambda: [work() for _ in range(runs)]) / runs
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
@@ -70,19 +76,19 @@ def main():
             "the monitors": "/v1/monitors",
             "a scrape": "/metrics",
         }
-        heading("request", "time")
+        heading("request", "processor time")
         for name, url in queries.items():
-            row(name, show(seconds(lambda url=url: server.http.get(url).raise_for_status())))
+            row(name, show(usual_cost(lambda url=url: server.http.get(url).raise_for_status())))
         with Client(server.url) as client:
             client.history(month.name, end=str(EPOCH))  # loads pandas
             cost = processor_time(lambda: client.history(month.name, end=str(EPOCH + YEAR - 1)))
-        row(f"the client's `history` of {YEAR:,} rows, in the processor time of both ends", show(cost))
+        row(f"the client's `history` of {YEAR:,} rows", show(cost))
         server.stop()
-        row("from `eigenwatch serve` to ready", show(once(lambda: server.launch().wait())))
+        row("from `eigenwatch serve` to ready", show(processor_time(lambda: server.launch().wait())))
     help_command = [sys.executable, "-m", "eigenwatch", "--help"]
     row(
         "`eigenwatch --help`",
-        show(seconds(lambda: subprocess.run(help_command, check=True, capture_output=True))),
+        show(usual_cost(lambda: subprocess.run(help_command, check=True, capture_output=True))),
     )
 
 
