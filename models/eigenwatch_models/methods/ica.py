@@ -13,9 +13,9 @@ from .projection import Projection, components_by_variance, count_components, de
 MAX_SOURCES = 64  # the leading principal directions that are unmixed; the others count as excluded sources
 MAX_ROWS = 10_000
 MAX_ITERATIONS = 300
-# At MAX_ROWS, a third of the gradient's standard error on Gaussian sources, so the rest is noise.
+# At MAX_ROWS, half the gradient's standard error on Gaussian sources, so the rest is noise.
 # It shrinks with the rows: a step then costs less, and the held-out fits differ more if they stop early.
-TOLERANCE = 4e-4
+TOLERANCE = 6e-4
 GRID = 2.0**-8  # in standard deviations: too fine to matter, too coarse for rounding errors to cross
 
 
