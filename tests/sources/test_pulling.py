@@ -168,7 +168,8 @@ def test_a_dead_collector_raises_its_feed_alarm_and_its_backlog_is_found_after_a
         with Server(url, tmp_path, workers=2, config=config, source_lease_seconds=2) as server:
             alive, dead = units = server.unit("alive"), server.unit("dead")
             for unit in units:
-                unit.train(table(Reactor(seed=1).run(1000), seconds=range(0, 10_000, 10)), method="pca")
+                past = table(Reactor(seed=1).run(1000), seconds=range(0, 10_000, 10))
+                assert unit.train(past, method="pca", period=10)["aligned"]
                 unit.patch(site_tags=unit.name + ".{tag}")
             server.restart()  # so that it has surely seen both monitors
             write(dead=range(100), alive=range(100))

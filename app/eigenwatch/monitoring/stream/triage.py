@@ -33,7 +33,9 @@ def triage(batch: Rows, state: StreamState, grid: Grid | None, stored: Scored) -
     """A value that contradicts another of its time makes its row late. On a grid, one just gives way."""
     compared = batch
     if grid and state.held:
-        compared = replace(batch, delivered=batch.mentions() & ~grid.superseded(batch, state.held))
+        # A source that holds a tag sends one value for a slot, so another is a correction.
+        superseded = grid.superseded(batch, state.held) & ~np.isin(batch.tags, state.by_exception)
+        compared = replace(batch, delivered=batch.mentions() & ~superseded)
     new = find(compared, stored) < 0
     if state.run and new.any():  # no retry, so a row that it shares with an earlier run belongs to both
         stored = stored.of_run(state.run)
