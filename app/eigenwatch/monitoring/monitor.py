@@ -110,14 +110,26 @@ def tally_of(row: MonitorRow) -> Tally:
 
 
 def load_model(db: Connection, monitor_id: int, name: str, version: int) -> tuple[Model, Profile]:
-    if (file := versions.models.file(db, monitor_id, version)) is None:
-        raise no_such_version(name, "model", version)
+    """Without its training scores, which are only for plots, and take more memory than a small model."""
+    file = model_file(db, monitor_id, name, version)
     digest = hashlib.sha256(file).digest()
     if (model := _models.get(digest)) is None:
         model = Model.from_bytes(file)
+        model.metadata.pop("training_scores", None)
         _profiles[model] = Profile.model_validate(model.metadata)
         _models[digest] = model
     return model, _profiles[model]
+
+
+def model_file(db: Connection, monitor_id: int, name: str, version: int) -> bytes:
+    if (file := versions.models.file(db, monitor_id, version)) is None:
+        raise no_such_version(name, "model", version)
+    return file
+
+
+def training_scores(db: Connection, monitor_id: int, name: str, version: int) -> list[list[float]]:
+    model = Model.from_bytes(model_file(db, monitor_id, name, version))
+    return Profile.model_validate(model.metadata).training_scores
 
 
 def load_faults(db: Connection, monitor_id: int, name: str, version: int | None) -> KnownFaults | None:

@@ -13,7 +13,7 @@ from eigenwatch.domain.scored import Scored
 from eigenwatch.monitoring.alarms.actions import find
 from eigenwatch.monitoring.control import go_live
 from eigenwatch.monitoring.history import retrieval
-from eigenwatch.monitoring.monitor import Monitor
+from eigenwatch.monitoring.monitor import Monitor, training_scores
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.stream import acceptance
 from eigenwatch.monitoring.training.isolation import run_apart
@@ -41,7 +41,8 @@ def accept(store: Store, alarm_id: int, comment: str | None, actor: str) -> Alar
                 return alarm
             wanted = acceptance.rows_wanted(monitor.watch, alarm.kind)
             recent = retrieval.latest(db, monitor.id, monitor.state.newest, wanted, monitor.watch.model.tags)
-        learn = partial(_learn, monitor, alarm.kind, recent)
+            plotted = training_scores(db, monitor.id, monitor.name, monitor.watch.version)
+        learn = partial(_learn, monitor, alarm.kind, recent, plotted)
         if acceptance.learns_from_rows(monitor.watch, alarm.kind):
             with _fitting:
                 trained = run_apart(learn, lambda done, stage: None)
@@ -77,9 +78,11 @@ def _is_accepted(db: Connection, monitor: Monitor, alarm: Alarm) -> bool:
     )
 
 
-def _learn(monitor: Monitor, kind: Kind, recent: Scored, _progress: object = None) -> Trained:
+def _learn(
+    monitor: Monitor, kind: Kind, recent: Scored, plotted: list[list[float]], _progress: object = None
+) -> Trained:
     model, _ = acceptance.accept(monitor.watch, monitor.state, kind, recent)
-    return package(model, Profile.model_validate(model.metadata))
+    return package(model, Profile.model_validate(model.metadata | {"training_scores": plotted}))
 
 
 def _put_in_force(

@@ -7,7 +7,7 @@ from eigenwatch.domain.errors import NotFoundError
 from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.site import SiteTags
 from eigenwatch.monitoring.control import activate_model, set_site_tags, start
-from eigenwatch.monitoring.monitor import find_row, load_model, no_such_version
+from eigenwatch.monitoring.monitor import find_row, load_model, model_file, no_such_version, training_scores
 from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.training.learning import InheritedOptions
 from eigenwatch.storage import monitors, versions
@@ -70,15 +70,15 @@ def inherited_options(store: Store, name: str) -> InheritedOptions:
 
 def structure(store: Store, name: str, version: int) -> dict[str, Any]:
     with store.read() as db:
-        model, profile = load_model(db, find_row(db, name).id, name, version)
-    return model.structure() | {"training_scores": profile.training_scores}
+        monitor_id = find_row(db, name).id
+        model, _ = load_model(db, monitor_id, name, version)
+        scores = training_scores(db, monitor_id, name, version)
+    return model.structure() | {"training_scores": scores}
 
 
 def export(store: Store, name: str, version: int) -> bytes:
     with store.read() as db:
-        if (file := versions.models.file(db, find_row(db, name).id, version)) is None:
-            raise no_such_version(name, "model", version)
-        return file
+        return model_file(db, find_row(db, name).id, name, version)
 
 
 def cards(store: Store, shelf: Versions, name: str, after: int, limit: int) -> list[Card]:
