@@ -66,6 +66,8 @@ def test_an_accepted_state_is_normal_beside_the_old_one_until_it_is_rolled_back(
     (event,) = [event for event in unit.events() if event["type"] == "accepted"]
     assert (event["detail"]["version"], event["detail"]["comment"]) == (2, "New set-point.")
     assert [card["active"] for card in unit.get("models")["items"]] == [False, True]
+    plotted = [unit.get(f"models/{version}/structure")["training_scores"] for version in (1, 2)]
+    assert plotted[0] == plotted[1] != []
 
     reply = unit.send(table(rows[130:280], start=130))
     assert not any(reply["in_alarm"])
