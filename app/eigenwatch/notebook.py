@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-import orjson
 import pyarrow
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
@@ -64,9 +63,10 @@ def backtest(
     query = _checked(BacktestQuery, query_of(options, zone))
     monitor = Monitor(0, "", 0, watch, StreamState(), Tally())
     judged = Backtest(monitor, Upload(body.content, None, query), query.trial(watch))(_unheard)
-    reply = orjson.loads(backtest_reply(judged, with_rows=query.rows, as_arrow=False).body)
-    pass_on_warnings(reply)
-    return Results(reply, zone, body.row_numbers)
+    reply = backtest_reply(judged, with_rows=query.rows, as_arrow=True)
+    results = Results.of(bytes(reply.body), zone, body.row_numbers)
+    pass_on_warnings(results.reply)
+    return results
 
 
 def _watch(model: Model, policy: Mapping[str, Any]) -> Watch:

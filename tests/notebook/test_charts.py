@@ -18,7 +18,7 @@ def test_the_control_chart_has_the_scores_the_limits_and_the_alarm_at_its_time(m
     _, spe, strip = results.plot()
 
     line, limit = spe.lines
-    assert line.get_ydata().tolist() == results.reply["statistics"]["spe"]
+    assert line.get_ydata().tolist() == results.rows["spe"].to_pylist()
     assert set(limit.get_ydata()) == {model.limits["spe"]}
     lanes = dict(zip((label.get_text() for label in strip.get_yticklabels()), strip.collections, strict=True))
     assert list(lanes) == ["failure", "process alarm", "sensor alarm"]

@@ -45,7 +45,7 @@ SHAPES = {
 @pytest.mark.parametrize("reshape", SHAPES.values(), ids=SHAPES)
 def test_the_shape_of_a_frame_does_not_change_its_scores(model, reshape):
     expected, results = notebook.backtest(model, eventful()), notebook.backtest(model, reshape(eventful()))
-    assert results.reply["timestamps"] == expected.reply["timestamps"]
+    assert results.rows["timestamp"] == expected.rows["timestamp"]
     assert results.scores["spe"].tolist() == pytest.approx(expected.scores["spe"].tolist())
     assert not any("not monitored" in warning for warning in results.reply["warnings"])
 

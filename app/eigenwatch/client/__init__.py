@@ -40,16 +40,17 @@ class Client(Connection):
     def backtest(self, monitor: str, table: "Table | None" = None, **options: Any) -> Results:
         """Score from a fresh state and store nothing. `failures` are (start, end) pairs to judge it by."""
         body, zone, query = self._prepare(monitor, table, options)
-        reply = self.upload(monitor_path(monitor, "backtest"), _as_file(body), query)
-        pass_on_warnings(reply)
-        return Results(reply, zone, body.row_numbers)
+        reply = self.arrow(monitor_path(monitor, "backtest"), query, _as_file(body))
+        results = Results.of(reply, zone, body.row_numbers)
+        pass_on_warnings(results.reply)
+        return results
 
     def send(self, monitor: str, table: Table, **options: Any) -> Results:
         """Score and store samples. The results have the alarms that they raised or cleared."""
         body, zone, query = self._prepare(monitor, table, options)
-        reply = self.upload(monitor_path(monitor, "samples"), _as_file(body), query)
-        pass_on_warnings(reply)
-        return Results(reply, zone)
+        results = Results.of(self.arrow(monitor_path(monitor, "samples"), query, _as_file(body)), zone)
+        pass_on_warnings(results.reply)
+        return results
 
     def alarms(
         self, monitor: str | None = None, *, timezone: str | None = None, **filters: Any

@@ -89,8 +89,7 @@ class Connection:
         return card
 
     def upload(self, path: str, table: TableFile, options: Options | None, **headers: str) -> Json:
-        headers |= {"Content-Type": table.content_type, "Content-Length": str(table.size)}
-        return self.call("POST", path, options, content=table.chunks, headers=headers)
+        return self.call("POST", path, options, **_carrying(table, **headers))
 
     def call(self, method: str, path: str, options: Options | None = None, **request: Any) -> Json:
         response = self._request(method, path, options, **request)
@@ -102,9 +101,11 @@ class Connection:
     def download(self, path: str) -> bytes:
         return self._request("GET", path, None).content
 
-    def arrow(self, path: str, options: Options) -> bytes:
-        """The reply as an Arrow stream."""
-        response = self._request("GET", path, options, headers={"Accept": _ARROW})
+    def arrow(self, path: str, options: Options, table: TableFile | None = None) -> bytes:
+        """The reply as an Arrow stream: to a GET, or to the POST of a table."""
+        method, request = ("GET", {"headers": {}}) if table is None else ("POST", _carrying(table))
+        request["headers"]["Accept"] = _ARROW
+        response = self._request(method, path, options, **request)
         if response.headers.get("content-type") != _ARROW:
             raise self._foreign(response)
         return response.content
@@ -144,6 +145,11 @@ def monitor_path(monitor: str, resource: str = "") -> str:
     if not monitor.strip(".") or "/" in monitor:  # these would address another resource
         raise InvalidError(f"{monitor!r} cannot name a monitor; use a name such as 'reactor-1'.")
     return f"/v1/monitors/{quote(monitor, errors='replace')}/{resource}".removesuffix("/")
+
+
+def _carrying(table: TableFile, **headers: str) -> Json:
+    headers |= {"Content-Type": table.content_type, "Content-Length": str(table.size)}
+    return {"content": table.chunks, "headers": headers}
 
 
 def _parse_url(url: str) -> httpx.URL:

@@ -1,7 +1,7 @@
 """The API's replies as data frames, indexed by time."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ with needing("pandas"):
 
 Json = dict[str, Any]
 Page = tuple[pa.Table, Json]  # of history: its rows, with their times first, and the rest of the reply
-Stamps = Sequence[str | None]
+Stamps: TypeAlias = "Sequence[str | None] | pa.ChunkedArray"
 Indexer = Callable[[Stamps], "pd.Index[Any]"]
 
 # What tells most comes first, and these are there even if no alarm is.
@@ -25,10 +25,8 @@ _ALARM_COLUMNS = (
 
 
 def by_time(zone: Zone) -> Indexer:
-    def times(stamps: Stamps | pa.ChunkedArray) -> pd.DatetimeIndex:
-        column = stamps if isinstance(stamps, pa.ChunkedArray) else pa.array(stamps, pa.string())
-        instants = column.cast(pa.timestamp("us", "UTC"))
-        found = pd.DatetimeIndex(instants.to_pandas(), name="timestamp").tz_convert(zone.tz)
+    def times(stamps: Stamps) -> pd.DatetimeIndex:
+        found = pd.DatetimeIndex(_instants(stamps).to_pandas(), name="timestamp").tz_convert(zone.tz)
         return found.tz_localize(None) if zone.naive else found
 
     return times
@@ -36,24 +34,27 @@ def by_time(zone: Zone) -> Indexer:
 
 def by_number(rows: Stamps, numbers: Any) -> Indexer:
     """For rows that had no times, and whose stamps only tell them apart. By default they count from 0."""
-    number = dict(zip(rows, range(len(rows)) if numbers is None else numbers, strict=True))
-    return lambda stamps: pd.Index(pd.Series([number.get(stamp) for stamp in stamps]), name="row")
+
+    def ticks(stamps: Stamps) -> Any:
+        return _instants(stamps).cast(pa.int64()).to_pylist()
+
+    number = dict(zip(ticks(rows), range(len(rows)) if numbers is None else numbers, strict=True))
+    return lambda stamps: pd.Index(pd.Series([number.get(tick) for tick in ticks(stamps)]), name="row")
 
 
-def scores(reply: Json, index: Indexer) -> pd.DataFrame:
+def _instants(stamps: Stamps) -> Any:
+    column = stamps if isinstance(stamps, pa.ChunkedArray) else pa.array(stamps, pa.string())
+    return column.cast(pa.timestamp("us", "UTC"))
+
+
+def scores(rows: pa.Table, reply: Json, index: Indexer) -> pd.DataFrame:
     """From the reply to a batch."""
-    columns = reply["statistics"] | {name: reply[name] for name in ("exceeded", "in_alarm", "mode")}
-    columns["version"] = np.full(len(reply["mode"]), reply["version"])
-    columns |= {f"predicted {tag}": values for tag, values in (reply.get("predictions") or {}).items()}
-    return _scores(columns, {reply["version"]: reply["limits"]}, index(reply["timestamps"]))
+    rows = rows.append_column("version", pa.repeat(reply["version"], len(rows)))
+    return _scores(rows, {reply["version"]: reply["limits"]}, index)
 
 
 def stored_scores(pages: Iterable[Page], index: Indexer) -> pd.DataFrame:
-    frames = []
-    for rows, summary in pages:
-        columns = {name: rows[name].to_numpy() for name in rows.column_names[1:]}
-        frames.append(_scores(columns, summary["limits_by_version"], index(rows[0])))
-    return pd.concat(frames)
+    return pd.concat([_scores(rows, summary["limits_by_version"], index) for rows, summary in pages])
 
 
 def samples(pages: Iterable[Page], index: Indexer) -> pd.DataFrame:
@@ -75,8 +76,9 @@ def failures(items: Sequence[Json], index: Indexer) -> pd.DataFrame:
     return _records(items, ("start", "end", "caught", "raised_at"), index).astype({"caught": bool})
 
 
-def _scores(columns: Json, limits: dict[Any, dict[str, float]], index: "pd.Index[Any]") -> pd.DataFrame:
-    """`columns` are those of an Arrow reply after its times, and `limits` are by version."""
+def _scores(rows: pa.Table, limits: dict[Any, dict[str, float]], index: Indexer) -> pd.DataFrame:
+    """`limits` are by version."""
+    columns = {name: rows[name].to_numpy() for name in rows.column_names[1:]}
     names, versions = list(columns), pd.Series(columns["version"], dtype=int)
     found: Json = {}
     for name in names[: names.index("exceeded")]:  # the statistics
@@ -90,7 +92,7 @@ def _scores(columns: Json, limits: dict[Any, dict[str, float]], index: "pd.Index
         "version": versions.to_numpy(),
     }
     found |= {name: np.array(columns[name], float) for name in names if name.startswith("predicted ")}
-    return pd.DataFrame(found, index)
+    return pd.DataFrame(found, index(rows[0]))
 
 
 def _records(rows: Sequence[Json], first: Sequence[str], index: Indexer) -> pd.DataFrame:

@@ -3,12 +3,13 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.frames.zones import Zone
 
 if TYPE_CHECKING:
+    import pyarrow
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
@@ -39,19 +40,26 @@ class _Charts:
 
 @dataclass(repr=False, eq=False)
 class Results(_Charts):
-    """Of a batch or a backtest. `reply` is the API's JSON."""
+    """Of a batch or a backtest. `rows` are the columns of the API's reply, and `reply` is the rest."""
 
+    rows: "pyarrow.Table"
     reply: dict[str, Any]
     zone: Zone
     row_numbers: Any = None  # of a frame without times
+
+    @classmethod
+    def of(cls, arrow_reply: bytes, zone: Zone, row_numbers: Any = None) -> Self:
+        from eigenwatch.frames.arrow import parsed
+
+        return cls(*parsed(arrow_reply), zone, row_numbers)
 
     @cached_property
     def scores(self) -> "DataFrame":  # type: ignore[override]
         from eigenwatch.frames import replies
 
-        if "timestamps" not in self.reply:
+        if not self.rows.num_columns:
             raise InvalidError("This backtest has no scores. Run it without `rows=False`.")
-        return replies.scores(self.reply, self._index)
+        return replies.scores(self.rows, self.reply, self._index)
 
     @cached_property
     def alarms(self) -> "DataFrame":  # type: ignore[override]
@@ -75,12 +83,12 @@ class Results(_Charts):
     def _index(self) -> "Indexer":
         from eigenwatch.frames import replies
 
-        if self.reply.get("timed", True) or "timestamps" not in self.reply:
+        if self.reply.get("timed", True) or not self.rows.num_columns:
             return replies.by_time(self.zone)
-        return replies.by_number(self.reply["timestamps"], self.row_numbers)
+        return replies.by_number(self.rows[0], self.row_numbers)
 
     def __repr__(self) -> str:
-        rows, alarms = len(self.reply.get("timestamps", ())), len(self.reply["alarms"])
+        rows, alarms = len(self.rows), len(self.reply["alarms"])
         return f"<Results: {rows:,} scores, {alarms:,} alarms>"
 
 
