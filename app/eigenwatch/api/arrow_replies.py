@@ -9,11 +9,12 @@ import orjson
 from fastapi import Request, Response
 from numpy.typing import NDArray
 
-from eigenwatch.api.schemas.tables import BINARY
 from eigenwatch.tables.times.utc import JSON_OPTIONS
 
 ARROW = "application/vnd.apache.arrow.stream"
-OR_ARROW: dict[int | str, dict[str, Any]] = {200: {"content": {ARROW: BINARY}}}  # a route's `responses`
+OR_ARROW: dict[int | str, dict[str, Any]] = {  # a route's `responses`
+    200: {"content": {ARROW: {"schema": {"type": "string", "format": "binary"}}}}
+}
 
 _WEIGHT = re.compile(r";\s*q=([01](?:\.\d*)?)")
 
