@@ -114,7 +114,9 @@ def _set_out_of_service(transaction: Transaction, name: str, reason: str | None)
         "monitor_in_service" if reason is None else "monitor_out_of_service", name, reason=reason
     )
     watch = replace(monitor.watch, out_of_service=reason is not None)
-    transaction.save(structs.replace(monitor, watch=watch), out_of_service=reason)
+    is_down = monitor.state.shutdown and monitor.state.shutdown.down
+    tally = monitor.tally.back_in_service() if reason is None and not is_down else monitor.tally
+    transaction.save(structs.replace(monitor, watch=watch, tally=tally), out_of_service=reason)
     _end_alarms(transaction, transaction.monitor(name), monitor.state.without_alarms())
 
 
@@ -138,7 +140,7 @@ def set_labels(transaction: Transaction, name: str, changes: Mapping[str, str | 
     """Only the labels that are named change. None removes one, or all."""
     row = find_row(transaction.db, name)
     merged = {} if changes is None else {**row.labels, **changes}
-    labels = {key: value for key, value in sorted(merged.items()) if value}
+    labels = {key: value for key, value in sorted(merged.items()) if value and value.strip()}
     if reserved := [key for key in labels if key in _RESERVED_LABELS]:
         raise InvalidError(f"The metrics need the label {listed(reserved)} themselves. Choose another name.")
     if len(labels) > MOST_LABELS:

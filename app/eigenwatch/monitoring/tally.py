@@ -118,6 +118,19 @@ class Tally(Struct, frozen=True):
     def stored(self) -> int:
         return self.received - self.expired + self.pending
 
+    @property
+    def last_sample_at(self) -> int | None:
+        """A reset forgets the last live row, but keeps the history."""
+        return (
+            self.stored_until if self.newest is None and self.stored_until > clock.BEGINNING else self.newest
+        )
+
+    def back_in_service(self) -> "Tally":
+        """Rows that were held back meanwhile do not say how the unit stands, so it waits for the next."""
+        if not self.recent.suppressed:
+            return self
+        return replace(self, recent=replace(self.recent, latest={}, suppressed=False))
+
     def afresh(self) -> "Tally":
         """Without what it says of the model and the stream as they were."""
         return replace(self, recent=Recent(), notices=())

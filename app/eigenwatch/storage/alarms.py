@@ -1,15 +1,15 @@
 """Alarm episodes, a row each."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.alarm import Alarm, Key, Kind, State
+from eigenwatch.domain.alarm import Alarm, Key, Kind, Priority, State
 from eigenwatch.domain.site import Labels
 from eigenwatch.domain.span import Span
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
@@ -32,6 +32,12 @@ class Summaries(NamedTuple):
 
     def take(self, which: Flags | Indices) -> "Summaries":
         return Summaries._make(column[which] for column in self)
+
+
+class Totals(NamedTuple):
+    alarms: int
+    active: int
+    unacknowledged: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +117,10 @@ _SELECT = sa.select(
     *(column for column in alarms.c if column.name not in ("top_tag", "duration_digits")),
     monitors.c.name.label("monitor"),
 ).join(monitors)
-_ACTIVE = _SELECT.where(alarms.c.state == "active")
+_IS_ACTIVE = alarms.c.state == "active"
+_ACTIVE = _SELECT.where(_IS_ACTIVE)
+_PRIORITIES: tuple[Priority, ...] = get_args(Priority)[::-1]
+_RANKS = [*(_IS_ACTIVE & (alarms.c.priority == each) for each in _PRIORITIES), _unindexed([~_IS_ACTIVE])]
 _ACTIVE_OF_MONITOR = _ACTIVE.where(alarms.c.monitor_id == sa.bindparam("monitor_id"))
 _INSERT = alarms.insert().returning(alarms.c.id)
 _UPDATE = alarms.update().where(alarms.c.id == sa.bindparam("alarm_id"))
@@ -149,6 +158,10 @@ def find(db: Connection, alarm_id: int) -> Alarm | None:
     return next(iter(_fetch(db, _SELECT.where(alarms.c.id == alarm_id))), None)
 
 
+def find_many(db: Connection, ids: Collection[int]) -> list[Alarm]:
+    return _fetch(db, _SELECT.where(alarms.c.id.in_(ids)).order_by(alarms.c.id))
+
+
 def active(db: Connection, monitor_id: int | None = None) -> list[Alarm]:
     return _fetch(db, _ACTIVE if monitor_id is None else _ACTIVE_OF_MONITOR, monitor_id=monitor_id)
 
@@ -162,9 +175,11 @@ def unacknowledged_since(db: Connection, moment: int) -> list[Alarm]:
     return _fetch(db, _SELECT.where(alarms.c.id.in_(last)))
 
 
-def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, limit: int) -> list[Alarm]:
+def page(
+    db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, limit: int, *only: Any
+) -> list[Alarm]:
     """Newest first, from below the (raised_at, id) given."""
-    query = _SELECT.order_by(alarms.c.raised_at.desc(), alarms.c.id.desc())
+    query = _SELECT.where(*only).order_by(alarms.c.raised_at.desc(), alarms.c.id.desc())
     if before:
         query = query.where(
             sa.tuple_(alarms.c.raised_at, alarms.c.id)
@@ -175,6 +190,32 @@ def page(db: Connection, wanted: AlarmFilter, before: tuple[int, int] | None, li
         if len(found) < limit:
             found += _fetch(db, query.where(*conditions).limit(limit - len(found)), start=wanted.start)
     return found
+
+
+def rank(alarm: Alarm) -> int:
+    """Of urgency: 0 to 2 for the active ones from high priority to low, and 3 for all that have cleared."""
+    return _PRIORITIES.index(alarm.priority) if alarm.state == "active" else len(_PRIORITIES)
+
+
+def page_by_urgency(
+    db: Connection, wanted: AlarmFilter, first_rank: int, before: tuple[int, int] | None, limit: int
+) -> list[Alarm]:
+    """By `rank`, and within each newest first. `before` is a place within the first rank."""
+    found: list[Alarm] = []
+    for of_rank in _RANKS[first_rank:]:
+        found += page(db, wanted, before, limit - len(found), of_rank)
+        before = None
+    return found
+
+
+def totals(db: Connection, wanted: AlarmFilter) -> Totals:
+    """Each is counted by itself, so that an index can serve it."""
+
+    def count(*only: Any) -> int:
+        query = sa.select(sa.func.count()).select_from(alarms).where(*only)
+        return sum(db.scalar(query.where(*part), {"start": wanted.start}) or 0 for part in wanted.parts())
+
+    return Totals(count(), count(_IS_ACTIVE), count(~alarms.c.acknowledged))
 
 
 def on_same_shelf(db: Connection, alarm: Alarm) -> list[Alarm]:

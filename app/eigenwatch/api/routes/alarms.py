@@ -7,8 +7,10 @@ from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
 from eigenwatch.api.schemas.alarms import (
     Acceptance,
     Acknowledgement,
+    Acknowledgements,
     Alarm,
     AlarmFigures,
+    Alarms,
     AlarmsBetween,
     AlarmsQuery,
     Commenting,
@@ -27,11 +29,22 @@ router = new_router("alarms")
 AlarmId = Annotated[int, Path(ge=0, le=MAX_ID, examples=[7])]
 
 
-@router.get("/v1/alarms", response_model=Page[Alarm])
+@router.get("/v1/alarms", response_model=Alarms)
 def list_alarms(service: TheService, query: Annotated[AlarmsQuery, Query()]) -> Any:
-    """Newest first. With `from` or `to`, those that were active at some time in that period."""
-    found = actions.page(service.store, query.filter, query.before, query.limit + 1)
-    return page_of(found, query.limit, lambda alarm: f"{alarm.raised_at}_{alarm.id}")
+    """With `from` or `to`, those that were active at some time in that period."""
+    store, wanted, limit = service.store, query.filter, query.limit + 1
+    if query.order == "urgency":
+        found = actions.page_by_urgency(store, wanted, query.rank, query.before, limit)
+    else:
+        found = actions.page(store, wanted, query.before, limit)
+    totals = actions.totals(store, wanted) if query.totals else None
+    return page_of(found, query.limit, query.cursor_after) | {"totals": totals}
+
+
+@router.post("/v1/alarms/acknowledge", response_model=Page[Alarm])
+def acknowledge_alarms(service: TheService, actor: Actor, body: Acknowledgements) -> Any:
+    """Acknowledge all of these, or none. It takes ids and no filter, so that no unseen alarm is included."""
+    return {"items": actions.acknowledge(service.store, body.ids, body.comment, actor), "next": None}
 
 
 @router.get("/v1/alarms.csv", response_class=CsvResponse)
@@ -55,10 +68,7 @@ def get_alarm(service: TheService, id: AlarmId) -> Any:
 def acknowledge_alarm(
     service: TheService, id: AlarmId, actor: Actor, body: Acknowledgement | None = None
 ) -> Any:
-    comment = body.comment if body else None
-    return actions.act(
-        service.store, id, lambda alarm: lifecycle.acknowledge(alarm, clock.now(), actor, comment), actor
-    )
+    return actions.acknowledge(service.store, [id], body.comment if body else None, actor)[0]
 
 
 @router.post("/v1/alarms/{id}/accept", response_model=Alarm)

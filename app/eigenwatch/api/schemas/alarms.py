@@ -1,20 +1,26 @@
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from eigenwatch.api.schemas.common import (
     MAX_ID,
+    NO_NUL,
     Between,
     Command,
     Labelled,
     Limit,
+    NotBlank,
+    Page,
     Query,
+    Remark,
     Reply,
+    Statement,
     Text,
     Timestamp,
 )
+from eigenwatch.domain import alarm as domain
 from eigenwatch.domain.alarm import Kind, Priority, State
-from eigenwatch.storage.alarms import AlarmFilter
+from eigenwatch.storage.alarms import AlarmFilter, rank
 
 
 class Contribution(Reply):
@@ -78,6 +84,16 @@ class Alarm(Reply):
     late: bool = Field(False, description="Raised from rows that came late.")
 
 
+class AlarmTotals(Reply):
+    alarms: int = Field(examples=[305])
+    active: int = Field(examples=[5])
+    unacknowledged: int = Field(examples=[302])
+
+
+class Alarms(Page[Alarm]):
+    totals: AlarmTotals | None = Field(description="Of all that match, on every page; null unless asked for.")
+
+
 class AlarmsBetween(Between, Labelled):
     monitor: Text | None = None
     state: State | None = None
@@ -98,36 +114,54 @@ class AlarmsBetween(Between, Labelled):
 
 class AlarmsQuery(AlarmsBetween):
     limit: Limit = 100
-    cursor: str | None = Field(None, pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")
+    cursor: str | None = Field(None, pattern=r"^([0-3]_)?-?[0-9]{1,18}_[0-9]{1,18}$")
+    order: Literal["newest", "urgency"] = Field(
+        "newest", description="`urgency` puts the active ones first, by priority; within that, newest first."
+    )
+    totals: bool = Field(False, description="Also count all that match.")
+
+    def cursor_after(self, alarm: domain.Alarm) -> str:
+        place = f"{alarm.raised_at}_{alarm.id}"
+        return f"{rank(alarm)}_{place}" if self.order == "urgency" else place
+
+    @property
+    def rank(self) -> int:
+        return int(self.cursor[0]) if self.cursor and self.cursor.count("_") == 2 else 0
 
     @property
     def before(self) -> tuple[int, int] | None:
         if self.cursor is None:
             return None
-        raised_at, alarm_id = self.cursor.split("_")
+        *_, raised_at, alarm_id = self.cursor.split("_")
         return int(raised_at), int(alarm_id)
 
 
 class Acknowledgement(Command):
-    comment: Text | None = Field(None, examples=["Cooling water valve sticks; maintenance is on it."])
+    comment: Remark = Field(None, examples=["Cooling water valve sticks; maintenance is on it."])
+
+
+class Acknowledgements(Acknowledgement):
+    ids: list[Annotated[int, Field(strict=True, ge=0, le=MAX_ID)]] = Field(
+        min_length=1, max_length=1000, fail_fast=True, examples=[[7, 8]]
+    )
 
 
 class Acceptance(Command):
-    comment: Text | None = Field(None, examples=["The new catalyst runs cooler."])
+    comment: Remark = Field(None, examples=["The new catalyst runs cooler."])
 
 
 class Commenting(Command):
-    comment: Text = Field(min_length=1, examples=["Valve freed."])
+    comment: Statement = Field(examples=["Valve freed."])
 
 
 class Shelving(Command):
     seconds: float = Field(gt=0, le=30 * 86_400, strict=True, description="For how long.", examples=[3600])
-    reason: Text = Field(min_length=1, examples=["Transmitter is being replaced."])
+    reason: Statement = Field(examples=["Transmitter is being replaced."])
 
 
 class Labelling(Command):
-    label: Text | None = Field(
-        min_length=1, max_length=100, description="null removes it.", examples=["fouling"]
+    label: Annotated[str, Field(max_length=100, pattern=NO_NUL), NotBlank] | None = Field(
+        description="null removes it.", examples=["fouling"]
     )
 
 

@@ -78,7 +78,19 @@ Timestamp = Annotated[  # as the service answers
     PlainSerializer(clock.rfc3339, return_type=str),
     WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2024-03-01T00:00:00Z"]}),
 ]
-Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]  # PostgreSQL cannot store NUL
+NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
+Text = Annotated[str, Field(max_length=2000, pattern=NO_NUL)]
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("this is empty or only spaces; write a few words")
+    return text.strip()
+
+
+NotBlank = AfterValidator(_not_blank)
+Statement = Annotated[Text, NotBlank]  # such as a reason, which must say something
+Remark = Annotated[Text | None, AfterValidator(lambda text: (text or "").strip() or None)]  # blank is none
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description="The most items in a page.")]
 VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION)]
 

@@ -2,7 +2,16 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from eigenwatch.api.schemas.common import MAX_VERSION, Command, Labelled, Limit, Reply, Text, Timestamp
+from eigenwatch.api.schemas.common import (
+    MAX_VERSION,
+    Command,
+    Labelled,
+    Limit,
+    Reply,
+    Statement,
+    Text,
+    Timestamp,
+)
 from eigenwatch.domain.policy import Policy
 from eigenwatch.domain.site import LABEL_NAME, TAG
 from eigenwatch.monitoring.fleet import Overview, Status
@@ -35,7 +44,7 @@ class Monitor(Reply):
     method: str = Field(examples=["pca"])
     period: float | None = Field(description="Seconds between samples in training.", examples=[180])
     samples: int = Field(description="The number of rows stored.", examples=[960])
-    last_sample_at: Timestamp | None
+    last_sample_at: Timestamp | None = Field(description="After a reset, that of the newest stored row.")
     statistics: dict[str, float] = Field(description="Of the last scored sample.", examples=[{"t2": 9.1}])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69}])
     active_alarms: list[int] = Field(description="Their ids.", examples=[[7]])
@@ -60,7 +69,7 @@ class Monitor(Reply):
                 "active_version": row.active_version,
                 "active_classifier": row.active_classifier,
                 "samples": tally.stored,
-                "last_sample_at": tally.newest,
+                "last_sample_at": tally.last_sample_at,
                 "statistics": tally.recent.latest,
                 "active_alarms": [alarm.id for alarm in overview.active_alarms],
                 "exceedance_rate": tally.recent.exceedance_rate,
@@ -86,7 +95,9 @@ class MonitorPatch(Command):
     active_version: int = Field(1, strict=True, ge=1, le=MAX_VERSION, examples=[2])
     active_classifier: int | None = Field(None, strict=True, ge=1, le=MAX_VERSION, description="null: none.")
     policy: Policy = Field(Policy(), examples=[{"on_delay": 3}])
-    out_of_service: Text | None = Field(None, description="A reason silences all its alarms; null ends that.")
+    out_of_service: Statement | None = Field(
+        None, description="A reason silences all its alarms; null ends that."
+    )
     site_tags: SiteTags | None = Field(
         None,
         description="Joins the site feed: a pattern, or the site's name for each tag. null leaves it.",

@@ -75,7 +75,7 @@ def print_alarms(alarms: Sequence[Json]) -> None:
     if not alarms:
         say("No alarms.")
         return
-    print_table(("Id", "Monitor", "Kind", "Raised (UTC)", "State", "Tags to look at"), map(_row, alarms))
+    print_table(("Id", "Monitor", "Kind", "Raised (UTC)", "State", "First out", "Latest"), map(_row, alarms))
 
 
 def print_alarm_page(page: Json) -> None:
@@ -133,8 +133,9 @@ def _row(alarm: Json) -> tuple[str, ...]:
         state += ", acknowledged"
     if alarm["comment"]:
         state += f": {alarm['comment']}"
-    culprits = [] if alarm["kind"] == "drift" else alarm["contributions"][:_TAGS_PER_ALARM]
-    blame = ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits) or alarm["message"]
+    is_process = alarm["kind"] == "process"
+    first_out = _shares(alarm["first_out"] if is_process else [])
+    latest = _shares(alarm["contributions"] if is_process else []) or alarm["message"]
     diagnosis = f"; diagnosis: {alarm['diagnosis']['fault']}" if alarm["diagnosis"] else ""
     return (
         str(alarm["id"] or "-"),  # a backtest's alarms are not stored, so they have none
@@ -142,8 +143,13 @@ def _row(alarm: Json) -> tuple[str, ...]:
         alarm["kind"],
         _time(alarm["raised_at"]),
         state,
-        blame + diagnosis,
+        first_out or "-",
+        latest + diagnosis,
     )
+
+
+def _shares(culprits: Sequence[Json]) -> str:
+    return ", ".join(f"{culprit['tag']} {culprit['share']:.0%}" for culprit in culprits[:_TAGS_PER_ALARM])
 
 
 def print_cautions(reply: Json) -> None:
