@@ -3,9 +3,10 @@
 import { get, path } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { capitalised, dateTime, number, prose, SECOND, statisticName, wholePercent } from "../lib/format.js";
-import { toMonitor } from "../lib/links.js";
+import { toAlarm, toMonitor } from "../lib/links.js";
 import { alarmButtons } from "../parts/alarm-actions.js";
-import { alarmRange, culprits, handling, lasted, title } from "../parts/alarm-list.js";
+import { alarmRange, handling, lasted, title } from "../parts/alarm-list.js";
+import { storedReadings } from "../parts/alarm-readings.js";
 import { Explorer } from "../parts/explorer.js";
 import { facts, hint, panel, table } from "../parts/layout.js";
 import { priorityMark } from "../parts/status.js";
@@ -13,27 +14,27 @@ import { priorityMark } from "../parts/status.js";
 const CONTEXT_SAMPLES = 60;
 
 export function alarmPage(_query, id) {
-  const [head, charts, story] = [h("div.stack"), h("div"), h("div.columns")];
+  const [head, readings, charts, story] = [h("div.stack"), h("div.columns"), h("div"), h("div.columns")];
   let explorer;
   return {
     title: `Alarm ${id}`,
-    node: h("div.stack", head, charts, story),
+    node: h("div.stack", head, readings, charts, story),
     async refresh() {
       const [alarm, events] = await Promise.all([
         get(path`v1/alarms/${id}`),
         get("v1/events", { alarm_id: id }),
       ]);
-      update(head, heading(alarm));
+      const active = await get("v1/alarms", { monitor: alarm.monitor, state: "active", order: "urgency" });
+      update(head, heading(alarm), others(alarm, active.items));
+      update(readings, storedReadings(alarm));
       update(
         story,
-        alarm.kind === "sensor" && sensors(alarm),
         alarm.kind === "process" && diagnosis(alarm),
         history(events.items),
       );
       const monitor = await get(path`v1/monitors/${alarm.monitor}`);
       if (!explorer) {
-        const tag = alarm.kind === "process" ? undefined : alarm.contributions[0]?.tag;
-        explorer = new Explorer({ range: around(alarm, monitor), tag });
+        explorer = new Explorer({ range: around(alarm, monitor), tag: alarm.top_tag ?? undefined });
         charts.append(explorer.node);
       }
       await explorer.refresh(monitor, alarm);
@@ -60,8 +61,6 @@ function heading(alarm) {
     Peak: Object.entries(alarm.peak)
       .map(([key, value]) => `${statisticName(key)} ${number(value)}`)
       .join(" · "),
-    "First out": alarm.kind === "process" && culprits(alarm.first_out),
-    "Most to blame": alarm.kind === "process" && culprits(alarm.contributions),
     Model: h(
       "a",
       { href: toMonitor(alarm.monitor, "models", { version: alarm.version }) },
@@ -75,15 +74,22 @@ function heading(alarm) {
       priorityMark(alarm),
       h("h1", title(alarm)),
       h("p.grow", prose(alarm.message)),
-      alarmButtons(alarm, { comment: true }),
+      alarmButtons(alarm, "page"),
     ),
     h("section.panel", about),
   ];
 }
 
-function sensors({ contributions }) {
-  const row = ({ tag, reason }) => h("tr", h("th", { scope: "row" }, tag), h("td", reason));
-  return panel("Sensors", table(["Tag", "What is wrong"], contributions.map(row)));
+function others({ id, monitor }, active) {
+  const line = (other) =>
+    h(
+      "div.line",
+      { "data-key": other.id },
+      priorityMark(other),
+      h("a", { href: toAlarm(other.id) }, `${title(other)}: `, prose(other.message)),
+    );
+  const lines = active.filter((other) => other.id !== id).map(line);
+  return lines.length > 0 && panel(`Also active on ${monitor}`, h("div.others", lines));
 }
 
 function diagnosis({ diagnosis: found, monitor }) {
@@ -118,7 +124,7 @@ function history(events) {
     comment ??
     label ??
     fault ??
-    (tag && `${tag} is now most to blame`) ??
+    (tag && `The latest is now ${tag}`) ??
     (reason && `${reason} (until ${dateTime(until)})`);
   const row = ({ at, type, actor, detail }) =>
     h(

@@ -1,8 +1,11 @@
 // What an operator does to an alarm.
 
 import { get, path, send } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { ask, attempt, button, field, forOperators, input, select } from "./forms.js";
+import { h, patch } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { mayOperate } from "../lib/session.js";
+import { accept, isAcceptable } from "./alarm-accepting.js";
+import { ask, attempt, button, field, input, select } from "./forms.js";
 import { hint } from "./layout.js";
 
 const SHELF_TIMES = [
@@ -14,15 +17,60 @@ const SHELF_TIMES = [
 
 const post = (alarm, action, json) => send("POST", path`v1/alarms/${alarm.id}/${action}`, { json });
 
-function acknowledgeWithComment(alarm) {
+/** Asks for a comment. Only these alarms are acknowledged, whatever comes while the question is open. */
+function askToAcknowledge(alarms, title, ...about) {
   const comment = field(
     "Comment",
     input("comment", { maxlength: 2000 }),
     "Optional. It stays in the alarm's history.",
   );
-  ask(`Acknowledge alarm ${alarm.id}`, "Acknowledge", comment, (values) =>
-    post(alarm, "acknowledge", { comment: values.comment || null }),
+  const ids = alarms.map(({ id }) => id);
+  ask(title, "Acknowledge", [about, comment], (values, report) => {
+    report({ stage: "Waiting for the service" });
+    return send("POST", "v1/alarms/acknowledge", { json: { ids, ...values } });
+  });
+}
+
+/** The button for all of these that are unacknowledged. */
+export function acknowledgeMany(shown) {
+  const alarms = shown.filter(({ acknowledged }) => !acknowledged);
+  const active = alarms.filter(({ state }) => state === "active").length;
+  const about = `These are the ones on this page: ${active} still active, and ${alarms.length - active} cleared. Any that come meanwhile stay unacknowledged.`;
+  const open = () => askToAcknowledge(alarms, `Acknowledge ${count(alarms.length, "alarm")}`, h("p", about));
+  return (
+    mayOperate() && button(`Acknowledge the ${alarms.length} on this page`, open, { class: !alarms.length && "vacant" })
   );
+}
+
+const sending = new Set(); // the ids of the alarms whose acknowledgement has no answer yet
+
+/** It keeps its place through all three of its states, so that a second tap finds nothing else there. */
+function acknowledgeButton(alarm, withComment) {
+  const isSending = sending.has(alarm.id);
+  const isOpen = !alarm.acknowledged && !isSending;
+
+  function onclick({ currentTarget, detail: clicks }) {
+    if (!isOpen || clicks > 1) return;
+    if (withComment) return askToAcknowledge([alarm], `Acknowledge alarm ${alarm.id}`);
+    const redraw = () => patch(currentTarget, acknowledgeButton(alarm)); // a refresh might hang too
+    sending.add(alarm.id);
+    redraw();
+    attempt(async () => {
+      try {
+        alarm = await post(alarm, "acknowledge");
+      } finally {
+        sending.delete(alarm.id);
+        redraw();
+      }
+    });
+  }
+
+  return button(isOpen ? "Acknowledge" : isSending ? "Sending…" : "Acknowledged", onclick, {
+    "data-key": "Acknowledge",
+    class: isOpen && "primary",
+    "aria-disabled": String(!isOpen),
+    "aria-busy": String(isSending),
+  });
 }
 
 function addComment(alarm) {
@@ -40,19 +88,6 @@ function shelve(alarm) {
   ];
   ask(`Shelve alarm ${alarm.id}`, "Shelve", content, ({ seconds, reason }) =>
     post(alarm, "shelve", { seconds: Number(seconds), reason }),
-  );
-}
-
-function accept(alarm) {
-  const what = alarm.kind === "drift" ? "the place that it has drifted to" : "the state that it is in now";
-  const content = [
-    hint(
-      `${alarm.monitor} will take ${what} as normal, and raise no alarm for it again. What was normal stays normal. This makes a new version of the model live; to undo it, roll that back.`,
-    ),
-    field("Comment", input("comment", { maxlength: 2000 }), "Optional. It stays in the alarm's history."),
-  ];
-  ask(`Accept alarm ${alarm.id} as normal`, "Accept as normal", content, ({ comment }) =>
-    post(alarm, "accept", { comment: comment || null }),
   );
 }
 
@@ -78,19 +113,25 @@ async function label(alarm) {
   );
 }
 
-/** In a list, acknowledging takes one click; with `comment`, it asks for one, and more can be added. */
-export function alarmButtons(alarm, { comment = false } = {}) {
-  const action = (text, act, more) =>
-    button(text, () => attempt(async () => act(alarm)), { "data-key": text, ...more, ...forOperators() });
-  const acknowledge = comment ? acknowledgeWithComment : () => post(alarm, "acknowledge");
-  const acceptable = alarm.state === "active" && ["process", "drift"].includes(alarm.kind);
-  return h(
-    "div.row.actions",
-    !alarm.acknowledged && action("Acknowledge", acknowledge, { class: "primary" }),
-    alarm.shelved_until && action("Unshelve", () => post(alarm, "unshelve")),
-    !alarm.shelved_until && (alarm.state === "active" || !alarm.acknowledged) && action("Shelve", shelve),
-    comment && action("Comment", addComment),
-    action("Label", label),
-    acceptable && action("This is normal now", accept),
+/**
+ * `place` is "row", "strip" or "page". Only on the alarm's own page does acknowledging ask for a comment.
+ * A button that does not apply leaves its place vacant, so that the others stay where they are.
+ */
+export function alarmButtons(alarm, place) {
+  const action = (text, act, applies = true) =>
+    button(text, () => attempt(async () => act(alarm)), { "data-key": text, class: !applies && "vacant" });
+  const acceptance = action("This is normal now", accept, isAcceptable(alarm));
+  return (
+    mayOperate() &&
+    h(
+      "div.row.actions",
+      place === "strip" && acceptance,
+      acknowledgeButton(alarm, place === "page"),
+      alarm.shelved_until
+        ? action("Unshelve", () => post(alarm, "unshelve"))
+        : action("Shelve", shelve, alarm.state === "active" || !alarm.acknowledged),
+      action("Label", label),
+      place === "page" && [action("Comment", addComment), acceptance],
+    )
   );
 }

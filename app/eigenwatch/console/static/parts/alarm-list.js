@@ -15,6 +15,7 @@ import { toAlarm, toMonitor } from "../lib/links.js";
 import { alarmButtons } from "./alarm-actions.js";
 import { table } from "./layout.js";
 import { priorityMark } from "./status.js";
+import { steadyRows } from "./steady-rows.js";
 
 /** From its first sample to its last; one that is still active goes on to `end`. */
 export const alarmRange = (alarm, end) => [position(alarm.started_at), position(alarm.cleared_at ?? end)];
@@ -44,44 +45,69 @@ function cause({ label, diagnosis }) {
     : "Like no known fault";
 }
 
-function later({ top_tag: first, contributions: [leading] }) {
-  return leading && leading.tag !== first && `later mostly ${leading.tag}`;
+/** The message names the tag that moved first; another may have taken the lead since. */
+function leaders({ kind, first_out: [first], contributions: [latest] }) {
+  const named = (name, culprit) => culprit && [`${name}: `, h("strong", culprit.tag)];
+  return (
+    kind === "process" &&
+    latest &&
+    h("div.culprits", named("First out", first), first && " · ", named("Latest", latest))
+  );
 }
 
 const notes = (alarm) => [
-  later(alarm),
   cause(alarm),
   alarm.late && "from late samples",
   alarm.comments.length > 0 && count(alarm.comments.length, "comment"),
 ];
-const headline = (alarm) => h("a", { href: toAlarm(alarm.id) }, prose(alarm.message));
+const headline = (alarm) => [
+  h("a.headline", { href: toAlarm(alarm.id) }, prose(alarm.message)),
+  leaders(alarm),
+];
 const details = (...parts) => h("small", parts.filter(Boolean).join(" · "));
 export const title = ({ kind, id, subject }) =>
   `${capitalised(kind)} alarm ${id}${subject && ` (${kind === "process" ? "fault " : ""}${subject})`}`;
 
-export function alarmTable(alarms) {
-  const row = (alarm) =>
-    h(
-      alarm.acknowledged ? "tr" : "tr.unseen",
-      { "data-key": alarm.id },
-      h("td.narrow", priorityMark(alarm)),
-      h("td.wide", headline(alarm), details(title(alarm), ...notes(alarm))),
-      h("td", h("a", { href: toMonitor(alarm.monitor) }, alarm.monitor)),
-      h("td.time", dateTime(alarm.raised_at), details(alarm.cleared_at && `lasted ${lasted(alarm)}`)),
-      h("td", capitalised(alarm.state), details(handling(alarm))),
-      h("td.narrow", alarmButtons(alarm)),
-    );
-  return table(["Priority", "Alarm", "Monitor", "Raised", "State", "Actions"], alarms.map(row));
+function row(alarm, gone) {
+  return h(
+    alarm.acknowledged || gone ? "tr" : "tr.unseen",
+    h("td", !gone && priorityMark(alarm)),
+    h("td", headline(alarm), details(title(alarm), ...notes(alarm))),
+    h("td", h("a", { href: toMonitor(alarm.monitor) }, alarm.monitor)),
+    h("td", dateTime(alarm.raised_at), details(alarm.cleared_at && `lasted ${lasted(alarm)}`)),
+    h("td", gone ? "Has left this list" : [capitalised(alarm.state), details(handling(alarm))]),
+    h("td", !gone && alarmButtons(alarm, "row")),
+  );
 }
 
-export function alarmStrip(alarm) {
+/** `show(alarms, view)` fills it, and counts the rows. */
+export function alarmTable() {
+  const node = table(["Priority", "Alarm", "Monitor", "Raised", "State", "Actions"], []);
+  const showRows = steadyRows(node.querySelector("tbody"), ({ id }) => id, row);
+  node.hidden = true;
+  return {
+    node,
+    show(alarms, view) {
+      const rows = showRows(alarms, view);
+      node.hidden = !rows;
+      return rows;
+    },
+  };
+}
+
+export function alarmStrip(alarm, gone) {
   const raised = `raised ${dateTime(alarm.raised_at)}`;
-  const about = details(title(alarm), raised, handling(alarm), ...notes(alarm));
+  const about = details(title(alarm), raised, gone ? "Cleared" : handling(alarm), ...notes(alarm));
   return h(
     `div.strip.${alarm.priority}`,
-    { "data-key": alarm.id },
-    priorityMark(alarm),
+    !gone && priorityMark(alarm),
     h("div.grow", headline(alarm), about),
-    alarmButtons(alarm),
+    !gone && alarmButtons(alarm, "strip"),
   );
+}
+
+/** A monitor's active alarms; `show(alarms)` fills it. */
+export function alarmStrips() {
+  const node = h("div.stack");
+  return { node, show: steadyRows(node, ({ id }) => id, alarmStrip) };
 }

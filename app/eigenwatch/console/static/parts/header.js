@@ -2,11 +2,10 @@
 
 import { get } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
+import { number } from "../lib/format.js";
 import { caller, forgetCaller, hasToken } from "../lib/session.js";
 import { button } from "./forms.js";
-import { byUrgency, priorityMark } from "./status.js";
-
-const MOST_COUNTED = 100;
+import { priorityMark } from "./status.js";
 
 const annunciator = document.getElementById("annunciator");
 let pageTitle = "";
@@ -30,15 +29,14 @@ function signOut() {
 }
 
 export async function refreshHeader() {
-  const { items, next } = await get("v1/alarms", { attention: true, limit: MOST_COUNTED });
-  const tally = (alarms) => `${alarms.length}${next ? "+" : ""}`;
-  const active = items.filter((alarm) => alarm.state === "active");
-  const unseen = items.filter((alarm) => !alarm.acknowledged);
-  const [worst] = [...unseen, ...items].sort(byUrgency);
-  const text = `${tally(active)} active · ${tally(unseen)} unacknowledged`;
+  const { items, totals } = await get("v1/alarms", { attention: true, order: "urgency", limit: 1, totals: true });
+  const [active, unseen] = [totals.active, totals.unacknowledged].map((amount) => number(amount));
+  const mark = items[0] && priorityMark({ ...items[0], acknowledged: !totals.unacknowledged });
   update(
     annunciator,
-    worst ? h("a", { href: "#/alarms" }, priorityMark(worst), text) : h("span", "No alarm needs attention"),
+    mark
+      ? h("a", { href: "#/alarms" }, mark, `${active} active · ${unseen} unacknowledged`)
+      : h("span", "No alarm needs attention"),
   );
-  document.title = unseen.length ? `(${tally(unseen)}) ${pageTitle}` : pageTitle;
+  document.title = totals.unacknowledged ? `(${unseen}) ${pageTitle}` : pageTitle;
 }

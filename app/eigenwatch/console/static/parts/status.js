@@ -45,10 +45,9 @@ export function stateOf(monitor) {
   return { ...state, rank: Object.keys(STATES).indexOf(key), watched: state.watched && !old };
 }
 
-export function statusBadge(monitor) {
-  const { word, tone, sign, why } = stateOf(monitor);
-  return h(`span.status.${tone}`, { title: why }, h("span.sign", { "aria-hidden": "true" }, sign), word);
-}
+export const badge = ({ word, tone, sign, why }) =>
+  h(`span.status.${tone}`, { title: why }, h("span.sign", { "aria-hidden": "true" }, sign), word);
+export const statusBadge = (monitor) => badge(stateOf(monitor));
 
 export function lastSample(monitor) {
   if (!monitor.last_sample_at) return "none yet";
