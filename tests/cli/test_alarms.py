@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from eigenwatch.cli.terminal import printable
@@ -53,14 +55,15 @@ def test_only_control_characters_are_spelled_out():
     assert printable("a\r\n\x9b\u202e\udcff") == r"a\r\n\x9b\u202e\udcff"
 
 
-def test_comments_and_a_change_of_culprit_are_listed_under_the_table(eigenwatch, server):
+def test_the_first_out_stands_beside_the_latest_and_comments_under_the_table(eigenwatch, server):
     unit = server.trained()
     (alarm,) = unit.send(table(breakdown()))["alarms"]
     eigenwatch("comment", alarm["id"], "Seal leaks.")
     eigenwatch("comment", alarm["id"], "Seal replaced.")
-    *_, culprits, first, second = eigenwatch("alarms", "--monitor", unit.name).text.splitlines()
+    header, _, culprits, first, second = eigenwatch("alarms", "--monitor", unit.name).text.splitlines()
 
-    assert culprits == f"Alarm {alarm['id']}: {PRECURSOR} was first out; {CONSEQUENCE} took the lead later."
+    assert culprits[header.index("First out") :].startswith(f"{PRECURSOR} 100%")
+    assert re.match(rf"{CONSEQUENCE} 7\d%, {PRECURSOR} 2\d%", culprits[header.index("Latest") :])
     assert first.startswith(f"Alarm {alarm['id']}, local at 20")
     assert (first.split("UTC: ")[1], second.split("UTC: ")[1]) == ("Seal leaks.", "Seal replaced.")
 

@@ -117,6 +117,7 @@ def test_alarms_are_filtered_shelved_labelled_and_exported(page, server):
     _header, line = download.value.path().read_text().splitlines()
     assert "drift" in line
     press(page, "Unshelve")
+    page.mouse.move(0, 0)  # a row stays while it is pointed at
     expect(page.get_by_text("No alarm matches")).to_be_visible()
     expect(fact(page, "Alarms")).to_have_text("3")
 
@@ -125,14 +126,15 @@ def test_an_alarm_shows_its_first_culprit_beside_the_later_one_and_takes_comment
     unit = server.trained()
     (alarm,) = unit.send(table(breakdown()))["alarms"]
     page.goto(f"{server.url}/#/alarms/{alarm['id']}")
-    expect(fact(page, "First out")).to_contain_text(f"{PRECURSOR} (100%)")
-    expect(fact(page, "Most to blame")).to_contain_text(f"{CONSEQUENCE} (7")
+    expect(page.get_by_role("region", name="First out")).to_contain_text(f"{PRECURSOR}100%")
+    expect(page.get_by_role("region", name="Latest")).to_contain_text(f"{CONSEQUENCE}7")
+    expect(page.get_by_label("Tag to trend")).to_have_value(PRECURSOR)
     expect(page.get_by_role("row", name="Culprit changed")).to_contain_text(CONSEQUENCE)
     press(page, "Comment")
     answer(page, "Add comment", Comment="<b>Bearing</b> replaced")
     expect(page.get_by_role("row", name="Commented")).to_contain_text("by local<b>Bearing</b> replaced")
     page.goto(f"{server.url}/#/alarms?monitor={unit.name}")
-    expect(page.locator("tbody tr")).to_contain_text([f"later mostly {CONSEQUENCE} · 1 comment"])
+    expect(page.locator("tbody tr")).to_contain_text([f"First out: {PRECURSOR} · Latest: {CONSEQUENCE}"])
     expect(fact(page, "Time in alarm")).to_contain_text("%")
 
 
@@ -175,13 +177,16 @@ def test_a_second_fault_has_its_own_alarm_and_the_state_can_be_accepted(page, se
     values[50:, NAMES.index("PI-111")] += 15
     values[250:, NAMES.index("AI-103")] += 0.5
     unit.send(table(values))
-    _first, second = unit.alarms(state="active")
+    first, second = unit.alarms(state="active")
     page.goto(f"{server.url}/#/alarms/{second['id']}")
     expect(page.get_by_role("heading", level=1)).to_have_text(f"Process alarm {second['id']} (fault 2)")
-    expect(fact(page, "Most to blame")).to_have_text(re.compile("^AI-103"))
+    expect(page.get_by_role("region", name="Latest").get_by_role("rowheader").first).to_have_text("AI-103")
+    expect(page.get_by_role("link", name=f"Process alarm {first['id']}")).to_be_visible()
     expect(page.get_by_text("with the faults before it")).to_be_visible()
 
     press(page, "This is normal now")
+    expect(page.get_by_role("dialog")).to_contain_text(f"2 process alarms of {unit.name}")
+    expect(page.get_by_role("dialog").get_by_role("rowheader", name="PI-111")).to_be_visible()
     answer(page, "Cancel")
     assert unit.get()["active_version"] == 1
     press(page, "This is normal now")

@@ -121,9 +121,8 @@ class Tally(Struct, frozen=True):
     @property
     def last_sample_at(self) -> int | None:
         """A reset forgets the last live row, but keeps the history."""
-        return (
-            self.stored_until if self.newest is None and self.stored_until > clock.BEGINNING else self.newest
-        )
+        was_reset = self.newest is None and self.stored_until > clock.BEGINNING
+        return self.stored_until if was_reset else self.newest
 
     def back_in_service(self) -> "Tally":
         """Rows that were held back meanwhile do not say how the unit stands, so it waits for the next."""

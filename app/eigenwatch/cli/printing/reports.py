@@ -87,9 +87,7 @@ def print_alarm_page(page: Json) -> None:
 
 
 def print_notes(alarm: Json) -> None:
-    """What has no room in the table: a change of culprit, and the comments."""
-    if alarm["contributions"] and (leading := alarm["contributions"][0]["tag"]) != alarm["top_tag"]:
-        say(f"Alarm {alarm['id']}: {alarm['top_tag']} was first out; {leading} took the lead later.")
+    """The comments, which have no room in the table."""
     for said in alarm["comments"]:
         say(f"Alarm {alarm['id']}, {said['by']} at {_time(said['at'])} UTC: {said['text']}")
 

@@ -13,6 +13,7 @@ import { monitorPage } from "./pages/monitor.js";
 import { reportPage } from "./pages/report.js";
 import { settingsPage } from "./pages/settings.js";
 import { signInPage } from "./pages/sign-in.js";
+import { sourcesPage } from "./pages/sources.js";
 import { trainPage } from "./pages/train.js";
 import { refreshHeader, resetHeader } from "./parts/header.js";
 import { emptyState } from "./parts/layout.js";
@@ -27,6 +28,7 @@ const ROUTES = [
   [/^\/alarms$/, "alarms", alarmsPage],
   [/^\/alarms\/(\d+)$/, "alarms", alarmPage],
   [/^\/report$/, "report", reportPage],
+  [/^\/sources$/, "sources", sourcesPage],
   [/^\/train$/, "train", trainPage],
 ];
 

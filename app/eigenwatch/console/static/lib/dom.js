@@ -38,7 +38,8 @@ export function update(parent, ...children) {
 
 const identity = (node) => `${node.nodeName} ${node.dataset?.key}`;
 
-function patch(old, fresh) {
+/** Makes the node `old` like `fresh`. */
+export function patch(old, fresh) {
   if (!old) return fresh;
   if (old instanceof Text) {
     if (old.data !== fresh.data) old.data = fresh.data;

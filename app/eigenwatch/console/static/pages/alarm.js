@@ -27,11 +27,7 @@ export function alarmPage(_query, id) {
       const active = await get("v1/alarms", { monitor: alarm.monitor, state: "active", order: "urgency" });
       update(head, heading(alarm), others(alarm, active.items));
       update(readings, storedReadings(alarm));
-      update(
-        story,
-        alarm.kind === "process" && diagnosis(alarm),
-        history(events.items),
-      );
+      update(story, alarm.kind === "process" && diagnosis(alarm), history(events.items));
       const monitor = await get(path`v1/monitors/${alarm.monitor}`);
       if (!explorer) {
         explorer = new Explorer({ range: around(alarm, monitor), tag: alarm.top_tag ?? undefined });

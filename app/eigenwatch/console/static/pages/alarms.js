@@ -100,8 +100,12 @@ export function alarmsPage(query) {
     async refresh() {
       if (!fleet) {
         fleet = await getAll("v1/monitors");
-        const offer = (picker, values) => update(picker, options(entriesOf("Any", values, picker.value), picker.value));
-        offer(monitors, fleet.map(({ name }) => name));
+        const offer = (picker, values) =>
+          update(picker, options(entriesOf("Any", values, picker.value), picker.value));
+        offer(
+          monitors,
+          fleet.map(({ name }) => name),
+        );
         offer(labels, fleet.flatMap(labelsOf));
       }
       const asked = { ...request(), cursors };

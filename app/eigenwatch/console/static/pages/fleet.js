@@ -66,7 +66,12 @@ export function fleetPage(query) {
     const chosen = found.filter((monitor) => !label || labelsOf(monitor).includes(label));
     update(
       summary,
-      label && h("span.chip", label, button("×", () => choose({ label: null }), { "aria-label": "Show every label" })),
+      label &&
+        h(
+          "span.chip",
+          label,
+          button("×", () => choose({ label: null }), { "aria-label": "Show every label" }),
+        ),
       h("strong", count(chosen.length, "monitor")),
       stateCounts(chosen),
       label && h("a", { href: toAlarms({ label }) }, "Their alarms"),
@@ -134,7 +139,8 @@ function row(monitor, alarms, gone) {
   const otherWarnings = monitor.warnings.length - monitor.stale;
   const tagsOut = monitor.policy.tags_out_of_service;
   const notes = [
-    unlisted > 0 && h("a", { href: toAlarms({ monitor: monitor.name, show: "active" }) }, count(unlisted, "more alarm")),
+    unlisted > 0 &&
+      h("a", { href: toAlarms({ monitor: monitor.name, show: "active" }) }, count(unlisted, "more alarm")),
     !alarms.length && why,
     monitor.out_of_service,
     tagsOut.length > 0 && `${count(tagsOut.length, "tag")} out of service`,

@@ -1,14 +1,13 @@
 // One monitor, live: its active alarms over its charts.
 
 import { get, path } from "../lib/api.js";
-import { h, update } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { remember, toMonitor } from "../lib/links.js";
 import { hasToken } from "../lib/session.js";
-import { alarmStrip } from "../parts/alarm-list.js";
+import { alarmStrips } from "../parts/alarm-list.js";
 import { Explorer } from "../parts/explorer.js";
 import { emptyState } from "../parts/layout.js";
 import { monitorFrame } from "../parts/monitor-frame.js";
-import { byUrgency } from "../parts/status.js";
 
 export function monitorPage(query, name) {
   const [from, to] = [query.from, query.to].map(Date.parse);
@@ -17,12 +16,12 @@ export function monitorPage(query, name) {
     tag: query.tag,
     onChange: remember,
   });
-  const [strips, empty] = [h("div.stack"), waiting(name)];
+  const [strips, empty] = [alarmStrips(), waiting(name)];
   explorer.node.hidden = empty.hidden = true;
 
-  return monitorFrame(name, "", [strips, empty, explorer.node], async (monitor) => {
-    const { items } = await get("v1/alarms", { monitor: name, state: "active" });
-    update(strips, items.sort(byUrgency).map(alarmStrip));
+  return monitorFrame(name, "", [strips.node, empty, explorer.node], async (monitor) => {
+    const { items } = await get("v1/alarms", { monitor: name, state: "active", order: "urgency" });
+    strips.show(items);
     empty.hidden = monitor.samples > 0;
     explorer.node.hidden = !empty.hidden;
     if (monitor.samples)

@@ -34,8 +34,7 @@ export function sourcesPage() {
   };
 }
 
-const ago = (at) =>
-  at ? [`${duration(now() - Date.parse(at))} ago`, h("small", dateTime(at))] : "Never";
+const ago = (at) => (at ? [`${duration(now() - Date.parse(at))} ago`, h("small", dateTime(at))] : "Never");
 
 const entry = (name, state, about, trouble) =>
   h(

@@ -25,10 +25,9 @@ function askToAcknowledge(alarms, title, ...about) {
     "Optional. It stays in the alarm's history.",
   );
   const ids = alarms.map(({ id }) => id);
-  ask(title, "Acknowledge", [about, comment], (values, report) => {
-    report({ stage: "Waiting for the service" });
-    return send("POST", "v1/alarms/acknowledge", { json: { ids, ...values } });
-  });
+  ask(title, "Acknowledge", [about, comment], (values) =>
+    send("POST", "v1/alarms/acknowledge", { json: { ids, ...values } }),
+  );
 }
 
 /** The button for all of these that are unacknowledged. */
@@ -38,7 +37,8 @@ export function acknowledgeMany(shown) {
   const about = `These are the ones on this page: ${active} still active, and ${alarms.length - active} cleared. Any that come meanwhile stay unacknowledged.`;
   const open = () => askToAcknowledge(alarms, `Acknowledge ${count(alarms.length, "alarm")}`, h("p", about));
   return (
-    mayOperate() && button(`Acknowledge the ${alarms.length} on this page`, open, { class: !alarms.length && "vacant" })
+    mayOperate() &&
+    button(`Acknowledge the ${alarms.length} on this page`, open, { class: !alarms.length && "vacant" })
   );
 }
 

@@ -82,7 +82,14 @@ function openDialog(title, content) {
 /** Asks before acting. The dialog stays open if the service refuses. */
 export function ask(title, verb, content, act) {
   openDialog(title, (close) =>
-    form((values) => act(values).then(close), content, h("div.row", submit(verb), button("Cancel", close))),
+    form(
+      (values, report) => {
+        report({ stage: "Waiting for the service" });
+        return act(values).then(close);
+      },
+      content,
+      h("div.row", submit(verb), button("Cancel", close)),
+    ),
   );
 }
 

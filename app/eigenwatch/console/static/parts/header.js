@@ -29,7 +29,12 @@ function signOut() {
 }
 
 export async function refreshHeader() {
-  const { items, totals } = await get("v1/alarms", { attention: true, order: "urgency", limit: 1, totals: true });
+  const { items, totals } = await get("v1/alarms", {
+    attention: true,
+    order: "urgency",
+    limit: 1,
+    totals: true,
+  });
   const [active, unseen] = [totals.active, totals.unacknowledged].map((amount) => number(amount));
   const mark = items[0] && priorityMark({ ...items[0], acknowledged: !totals.unacknowledged });
   update(

@@ -19,7 +19,10 @@ export function momentFilter(label, linked, usual) {
   function take(instant) {
     filter.value = Number.isNaN(instant) ? undefined : iso(instant);
     const unfinished = !day.validity.valid || time.value;
-    update(note, filter.value ? `In ${zone(instant)}` : unfinished ? "Not applied: give a whole date" : "Any time");
+    update(
+      note,
+      filter.value ? `In ${zone(instant)}` : unfinished ? "Not applied: give a whole date" : "Any time",
+    );
   }
 
   const instant = Date.parse(linked);
@@ -28,6 +31,7 @@ export function momentFilter(label, linked, usual) {
     if (instant === Date.parse(`${day.value}T${usual}`)) time.value = "";
   }
   take(instant);
-  node.onchange = () => take(day.value && day.validity.valid ? Date.parse(`${day.value}T${time.value || usual}`) : NaN);
+  node.onchange = () =>
+    take(day.value && day.validity.valid ? Date.parse(`${day.value}T${time.value || usual}`) : NaN);
   return filter;
 }

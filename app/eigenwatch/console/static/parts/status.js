@@ -64,11 +64,6 @@ export function priorityMark(alarm) {
   return h(`span.mark.${alarm.priority}${look}`, { role: "img", "aria-label": label, title: label }, digit);
 }
 
-/** Acknowledging does not count, or rows would move from under the finger. */
-export const byUrgency = (a, b) =>
-  (a.state === "cleared") - (b.state === "cleared") ||
-  PRIORITIES.indexOf(a.priority) - PRIORITIES.indexOf(b.priority);
-
 const timesLimit = (ratio) => `${ratio < 0.01 ? "<0.01" : number(ratio, 2, 2)} × limit`;
 
 /** A pointer on a logarithmic scale from a tenth of the limit to ten times it, with the limit in the middle. */
