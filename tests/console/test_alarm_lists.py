@@ -121,7 +121,7 @@ def test_failing_sources_and_targets_say_why_and_a_reader_has_no_buttons(page, t
     config.write_text(
         f'[routes.operators]\ntargets.hook = "json://127.0.0.1:{free_port()}"\n'
         f'[sources.plc]\ntype = "opcua"\nurl = "opc.tcp://127.0.0.1:{free_port()}"\n'
-        'nodes = ["ns=2;s=Flow"]\nperiod = 1\n'
+        'security = "none"\ntags.Flow = "ns=2;s=Flow"\n'
     )
     with Server(f"sqlite:///{tmp_path / 'db'}", tmp_path, admin_token=TOKEN, config=config) as server:
         server.trained().send(table(timeline("....xxxxxx")))

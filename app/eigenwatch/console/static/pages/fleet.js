@@ -21,6 +21,7 @@ const troubleFirst = (a, b) =>
   naturally(a.name, b.name);
 
 export function fleetPage(query) {
+  if (!location.hash) history.replaceState(null, "", "#/"); // which the view is added to
   const view = { find: query.find ?? "", by: query.by, label: query.label, all: query.all };
   let [monitors, alarms] = [[], new Map()];
 
