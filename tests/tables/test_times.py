@@ -115,7 +115,11 @@ def test_a_learnt_order_does_not_pass_to_dates_of_another_shape():
 
 
 @pytest.mark.parametrize(
-    "stamp", ["yesterday", "2024-02-30", "2024-01-13 25:00", "1899-12-31", "9999-01-01T00:00:00Z"]
+    "stamp",
+    [
+        *("yesterday", "2024-02-30", "2024-01-13 25:00", "1899-12-31", "9999-01-01T00:00:00Z"),
+        *("024-03-01T00:00:00Z", "003/01/24 06:00"),  # cut-off years
+    ],
 )
 def test_a_bad_time_is_refused_with_its_row(stamp):
     with pytest.raises(InvalidError, match="'time', data row 2"):

@@ -197,7 +197,7 @@ def _midnight(day: str, order: DateOrder) -> int | None:
     elif not parts[1].isdigit() and (order == "mdy" or len(parts[2]) == 4):
         order = "dmy"
     year, month, day_of_month = (parts[order.index(letter)] for letter in "ymd")
-    if len(year) not in (2, 4):
+    if len(year) not in (2, 4) or len(day_of_month) > 2 or (month.isdigit() and len(month) > 2):
         return None
     century = 0 if len(year) == 4 else 1900 if year >= "70" else 2000
     try:
