@@ -102,10 +102,13 @@ class BaselineDetector:
         if restarts is not None:
             breaks = restarts if breaks is None else breaks | restarts
         level = self.inner.view(levels[depth] if depth < len(levels) else self._fresh_state.levels[0])
-        if offsets is None:
-            return self.inner.explain(values, level, breaks, rows, modes)
-        found = self.inner.explain(values - offsets, level, breaks, rows, modes)
-        return Explanation(found.share, found.expected + offsets[rows])
+        lags = max(mode.detector.lags for mode in self.inner.modes)
+        near = slice(max(rows.min(initial=len(values)) - lags, 0), rows.max(initial=0) + 1)  # all that counts
+        departures = values[near] if offsets is None else values[near] - offsets[near]
+        found = self.inner.explain(
+            departures, level, None if breaks is None else breaks[near], rows - near.start, modes[near]
+        )
+        return found if offsets is None else Explanation(found.share, found.expected + offsets[rows])
 
     def settled(self, recent: Floats, top: Level) -> tuple[Floats, float, Floats]:
         """The offset of the rows from the first that left the `top` level, the slack that it needs, and
