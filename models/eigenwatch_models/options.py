@@ -54,7 +54,8 @@ class Options:
             _check_number("smoothing", self.smoothing, 0, MAX_SMOOTHING)
         if self.smoothing and self.limits == "theory":
             raise ModelError(
-                "A smoothed statistic has no textbook limit; leave out smoothing or use limits=calibrated."
+                "A smoothed statistic has no textbook limit; leave out `smoothing` "
+                "or use `limits=calibrated`."
             )
 
 
@@ -62,9 +63,9 @@ def _check_number(name: str, value: float, low: float, high: float, *, whole: bo
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (is_number and low <= value <= high):
         kind = "a whole number" if whole else "a number"
-        raise ModelError(f"{name} is {value!r}; give {kind} from {low:g} to {high:g}.")
+        raise ModelError(f"`{name}` is {value!r}; give {kind} from {low:g} to {high:g}.")
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
-        raise ModelError(f"{name} is {value!r}; use {' or '.join(choices)}.")
+        raise ModelError(f"`{name}` is {value!r}; use {' or '.join(choices)}.")

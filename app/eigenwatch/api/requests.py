@@ -2,7 +2,7 @@
 
 import asyncio
 import io
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any, TypeVar
 
 import orjson
@@ -10,8 +10,8 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
-from eigenwatch.api import problems
-from eigenwatch.api.schemas.tables import SourceQuery
+from eigenwatch.api import forms, problems
+from eigenwatch.api.schemas.tables import TRAINING_BODY, SourceQuery
 from eigenwatch.domain.errors import InvalidError, TooLargeError, UnsupportedFormatError
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.service import Service
@@ -45,17 +45,23 @@ MonitorName = Annotated[
 ]
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    declared, body = int(request.headers.get("content-length", 0)), io.BytesIO()
+async def _pieces(request: Request, limit: int) -> AsyncGenerator[bytes]:
+    declared, size = int(request.headers.get("content-length", 0)), 0
     if declared <= limit:
         async for piece in request.stream():
-            body.write(piece)
-            if body.tell() > limit:
+            if (size := size + len(piece)) > limit:
                 break
-    if max(declared, body.tell()) > limit:
+            yield piece
+    if max(declared, size) > limit:
         raise TooLargeError(
             f"The body is larger than the limit of {limit:,} bytes. Send it in smaller parts."
         )
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    body = io.BytesIO()
+    async for piece in _pieces(request, limit):
+        body.write(piece)
     return body.getvalue()
 
 
@@ -96,13 +102,19 @@ class _Request(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        if self.body_field is None:
-            return handle
+
+        async def handle_form(request: Request) -> Response:
+            if forms.is_form(request):
+                limit = (await service_of(request)).settings.max_body_bytes
+                request = await forms.unfolded(request, _pieces(request, limit))
+            return await handle(request)
 
         async def handle_bounded(request: Request) -> Response:
             return await handle(_Request(request.scope, request.receive))
 
-        return handle_bounded
+        if self.openapi_extra == TRAINING_BODY:
+            return handle_form
+        return handle if self.body_field is None else handle_bounded
 
 
 def new_router(tag: str) -> APIRouter:

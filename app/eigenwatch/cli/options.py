@@ -29,6 +29,9 @@ TimeColumn = Annotated[str | None, typer.Option(help="The column that holds the 
 TagColumn = Annotated[str | None, typer.Option(help="The column that names each row's tag, or its unit.")]
 ValueColumn = Annotated[str | None, typer.Option(help="The column that holds the readings.")]
 Encoding = Annotated[str | None, typer.Option(help="The code page of text that is not Unicode, such as gbk.")]
+GoodQuality = Annotated[
+    int | None, typer.Option(help="The code that means good in a quality column, such as 0, 1 or 192.")
+]
 
 
 def query(context: typer.Context, *kept_back: str) -> dict[str, Any]:

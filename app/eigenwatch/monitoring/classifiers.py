@@ -32,8 +32,8 @@ def activate_classifier(transaction: Transaction, name: str, version: int | None
     watch = replace(monitor.watch, faults=load_faults(transaction.db, monitor.id, name, version))
     if cause := misfit(watch):
         raise InvalidError(
-            f"{cause} Teach it with the monitor's tags and `exclude` the others, or keep it aside with "
-            "`activate=false`."
+            f"{cause} Teach it with the monitor's tags and name the others in `exclude`, or keep it "
+            "aside with `activate=false`."
         )
     episodes = {key: structs.replace(known, opinion=None) for key, known in monitor.state.episodes.items()}
     state = structs.replace(monitor.state, episodes=episodes)

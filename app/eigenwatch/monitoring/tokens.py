@@ -86,7 +86,7 @@ class Tokens:
     def revoke(self, name: str, actor: str) -> None:
         with self._store.transaction(actor=actor) as transaction:
             if not tokens.delete(transaction.db, name):
-                raise NotFoundError(f"There is no token named '{name}'. GET /v1/tokens lists them.")
+                raise NotFoundError(f"There is no token named '{name}'. Take a name from the list of tokens.")
             transaction.record("token_revoked", None, name=name)
         self._read_at = 0.0
 

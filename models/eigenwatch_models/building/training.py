@@ -91,7 +91,7 @@ def _check_components(plan: TrainingPlan, projection: Projection) -> None:
         most = min(most, len(plan.training) * (plan.blocks - 1) // plan.blocks - 1)
     if options.components and options.components > most:
         raise ModelError(
-            f"components is {options.components}, but these tags and rows support at most {most}; "
+            f"`components` is {options.components}, but these tags and rows support at most {most}; "
             "ask for fewer, or leave it out to have it chosen."
         )
 

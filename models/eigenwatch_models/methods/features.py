@@ -79,7 +79,7 @@ def check_expansion(training: TrainingSet) -> int:
     if size > MAX_WIDTH:
         raise ModelError(
             f"The quadratic expansion of {training.width} columns has {size} features, and a model takes at "
-            f"most {MAX_WIDTH}; use fewer tags or lags, or expansion=linear."
+            f"most {MAX_WIDTH}; use fewer tags or lags, or `expansion=linear`."
         )
     return factors
 

@@ -31,11 +31,11 @@ def checked_options(tags: Sequence[str], options: Options) -> Options:
     if needed and not options.outputs:
         raise ModelError(f"{options.method} relates the other tags to quality tags; name those in outputs.")
     if unknown := [tag for tag in options.outputs if tag not in tags]:
-        raise ModelError(f"outputs names {unknown[0]!r}, which is not among the tags to train on.")
+        raise ModelError(f"`outputs` names {unknown[0]!r}, which is not among the tags to train on.")
     if len(set(options.outputs)) < len(options.outputs):
-        raise ModelError("outputs names a tag more than once; name each once.")
+        raise ModelError("`outputs` names a tag more than once; name each once.")
     if len(options.outputs) > MAX_OUTPUTS:
-        raise ModelError(f"outputs names {len(options.outputs)} tags; name at most {MAX_OUTPUTS}.")
+        raise ModelError(f"`outputs` names {len(options.outputs)} tags; name at most {MAX_OUTPUTS}.")
     if len(options.outputs) == len(tags):
         raise ModelError("Every tag is among the outputs; leave some to relate them to.")
     if options.context:
@@ -47,18 +47,18 @@ def _check_context(tags: Sequence[str], options: Options) -> None:
     context = options.context
     if unknown := [tag for tag in context if tag not in tags]:
         raise ModelError(
-            f"context names {unknown[0]!r}, which is not among the tags to train on; "
+            f"`context` names {unknown[0]!r}, which is not among the tags to train on; "
             "check its spelling, and that it is not excluded."
         )
     if len(set(context)) < len(context):
-        raise ModelError("context names a tag more than once; name each once.")
+        raise ModelError("`context` names a tag more than once; name each once.")
     if both := [tag for tag in context if tag in options.outputs]:
         raise ModelError(f"{both[0]!r} is both context and an output; name it as one of them.")
     if len(context) + len(options.outputs) == len(tags):
         but = " but the outputs" if options.outputs else ""
         raise ModelError(f"Every tag{but} is context; leave some to be watched.")
     if len(context) > MAX_CONTEXT:
-        raise ModelError(f"context names {len(context)} tags; name at most {MAX_CONTEXT}.")
+        raise ModelError(f"`context` names {len(context)} tags; name at most {MAX_CONTEXT}.")
     if METHODS[options.method].outputs == "predicted":
         raise ModelError(
             f"{options.method} predicts from all the readings as they are, and takes no context; "

@@ -60,7 +60,7 @@ def fit_sfa(training: TrainingSet, options: Options) -> Projection:
 def _by_speed(training: TrainingSet) -> tuple[Floats, Floats]:
     """The mean squares of the steps of white features, smallest first, and the features' directions."""
     if len(training.steps) < max(2, len(training) // 4):
-        raise ModelError("sfa needs consecutive rows, and these are cut up by gaps; use method=pca.")
+        raise ModelError("sfa needs consecutive rows, and these are cut up by gaps; use `method=pca`.")
     variances, _ = training.spectrum
     whitener = training.whitener
     # What the noise floor adds to a direction is white noise, whose steps have twice its variance.

@@ -16,7 +16,7 @@ from eigenwatch.api.schemas.diagnosis import (
 )
 from eigenwatch.api.schemas.models import VersionsQuery
 from eigenwatch.api.schemas.samples import array_reply
-from eigenwatch.api.schemas.tables import TABLE_BODY, TABLE_BODY_OR_HISTORY
+from eigenwatch.api.schemas.tables import TABLE_BODY, TRAINING_BODY
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.classifiers import add_classifier
 from eigenwatch.monitoring.diagnosis.classifying import classify
@@ -37,7 +37,7 @@ router = new_router("diagnosis")
     status_code=201,
     response_model=ClassifierCard,
     responses=ACCEPTED,
-    openapi_extra=TABLE_BODY_OR_HISTORY,
+    openapi_extra=TRAINING_BODY,
 )
 async def train_classifier(
     request: Request,
@@ -74,7 +74,7 @@ def _source(
             raise InvalidError("`source=alarms` uses the alarms' own labels; send no body and no `label`.")
         return LabelledAlarms(service.settings.database_url.get_secret_value(), name)
     if query.label is None:
-        raise InvalidError("Name the column that holds each row's class, as in `?label=fault`.")
+        raise InvalidError("Name the column that holds each row's class in `label`.")
     return LabelledUpload(upload, query.label)
 
 

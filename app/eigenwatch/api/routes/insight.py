@@ -66,6 +66,6 @@ async def preview_table(
         raise InvalidError("`source=history` reads a monitor's stored samples; name it with `monitor`.")
     source = await read_source(request, query.monitor or "", query)
     inherited = await asyncio.to_thread(models.inherited_options, service.store, query.monitor or "")
-    row_filter = RowFilter(query.period, omit=query.outside)
+    row_filter = RowFilter(query.period, omit=query.outside, run_condition=query.run_condition)
     preview = Preview(Training(source, Options(), (), row_filter, inherited), query.points)
     return array_reply(await asyncio.wrap_future(service.trainer.run(preview, dict)))

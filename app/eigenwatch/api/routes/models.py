@@ -19,7 +19,7 @@ from eigenwatch.api.schemas.common import Page, VersionNumber, page_of
 from eigenwatch.api.schemas.fleet import FleetMade, FleetQuery
 from eigenwatch.api.schemas.models import Activation, ModelCard, TrainingQuery, VersionsQuery
 from eigenwatch.api.schemas.sources import SourceTrainingQuery
-from eigenwatch.api.schemas.tables import BINARY, TABLE_BODY_OR_HISTORY
+from eigenwatch.api.schemas.tables import BINARY, TABLE_BODY_OR_HISTORY, TRAINING_BODY
 from eigenwatch.domain.errors import InvalidError
 from eigenwatch.monitoring.site.like_units import Models, StackedTraining
 from eigenwatch.monitoring.sources.recorded import Recorded
@@ -37,7 +37,7 @@ _MODEL_FILE = {"content": {"application/octet-stream": BINARY}}
     status_code=201,
     response_model=ModelCard,
     responses=ACCEPTED,
-    openapi_extra=TABLE_BODY_OR_HISTORY,
+    openapi_extra=TRAINING_BODY,
 )
 async def train_model(
     request: Request,

@@ -9,6 +9,7 @@ from eigenwatch.api.schemas.common import Reply, Text, VersionNumber
 from eigenwatch.api.schemas.models import Period
 from eigenwatch.api.schemas.samples import StoredQuery
 from eigenwatch.api.schemas.tables import SourceQuery
+from eigenwatch.domain.policy import RunCondition
 from eigenwatch.monitoring.monitor import NAME_PATTERN
 from eigenwatch.monitoring.watch.profile import TagReport
 
@@ -68,6 +69,7 @@ class PreviewQuery(SourceQuery):
         None, pattern=NAME_PATTERN, description="Read it as this monitor would; `source=history` needs it."
     )
     period: Period | None = None
+    run_condition: RunCondition | None = None
     points: int = Field(500, ge=1, le=20_000, description="The most stretches in a trend.")
 
 
@@ -86,5 +88,11 @@ class Preview(Reply):
     warnings: list[str]
     first_rows: list[int] = Field(description="Where each stretch begins.")
     timestamps: list[datetime] | None = Field(description="And when; null if the table has no times.")
+    ends_at: datetime | None = Field(description="The time of the last row.")
+    landmarks: list[datetime] | None = Field(
+        description="The times of evenly spaced rows of the table as it was given. Those of two previews "
+        "show how far another way of reading has moved its rows."
+    )
+    timezone: str = Field(description="That of times which name none.", examples=["Europe/Berlin"])
     after_gap: list[bool]
     trends: dict[str, Envelope]

@@ -101,12 +101,18 @@ class ModelCard(Versioned):
     alpha: float = Field(description="The share of samples over a limit that was aimed at.", examples=[0.01])
     limits: dict[str, float] = Field(examples=[{"t2": 25.69, "spe": 41.69}])
     limit_kind: Literal["calibrated", "theory"]
+    outputs: list[str] = Field([], description="The quality tags of `pls` and `cca`.")
     context: list[str] = Field([], description="The tags that explain the others and are never blamed.")
     angles: list[str] = Field([], description="The tags that were found to be angles.")
     lags: int
     smoothing: float | None
     summary: list[str] = Field(description="What was chosen and why, in sentences.")
     set_aside: list[dict[str, Any]] = Field(description="Upsets that it did not learn from: rows and times.")
+    omitted: list[dict[str, Any]] = Field(
+        [],
+        description="The periods in `omit`, and how many rows each took away.",
+        examples=[[{"from": "2024-03-01T06:00:00Z", "to": "2024-03-02T06:00:00Z", "rows": 481}]],
+    )
     held_out_false_alarm_rate: float | None = Field(
         description="The share over the limits of the rows that set them. It is no forecast.",
         examples=[0.008],

@@ -53,28 +53,37 @@ _EXAMPLES = {
 }
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 
+_TABLE_CONTENT: dict[str, Any] = dict.fromkeys(MEDIA_TYPES, BINARY) | {
+    "text/csv": {
+        "schema": {"type": "string"},
+        "example": f"timestamp,TI-109,TV-110\n{_WHEN},120.4,41.1\n",
+    },
+    "text/plain": {
+        "schema": {"type": "string", "description": "InfluxDB line protocol."},
+        "example": "reactor TI-109=120.4,TV-110=41.1 1709251200000000000\n",
+    },
+    "application/json": {
+        "schema": {"anyOf": [_RECORDS, _MATRIX, _OTHER]},
+        "examples": {name: {"value": value} for name, value in _EXAMPLES.items()},
+    },
+}
 TABLE_BODY = {
     "requestBody": {
         "required": True,
         "description": "A time column and a column per tag. Tags match by name. It may be gzipped.",
-        "content": dict.fromkeys(MEDIA_TYPES, BINARY)
-        | {
-            "text/csv": {
-                "schema": {"type": "string"},
-                "example": f"timestamp,TI-109,TV-110\n{_WHEN},120.4,41.1\n",
-            },
-            "text/plain": {
-                "schema": {"type": "string", "description": "InfluxDB line protocol."},
-                "example": "reactor TI-109=120.4,TV-110=41.1 1709251200000000000\n",
-            },
-            "application/json": {
-                "schema": {"anyOf": [_RECORDS, _MATRIX, _OTHER]},
-                "examples": {name: {"value": value} for name, value in _EXAMPLES.items()},
-            },
-        },
+        "content": _TABLE_CONTENT,
     }
 }
 TABLE_BODY_OR_HISTORY = {"requestBody": TABLE_BODY["requestBody"] | {"required": False}}
+_FORM = {
+    "type": "object",
+    "description": "The table as a file, and any of the query's options as fields.",
+    "properties": {"file": BINARY["schema"]},
+}
+TRAINING_BODY = {
+    "requestBody": TABLE_BODY_OR_HISTORY["requestBody"]
+    | {"content": _TABLE_CONTENT | {"multipart/form-data": {"schema": _FORM}}}
+}
 
 
 def query_parameters(options: type[BaseModel]) -> list[dict[str, Any]]:

@@ -32,6 +32,7 @@ def score(
     tag_column: options.TagColumn = None,
     value_column: options.ValueColumn = None,
     encoding: options.Encoding = None,
+    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,

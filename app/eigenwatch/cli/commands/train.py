@@ -69,6 +69,7 @@ def train(
     tag_column: options.TagColumn = None,
     value_column: options.ValueColumn = None,
     encoding: options.Encoding = None,
+    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,

@@ -99,7 +99,7 @@ class LabelledAlarms:
             found = f"only one fault, '{faults[0]}'" if faults else "no fault"
             raise InvalidError(
                 f"The monitor's labelled process alarms with stored samples name {found}. "
-                "Label alarms of at least two faults, with PUT /v1/alarms/{id}/label."
+                "Label alarms of at least two faults first."
             )
         rows = scored.concatenate([own for _, own in episodes if len(own)])
         first = np.concatenate([np.arange(len(own)) == 0 for _, own in episodes])

@@ -63,7 +63,7 @@ class ClassifierTraining:
         ):
             warnings.append(
                 f"The labelled rows are {theirs / clock.SECOND:g} s apart and the monitor's "
-                f"{ours / clock.SECOND:g} s. Export them at that pace, or use method=kernel_fda."
+                f"{ours / clock.SECOND:g} s. Export them at that pace, or use `method=kernel_fda`."
             )
         return warnings
 

@@ -47,7 +47,7 @@ class Stored:
         warnings = []
         if in_alarm := np.count_nonzero(found.has(IN_ALARM) & (counted(found.times) if counted else True)):
             warnings.append(
-                f"{in_alarm} of the stored rows in this time were in alarm. In training, `omit` those of "
-                "real faults, or they will be learnt as normal."
+                f"{in_alarm} of the stored rows in this time were in alarm. In training, use `omit` for "
+                "those of real faults, or they will be learnt as normal."
             )
         return Parsed(Table(rows.tags, rows.values, rows.times), dialect, self.units, warnings=warnings)

@@ -26,7 +26,7 @@ _MESSAGES: dict[Trouble, str] = {
     "the collector, and the time zone.",
     "partial": "Samples arrive, but have waited for their other tags since {fed_at}. Check the collectors.",
     "unscorable": "Samples arrive, but with too few tags each to be scored. If the tags are logged at "
-    "different moments, train with the `period` option.",
+    "different moments, train with `period`.",
 }
 
 

@@ -6,7 +6,7 @@ from eigenwatch.monitoring.watch.gaps import OFF_PACE
 
 _OFF_PACE = (
     "Samples are not as far apart as in training. That upsets lags, delays and the check for frozen tags. "
-    "Send them at the card's `period`, retrain on data like the feed's, or train with the `period` option."
+    "Send them at the card's sample period, retrain on data like the feed's, or train with `period`."
 )
 
 

@@ -99,6 +99,7 @@ class Training:
         card["options"] = self.repeatable_options(parsed, prepared)
         card["warnings"] = [*parsed.warnings, *prepared.notes, *card["warnings"]]
         card["set_aside"] = [_with_times(period, prepared) for period in card["set_aside"]]
+        card["omitted"] = _omitted(prepared)
         profile = self.profile(parsed, prepared, card["dropped_tags"], card["set_aside"])
         more: dict[str, Any] = {"training_scores": _sample_scores(model, prepared)}
         if self.forecasts:
@@ -189,6 +190,15 @@ def _sample_scores(model: Model, prepared: TrainingRows) -> list[list[float]]:
     sample = scores[:: -(-len(scores) // 500), :4]
     plotted: list[list[float]] = sample[np.isfinite(sample).all(axis=1)].round(3).tolist()
     return plotted
+
+
+def _omitted(prepared: TrainingRows) -> list[dict[str, Any]]:
+    """The periods that the user left out. The open-ended ones are only what lies beyond `from` and `to`."""
+    return [
+        {"from": clock.rfc3339(start), "to": clock.rfc3339(end), "rows": rows}
+        for (start, end), rows in zip(prepared.row_filter.omit, prepared.omitted, strict=True)
+        if start != clock.BEGINNING and end != clock.END
+    ]
 
 
 def _with_times(period: dict[str, Any], prepared: TrainingRows) -> dict[str, Any]:

@@ -40,6 +40,7 @@ class TrainingRows(NamedTuple):
     grid: Grid | None
     notes: list[str]
     row_filter: RowFilter
+    omitted: tuple[int, ...] = ()  # how many rows lay in each of its `omit`
 
     def name_row(self, row: int) -> str:
         """Its time, or else its number in the table as that was given."""
@@ -59,6 +60,7 @@ def prepare(table: Table, row_filter: RowFilter) -> TrainingRows:
     step = grid.step if grid else usual_step(rows.times)
     after_gap = follows_gap(np.diff(rows.times, prepend=rows.times[0]), step)
 
+    omitted = tuple(int(within(rows.times, [span]).sum()) for span in row_filter.omit)
     kept, notes = _selected(rows, row_filter, step)
     if not kept.all():
         after_gap |= np.append(False, ~kept[:-1])
@@ -66,10 +68,10 @@ def prepare(table: Table, row_filter: RowFilter) -> TrainingRows:
     if grid and not row_filter.period:
         notes.append(
             f"The tags are logged at different moments, so they are aligned on a grid of "
-            f"{grid.step / clock.SECOND:g} s. The `period` option sets another."
+            f"{grid.step / clock.SECOND:g} s. Set `period` for another."
         )
     timed = table.times is not None
-    return TrainingRows(rows, timed, after_gap, step if timed else None, grid, notes, row_filter)
+    return TrainingRows(rows, timed, after_gap, step if timed else None, grid, notes, row_filter, omitted)
 
 
 def _in_order(rows: Rows, period: float | None) -> tuple[Rows, Grid | None]:
@@ -98,5 +100,5 @@ def _selected(rows: Rows, row_filter: RowFilter, step: int | None) -> tuple[Flag
             notes.append(f"{idle.sum()} rows are left out, since the unit was down or settling.")
         kept &= ~idle
     if not kept.any():
-        raise InvalidError("No rows are left to train on. Check the time ranges and the run condition.")
+        raise InvalidError("No rows are left to train on. Check the time ranges and `run_condition`.")
     return kept, notes

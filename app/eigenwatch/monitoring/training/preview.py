@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from eigenwatch.domain import clock
 from eigenwatch.monitoring.training.learning import Training
 from eigenwatch.tables import format_times
 from eigenwatch_models.arrays import Progress
 
 MOST_POINTS = 1_000_000  # over all tags
+MOST_LANDMARKS = 5_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Preview:
         stretch = -(-len(rows) // min(self.points, MOST_POINTS // len(rows.tags)))
         starts = np.arange(0, len(rows), stretch)
         lows, highs = (extreme.reduceat(rows.values, starts).T.copy() for extreme in (np.fmin, np.fmax))
+        given = parsed.table.times
         return {
             "rows": len(rows),
             "period": profile.period,
@@ -31,6 +34,11 @@ class Preview:
             "warnings": [*parsed.warnings, *prepared.notes],
             "first_rows": starts,
             "timestamps": format_times(rows.times[starts]) if prepared.timed else None,
+            "ends_at": clock.rfc3339(rows.times[-1]) if prepared.timed else None,
+            "landmarks": None
+            if given is None
+            else format_times(given[:: -(-len(given) // MOST_LANDMARKS)].copy()),
+            "timezone": parsed.dialect.timezone or "UTC",
             "after_gap": np.logical_or.reduceat(prepared.after_gap, starts),
             "trends": {tag: {"min": lows[j], "max": highs[j]} for j, tag in enumerate(rows.tags)},
         }

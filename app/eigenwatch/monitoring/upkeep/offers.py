@@ -102,6 +102,6 @@ def _find(db: Connection, name: str) -> Offer:
         return Offer(**found)
     last = upkeep.last_tries(db, monitor_id).get(monitor_id)
     raise NotFoundError(
-        f"No candidate waits for monitor '{name}'. POST /v1/monitors/{name}/candidate makes one."
+        f"No candidate waits for monitor '{name}'. Retrain it to make one."
         + (f" The last try failed. {last.refusal}" if last and last.refusal else "")
     )

@@ -50,10 +50,7 @@ _COMMENTS = r"(?:\s++|#.*+)*+"
 _NO_TITLE = rf"(?:[^\\\s=]++|\\.)++=|.* \d{{10,}}+\s|.*+{_COMMENTS}(?:{_METRIC}|\Z)"
 _LINE_PROTOCOL = re.compile(rf"(?:\xef\xbb\xbf)?+{_COMMENTS}(?={_METRIC})(?:{_NO_TITLE})".encode())
 _GZIP = b"\x1f\x8b"
-_REMEDY = (
-    "Send CSV, JSON, line protocol, Arrow, Parquet or Excel as the body itself, "
-    "as `curl --data-binary @file` does."
-)
+_REMEDY = "Send CSV, JSON, line protocol, Arrow, Parquet or Excel, as the file itself."
 _PLAIN = Dialect()
 
 
@@ -80,7 +77,7 @@ def read_table(
     if body.startswith(_GZIP):
         body = _unpack(body, allowance, most_bytes)
     if not body:
-        raise InvalidError(f"The body is empty. {_REMEDY}")
+        raise InvalidError(f"The file is empty. {_REMEDY}")
     parsing = Parsing(
         allowance, dialect, known_tags, label, after, blank_is_absent, dialect.encoding or encoding
     )
@@ -100,7 +97,7 @@ def _unpack(body: bytes, allowance: Allowance, most_bytes: int) -> bytes:
                         f"The body unpacks to more than the limit of {most_bytes:,} bytes. Send it in parts."
                     )
     except (OSError, EOFError, zlib.error) as error:
-        raise InvalidError(f"The body cannot be read as gzip: {error}. Send the whole file.") from None
+        raise InvalidError(f"The file cannot be read as gzip: {error}. Send the whole file.") from None
     return unpacked.getvalue()
 
 
@@ -112,7 +109,7 @@ def format_of(body: bytes, content_type: str | None) -> str:
     signature = _SIGNATURES.match(body, 0, 1024)
     name = signature and signature.lastgroup
     if name == "other":
-        raise UnsupportedFormatError(f"The body is an archive, a document or a picture. {_REMEDY}")
+        raise UnsupportedFormatError(f"The file is an archive, a document or a picture. {_REMEDY}")
     if not name and _LINE_PROTOCOL.match(body, 0, 2**16):
         return "line_protocol"
     return name or _FORMATS.get(media_type, "csv")

@@ -177,7 +177,7 @@ def _time_of_day(text: str, parsing: Parsing) -> _Clock | None:
     if clock["sign"]:
         east = int(clock["sign"] + "1") * (60 * int(clock["hours"]) + int(clock["minutes"] or 0))
     elif zone and zone not in _ZONES and parsing.dialect.timezone is None:
-        raise InvalidError(f"The zone in {quote(text)} is not known. Name it with the option `timezone`.")
+        raise InvalidError(f"The zone in {quote(text)} is not known. Name it in `timezone`.")
     else:
         east = 60 * _ZONES.get(zone, 0)
     time = ((60 * hour + minute - east) * 60 + second) * SECOND + micro
@@ -226,7 +226,7 @@ def _choose_order(
             day = next(day for day in days if _midnight(day, known) is None)
             raise InvalidError(
                 f"The date {quote(day)} in column {quote(column)} does not fit `date_order={known}`. "
-                "Correct the option, or leave it out."
+                "Correct that, or leave it to be detected."
             )
         order = known
     elif month_is_named:
