@@ -7,6 +7,7 @@ import { plain, plot } from "./plot.js";
 // Muted, so that none reads as an alarm. 6 colours and 7 symbols make 42 pairs.
 const COLOURS = ["#3d4752", "#4a7fb0", "#5f9a80", "#9a8558", "#8a76a8", "#8d99a5"];
 const SYMBOLS = ["circle", "square-open", "diamond", "cross", "triangle-up-open", "x", "star-open"];
+const GLYPHS = "●□◆✚△✖☆";
 
 /** Two classes have a single Fisher direction; then each class gets a line of its own. */
 export function drawFisherPlot(node, { classes, projections: { labels, points } }, [across, up]) {
@@ -14,7 +15,7 @@ export function drawFisherPlot(node, { classes, projections: { labels, points } 
   const traces = classes.map((name, place) => {
     const own = points.filter((_, row) => labels[row] === name);
     return {
-      name: plain(name),
+      name: `${place + 1}. ${plain(name)}`,
       x: own.map((point) => point[across]),
       y: own.map((point, row) => (flat ? place + 0.5 * (row / own.length) : point[up])),
       mode: "markers",
@@ -31,10 +32,19 @@ export function drawFisherPlot(node, { classes, projections: { labels, points } 
     ? { showticklabels: false, showgrid: false }
     : { title: { text: `Fisher direction ${up + 1}` } };
   return plot(node, traces, {
-    showlegend: true,
     xaxis: { title: { text: `Fisher direction ${across + 1}` } },
     yaxis,
   });
+}
+
+/** Beside the plot and not in it, where long names would leave the points no room. */
+export function classLegend({ classes }) {
+  const glyph = (place) =>
+    h("span", { style: { color: COLOURS[place % COLOURS.length] }, "aria-hidden": "true" }, GLYPHS[place % GLYPHS.length]);
+  return h(
+    "ul.classes",
+    classes.map((name, place) => h("li", glyph(place), ` ${place + 1}. ${name}`)),
+  );
 }
 
 export function confusionMatrix({ classes, confusion }) {

@@ -25,16 +25,25 @@ export function withQuery(address, query = {}) {
   return text ? `${address}?${text}` : address;
 }
 
-async function request(method, address, { query, json, file, prefer } = {}) {
+/** Like a query, but in the body, where a file and hundreds of tags have room. A list keeps its empty items. */
+function formOf(fields) {
+  const data = new FormData();
+  for (const [key, value] of Object.entries(fields)) {
+    if (value != null && value !== "") for (const one of [value].flat()) data.append(key, one);
+  }
+  return data;
+}
+
+async function request(method, address, { query, json, file, form, prefer } = {}) {
   const token = sessionStorage.getItem("token");
   const response = await fetch(withQuery(address, query), {
     method,
     headers: {
       ...(token && { Authorization: `Bearer ${token}` }),
       ...(prefer && { Prefer: prefer }),
-      "Content-Type": json ? "application/json" : "application/octet-stream",
+      ...(!form && { "Content-Type": json ? "application/json" : "application/octet-stream" }),
     },
-    body: json ? JSON.stringify(json) : file,
+    body: json ? JSON.stringify(json) : form ? formOf(form) : file,
     cache: "no-store",
     signal: method === "GET" ? AbortSignal.timeout(PATIENCE) : null,
   }).catch(unanswered);

@@ -1,27 +1,32 @@
 // A monitor's classifiers, which name the fault behind an alarm.
 
-import { confusionMatrix, drawFisherPlot } from "../charts/classes.js";
+import { classLegend, confusionMatrix, drawFisherPlot } from "../charts/classes.js";
 import { chartArea } from "../charts/plot.js";
-import { getAll, path, runJob } from "../lib/api.js";
+import { get, getAll, path } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { count, percent } from "../lib/format.js";
-import { toMonitor } from "../lib/links.js";
-import { dropZone, field, forOperators, form, input, select, submit } from "../parts/forms.js";
+import { mayOperate } from "../lib/session.js";
+import { select } from "../parts/forms.js";
 import { facts, hint, panel, warnings } from "../parts/layout.js";
 import { monitorFrame } from "../parts/monitor-frame.js";
+import { teaching } from "../parts/teaching.js";
 import { activation, chosenCard, versionList } from "../parts/versions.js";
 
 const EFFECT = "Alarms are diagnosed with it from now on.";
 
 export function classifiersPage(query, name) {
-  const [list, shown] = [h("div"), h("div.stack")];
+  const [list, shown, teacher] = [h("div"), h("div.stack"), h("div")];
   let shownActive;
 
   return monitorFrame(
     name,
     "classifiers",
-    h("div.sidebar", list, h("div.stack", shown, teaching(name))),
+    h("div.sidebar", list, h("div.stack", shown, teacher)),
     async (monitor) => {
+      if (mayOperate() && !teacher.hasChildNodes()) {
+        const model = await get(path`v1/monitors/${name}/models/${monitor.active_version}`);
+        teacher.append(teaching(name, Object.keys(model.tag_reports)));
+      }
       if (monitor.active_classifier === shownActive) return;
       const cards = await getAll(path`v1/monitors/${name}/classifiers`);
       const card = chosenCard(cards, query);
@@ -71,41 +76,9 @@ function showCard(parent, card, monitor) {
         "Fisher plot",
         h("div.row", h("span.hint.grow", "Training rows, seen from where the classes part best."), choice),
         fisher,
+        classLegend(card),
       ),
     ),
   );
   return pairs.onchange();
-}
-
-function teaching(name) {
-  let file = null;
-  const source = select("source", [
-    ["alarms", "This monitor's labelled alarms"],
-    ["body", "A file with a column of faults"],
-  ]);
-  const upload = h(
-    "div.row",
-    { hidden: true },
-    dropZone("Drop a labelled file, or choose one", (given) => (file = given)),
-    field("Column of faults", input("label")),
-  );
-  source.onchange = () => (upload.hidden = source.value !== "body");
-
-  async function train({ label }, report) {
-    if (!upload.hidden && !file) throw new Error("Choose a file first.");
-    const options = upload.hidden ? { query: { source: "alarms" } } : { query: { label }, file };
-    const { version } = await runJob(path`v1/monitors/${name}/classifiers`, options, report);
-    if (source.isConnected) location.hash = toMonitor(name, "classifiers", { version });
-  }
-
-  return panel(
-    "Teach it known faults",
-    hint("It needs examples of at least two faults. A new classifier diagnoses alarms at once."),
-    form(
-      train,
-      h("div.row", field("Learn from", source)),
-      upload,
-      h("div.row", submit("Train a classifier", forOperators())),
-    ),
-  );
 }

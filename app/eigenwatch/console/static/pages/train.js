@@ -1,43 +1,23 @@
 // Training in three steps: give the data, look it over, train.
+// A model is only ever trained on the request that its review was made from.
 
-import { choices, getAll, path, runJob, send } from "../lib/api.js";
+import { choices, get, getAll, path, runJob, send } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
-import { iso, methodName, zone } from "../lib/format.js";
+import { iso, zone } from "../lib/format.js";
 import { toMonitor } from "../lib/links.js";
-import { mayOperate } from "../lib/session.js";
-import {
-  button,
-  dropZone,
-  field,
-  form,
-  input,
-  numberInput,
-  options,
-  select,
-  submit,
-  timeInput,
-  valuesOf,
-} from "../parts/forms.js";
+import { caller, mayOperate } from "../lib/session.js";
+import { button, dropZone, field, form, input, submit, timeInput, valuesOf } from "../parts/forms.js";
 import { emptyState, hint, panel } from "../parts/layout.js";
+import { ModelOptions } from "../parts/model-options.js";
+import { readingOptions } from "../parts/reading-options.js";
 import { TagReview } from "../parts/tag-review.js";
-
-const METHODS = {
-  auto: "chooses for you",
-  pca: "principal components",
-  kpca: "curved relations",
-  ica: "independent components",
-  fa: "factor analysis",
-  sfa: "slow features",
-  cva: "dynamic processes",
-  pls: "watches quality tags",
-  cca: "inputs against outputs",
-};
 
 const NAME_RULE = {
   pattern: String.raw`[\p{L}\p{N}_]([\p{L}\p{N}_ .\-]*[\p{L}\p{N}_])?`,
   title: "Letters and digits, with spaces, dots, dashes or underscores between them.",
   maxlength: 100,
 };
+const LATEST = { max: "9999-12-31T23:59:59" };
 
 const nameFor = (file) =>
   file.name
@@ -46,6 +26,9 @@ const nameFor = (file) =>
     .match(/[\p{L}\p{N}_]+/gu)
     ?.join("-") ?? "";
 
+// No address can hold a file, so the last visit's page is kept, for Back and Forward to return to.
+let visit = null;
+
 export function trainPage(query) {
   if (!mayOperate()) {
     return {
@@ -53,58 +36,77 @@ export function trainPage(query) {
       node: emptyState("Training needs the role operate", "Sign in with a token that has it."),
     };
   }
+  if (visit?.caller !== caller || visit.id !== history.state?.visit) {
+    visit = { id: Math.random(), caller, page: newPage(query) };
+    history.replaceState({ visit: visit.id }, "");
+  }
+  let loaded = false;
+  const { node, load } = visit.page;
+  return {
+    title: "Train",
+    node,
+    async refresh() {
+      if (!loaded) await load();
+      loaded = true;
+    },
+  };
+}
+
+function newPage(query) {
   const name = input("name", { value: query.monitor, required: true, list: "monitors", ...NAME_RULE });
-  const [known, method, fate] = [h("datalist", { id: "monitors" }), select("method", []), h("span.hint")];
-  const reviewed = h("div");
-  let [names, file, data] = [null, null, null]; // `data` is what the review was made from, and the review
+  const [known, fate, reviewed] = [h("datalist", { id: "monitors" }), h("span.hint"), h("div")];
+  const model = new ModelOptions();
+  let live = new Map(); // each monitor's active version
+  let file; // null for the stored samples; undefined until there is either
+  let offeredName = "";
+  let shown = null; // the review, and the request that it was made from
 
   function request() {
-    const { from, to, ...reading } = valuesOf(dataForm);
+    const { from, to, period, run_condition, ...reading } = valuesOf(dataForm);
     const source = file ? reading : { source: "history", from: from && iso(from), to: to && iso(to) };
-    return { file, source };
+    const monitor = live.has(name.value) ? name.value : null;
+    return { file, monitor, version: live.get(monitor), query: { ...source, period, run_condition } };
   }
+
+  const isWanted = (asked) => asked?.file === file && JSON.stringify(asked) === JSON.stringify(request());
 
   async function read(report) {
-    later.hidden = true;
-    report({ stage: "Reading the data…" });
     const asked = request();
-    const query = { ...asked.source, monitor: names.includes(name.value) ? name.value : null };
-    const preview = await send("POST", "v1/preview", { query, file });
-    const outdated = asked.file !== file || JSON.stringify(asked) !== JSON.stringify(request());
-    if (outdated) return read(report);
-    data = { ...asked, review: new TagReview(preview, data?.review.choices.exclude) };
+    const { monitor, version } = asked;
+    if (file === undefined || (!file && !monitor)) return;
+    report({ stage: "Reading the data…" });
+    const [preview, card] = await Promise.all([
+      send("POST", "v1/preview", { query: { ...asked.query, monitor }, file }),
+      monitor && get(path`v1/monitors/${monitor}/models/${version}`),
+    ]).catch((error) => {
+      [later.hidden, later.inert] = [true, false];
+      throw error;
+    });
+    const earlier = shown && { review: shown.review, sameFile: Boolean(file) && shown.asked.file === asked.file };
+    shown = { asked, preview, review: new TagReview(preview, card, earlier) };
+    model.follow(card, Object.keys(preview.tag_reports));
+    reviewed.replaceChildren(shown.review.node);
     later.hidden = false;
-    reviewed.replaceChildren(data.review.node);
-    await data.review.draw();
+    markStale();
+    await shown.review.draw();
   }
 
-  async function train({ alpha, outputs, ...rest }, report) {
-    if (!name.reportValidity()) return;
-    const asked = {
-      ...rest,
-      ...data.source,
-      ...data.review.choices,
-      alpha: alpha / 100,
-      outputs: outputs.split(",").map((tag) => tag.trim()),
-    };
-    const card = await runJob(
-      path`v1/monitors/${name.value}/models`,
-      { query: asked, file: data.file },
-      report,
-    );
-    if (name.isConnected) location.hash = toMonitor(card.monitor, "models", { version: card.version });
+  async function train(_, report) {
+    if (!name.reportValidity() || !dataForm.reportValidity()) return;
+    const { asked, preview, review } = shown;
+    const unseen = !asked.file && { to: preview.ends_at }; // samples that came after the review stay out
+    const fields = { ...asked.query, ...unseen, ...review.choices, ...model.value, file: asked.file };
+    const { monitor, version } = await runJob(path`v1/monitors/${name.value}/models`, { form: fields }, report);
+    const address = toMonitor(monitor, "models", { version });
+    if (name.isConnected) location.hash = address;
+    return h("a", { href: address }, `Version ${version} of ${monitor} is trained.`);
   }
 
-  function use(given) {
-    file = given;
-    if (given && !name.value) name.value = nameFor(given);
-    explainName();
-    dataForm.requestSubmit();
-  }
-
-  function explainName() {
-    const exists = names.includes(name.value);
-    stored.hidden = !exists;
+  function markStale() {
+    const exists = live.has(name.value);
+    stored.hidden = stored.disabled = !exists;
+    if (!file && !exists) later.hidden = true; // those were another monitor's samples
+    later.inert = !later.hidden && !isWanted(shown.asked);
     update(
       fate,
       exists
@@ -113,128 +115,73 @@ export function trainPage(query) {
     );
   }
 
+  function follow() {
+    markStale();
+    const upToDate = !later.hidden && !later.inert;
+    if (!upToDate && dataForm.checkValidity()) dataForm.requestSubmit();
+  }
+
+  function use(given) {
+    file = given;
+    if (given && name.value === offeredName) name.value = offeredName = nameFor(given);
+    markStale();
+    dataForm.requestSubmit();
+  }
+
   const stored = h(
-    "div.stack",
+    "fieldset.stack",
     { hidden: true },
     h("h3", "Or use the samples that this monitor has stored"),
     h(
       "div.fields",
-      field(`From (${zone(Date.now())})`, timeInput("from")),
-      field("To", timeInput("to")),
+      field(`From (${zone(Date.now())})`, timeInput("from", LATEST)),
+      field("To", timeInput("to", LATEST)),
       h(
         "div.row.end",
         button("Use stored samples", () => use(null)),
       ),
     ),
   );
-  const reading = readingOptions();
-  reading.onchange = () => file && dataForm.requestSubmit();
-  name.oninput = () => {
-    if (!file) later.hidden = true; // those were another monitor's samples
-    explainName();
-  };
   const dataForm = form(
     (_, report) => read(report),
     dropZone("Drop a file of normal operation, or choose one", use),
-    reading,
+    readingOptions({ open: true }),
     stored,
+    h(
+      "div.fields",
+      field("The unit runs while", input("run_condition"), "Such as FI-101 > 5. Empty: as the monitor has it."),
+      field("Align on a grid", input("period"), "Its step, such as 5min, for tags logged at different moments."),
+    ),
   );
+  dataForm.oninput = ({ target }) => target.name && dataForm.checkValidity() && markStale();
+  dataForm.onchange = ({ target }) => target.name && dataForm.checkValidity() && follow();
+  name.oninput = follow;
   const later = h(
-    "div.stack",
+    "div.stack.review",
     { hidden: true },
     panel("2. Leave out what is not normal", reviewed),
-    panel("3. Train", form(train, modelOptions(method), h("div.row", submit("Train"), fate))),
+    panel("3. Train", form(train, model.node, h("div.row", submit("Train"), fate))),
   );
   const naming = h("div.fields", field("Monitor", name, "A new name, or one to retrain."), known);
   const advice = hint(
     "A time column and a column per tag, as your historian exports them. Cover every normal way of running the unit.",
   );
+  const first = h("section.panel", { inert: true }, h("h2", "1. Give it data"), advice, naming, dataForm);
 
-  return {
-    title: "Train",
-    node: h(
-      "div.stack",
-      h("div.title", h("h1", "Train")),
-      h("section.panel", { inert: true }, h("h2", "1. Give it data"), advice, naming, dataForm),
-      later,
-    ),
-    async refresh() {
-      if (names) return;
-      const [monitors, methods] = await Promise.all([
-        getAll("v1/monitors"),
-        choices("/v1/monitors/{name}/models", "method"),
-      ]);
-      names = monitors.map((monitor) => monitor.name);
-      update(
-        known,
-        names.map((value) => h("option", { value })),
-      );
-      update(
-        method,
-        options(methods.map((key) => [key, [methodName(key), METHODS[key]].filter(Boolean).join(": ")])),
-      );
-      explainName();
-      dataForm.parentNode.inert = false;
-    },
-  };
-}
+  async function load() {
+    const [monitors, methods] = await Promise.all([
+      getAll("v1/monitors"),
+      choices("/v1/monitors/{name}/models", "method"),
+    ]);
+    live = new Map(monitors.map((monitor) => [monitor.name, monitor.active_version]));
+    update(
+      known,
+      monitors.map((monitor) => h("option", { value: monitor.name })),
+    );
+    model.offerMethods(methods);
+    first.inert = false;
+    follow();
+  }
 
-function readingOptions() {
-  const detect = ["", "Detect"];
-  return h(
-    "div.fields",
-    field(
-      "Time zone of the file",
-      input("timezone", { list: "zones", placeholder: "UTC" }),
-      "For times that do not name one.",
-    ),
-    h(
-      "datalist",
-      { id: "zones" },
-      Intl.supportedValuesOf("timeZone").map((value) => h("option", { value })),
-    ),
-    field(
-      "Dates",
-      select("date_order", [detect, ["dmy", "Day first"], ["mdy", "Month first"], ["ymd", "Year first"]]),
-    ),
-    field("Decimal mark", select("decimal", [detect, ["point", "Point"], ["comma", "Comma"]])),
-    field("Time column", input("time_column", { placeholder: "Detect" })),
-    field("Column of tag names", input("tag_column", { placeholder: "Detect" })),
-    field("Column of values", input("value_column", { placeholder: "Detect" })),
-    field("Encoding", input("encoding", { placeholder: "Such as gbk" })),
-  );
-}
-
-function modelOptions(method) {
-  const auto = { placeholder: "Default" };
-  return [
-    h(
-      "div.fields",
-      field("Method", method),
-      field(
-        "Normal samples over a limit (%)",
-        numberInput("alpha", { value: 1, required: true }),
-        "Lower is quieter, but misses more.",
-      ),
-    ),
-    h(
-      "details",
-      h("summary", "More options"),
-      h(
-        "div.fields",
-        field("Components", numberInput("components", { ...auto, step: 1 })),
-        field("Lags (samples)", numberInput("lags", { ...auto, step: 1 })),
-        field("Smoothing half-life (samples)", numberInput("smoothing", auto)),
-        field(
-          "Limits",
-          select("limits", [
-            ["calibrated", "Calibrated on held-out time"],
-            ["theory", "From the textbook formulas"],
-          ]),
-        ),
-        field("Quality tags", input("outputs"), "For PLS and CCA, with commas between."),
-        field("The unit runs while", input("run_condition"), "Such as FI-101 > 5."),
-      ),
-    ),
-  ];
+  return { node: h("div.stack", h("div.title", h("h1", "Train")), first, later), load };
 }

@@ -12,21 +12,29 @@ export class TagReview {
   #tag;
   #chart;
   #rows = new Map();
-  #periods = [];
-  #excluded = new Set();
+  #periods;
+  #ticks; // tag → whether to use it, where the user has said
+  #card;
+  #notes;
+  #noteList = h("div.stack");
   #caption = h("figcaption");
   #periodList = h("div.row");
   #tally = h("span.hint.grow");
 
-  /** `excluded` are tags that the user left out of an earlier reading of the data. */
-  constructor(preview, excluded = []) {
-    this.#preview = preview;
+  /**
+   * Tags that the live model's `card` excludes start unticked. What the user chose in an `earlier.review`
+   * stands, and if that was of the `earlier.sameFile`, the periods stay on their rows.
+   */
+  constructor(preview, card, earlier) {
+    [this.#preview, this.#card] = [preview, card];
+    const before = earlier?.review.#periods ?? [];
+    this.#ticks = new Map(earlier?.review.#ticks);
+    this.#periods = earlier?.sameFile ? moved(before, earlier.review.#preview, preview) : before;
     const reports = Object.entries(preview.tag_reports);
     [this.#tag] = reports.find(([, report]) => report.max > report.min) ?? reports[0];
     const onDrag = preview.timestamps && ((range) => this.#leaveOut(range));
     this.#chart = new TimeChart("Trend of the chosen tag", "trend", { onDrag });
     for (const [tag, report] of reports) this.#rows.set(tag, this.#row(tag, report));
-    for (const tag of excluded) if (this.#rows.has(tag)) this.#use(tag, false);
     const search = input("", {
       type: "search",
       placeholder: "Find a tag",
@@ -36,17 +44,22 @@ export class TagReview {
     const ignored = Object.entries(preview.ignored).map(
       ([column, why]) => `The column ${column} is not read as a tag: ${why}.`,
     );
+    this.#notes = [
+      ...preview.warnings,
+      ...ignored,
+      String(before) !== String(this.#periods) && "The times have changed, and the periods left out have moved with their rows.",
+      before.length > 0 && !preview.timestamps && "These rows have no times, so no period is left out.",
+    ].filter(Boolean);
     this.node = h(
       "div.stack",
       facts({
         Rows: number(preview.rows),
         Tags: reports.length,
         "Sample period": preview.period && duration(preview.period * SECOND),
-        Covers: preview.timestamps
-          ? `About ${timeSpan(preview.timestamps[0], preview.timestamps.at(-1))}`
-          : "No times; rows count as consecutive",
+        Covers: preview.timestamps ? timeSpan(...this.#extent) : "No times; rows count as consecutive",
+        "Times without a zone are in": preview.timestamps && preview.timezone,
       }),
-      warnings([...preview.warnings, ...ignored]),
+      this.#noteList,
       h("figure", this.#caption, this.#chart.node),
       this.#periodList,
       h(
@@ -66,9 +79,21 @@ export class TagReview {
     );
   }
 
-  /** The options of a training request that say what was left out. */
+  /** The options of a training request that say what was left out. An empty name says that no tag is. */
   get choices() {
-    return { exclude: [...this.#excluded], omit: this.#periods.map((range) => range.map(iso).join("/")) };
+    const exclude = [...this.#rows.keys()].filter((tag) => !this.#isUsed(tag));
+    if (exclude.length === this.#rows.size) throw new Error("No tag is ticked. Tick those to learn from.");
+    const periods = this.#preview.timestamps ? this.#periods : [];
+    return { exclude: exclude.length ? exclude : [""], omit: periods.map((range) => range.map(iso).join("/")) };
+  }
+
+  get #extent() {
+    const { timestamps, ends_at: end, rows } = this.#preview;
+    return timestamps ? wholeSeconds([timestamps[0], end].map(Date.parse)) : [0, rows - 1];
+  }
+
+  #isUsed(tag) {
+    return this.#ticks.get(tag) ?? this.#card?.dropped_tags[tag] !== "excluded";
   }
 
   async draw() {
@@ -90,19 +115,25 @@ export class TagReview {
       );
     update(
       this.#periodList,
-      timestamps && [button("Leave out a period…", () => this.#askForPeriod()), this.#periods.map(chip)],
+      timestamps && [
+        button("Leave out a period…", () => this.#askForPeriod(), { "data-option": "omit" }),
+        this.#periods.map(chip),
+      ],
     );
+    update(this.#noteList, warnings(this.#notes)); // now that the controls which they name are on the page
+    const ticked = [...this.#rows.keys()].filter((tag) => this.#isUsed(tag)).length;
     update(
       this.#tally,
-      `${this.#rows.size - this.#excluded.size} of ${count(this.#rows.size, "tag")} ticked. Select a row to see its trend above.`,
+      `${ticked} of ${count(this.#rows.size, "tag")} ticked. Select a row to see its trend above.`,
     );
     for (const [tag, row] of this.#rows) row.classList.toggle("chosen", tag === this.#tag);
     const x = positions(this.#preview);
-    const room = (x.at(-1) - x[0]) / 100 || 1; // so that a drag can take in the first and last rows
+    const [first, last] = this.#extent;
+    const room = (last - first) / 100 || 1; // so that a drag can take in the first and last rows
     const spans = this.#periods.map((range) => ({ range, label: "Left out" }));
     this.node.style.setProperty("--left-out", shading(this.#periods, x[0], x.at(-1)));
     const view = {
-      range: [x[0] - room, x.at(-1) + room],
+      range: [first - room, last + room],
       spans,
       spanColour: "omitted",
       timed: Boolean(timestamps),
@@ -111,7 +142,7 @@ export class TagReview {
   }
 
   #row(tag, report) {
-    const use = h("input", { type: "checkbox", checked: true, "aria-label": `Use ${tag}` });
+    const use = h("input", { type: "checkbox", checked: this.#isUsed(tag), "aria-label": `Use ${tag}` });
     use.onchange = () => this.#change(() => this.#use(tag, use.checked));
     const statuses = Object.entries(report.status_counts).map(
       ([text, times]) => `“${text}” ${number(times)} times`,
@@ -141,7 +172,7 @@ export class TagReview {
   }
 
   #use(tag, used) {
-    this.#excluded[used ? "delete" : "add"](tag);
+    this.#ticks.set(tag, used);
     this.#rows.get(tag).querySelector("input").checked = used;
   }
 
@@ -150,11 +181,11 @@ export class TagReview {
   }
 
   #filter(text) {
-    for (const [tag, row] of this.#rows) row.hidden = !tag.toLowerCase().includes(text.toLowerCase());
+    for (const [tag, row] of this.#rows) row.hidden = !tag.toLowerCase().includes(text.trim().toLowerCase());
   }
 
   #leaveOut(range) {
-    this.#change(() => this.#periods.push(range.map((time) => Math.round(time / SECOND) * SECOND)));
+    this.#change(() => this.#periods.push(wholeSeconds(range)));
   }
 
   #restore(range) {
@@ -162,13 +193,21 @@ export class TagReview {
   }
 
   #askForPeriod() {
-    askForPeriod(
-      "Leave out a period",
-      "Leave out",
-      [0, -1].map((end) => positions(this.#preview).at(end)),
-      (range) => this.#leaveOut(range),
-    );
+    askForPeriod("Leave out a period", "Leave out", this.#extent, (range) => this.#leaveOut(range));
   }
+}
+
+const wholeSeconds = ([from, to]) => [Math.floor(from / SECOND) * SECOND, Math.ceil(to / SECOND) * SECOND];
+
+/** The periods over the same rows, in another reading of one file. Each end goes as the row nearest to it. */
+function moved(periods, before, after) {
+  if (!after.landmarks || before.landmarks?.length !== after.landmarks.length) return periods;
+  const [was, is] = [before, after].map(({ landmarks }) => landmarks.map(Date.parse));
+  const move = (time) => {
+    const nearest = was.reduce((best, at, row) => (Math.abs(at - time) < Math.abs(was[best] - time) ? row : best), 0);
+    return time + is[nearest] - was[nearest];
+  };
+  return periods.map((range) => range.map(move).sort((a, b) => a - b));
 }
 
 /** A background for the sparklines that greys the periods left out. */
