@@ -225,7 +225,7 @@ def test_a_classifier_shows_its_classes_as_text_and_names_an_alarm(page, server)
     page.get_by_label("Column of faults").fill("fault")
     press(page, "Train a classifier")
 
-    expect(Chart(page, "Fisher plot").node.locator(".legendtext")).to_have_text(sorted(faults))
+    expect(page.locator(".classes li")).to_contain_text(sorted(faults))
     shown = page.locator(".confusion .right").all_inner_texts()
     assert list(map(int, shown)) == np.diag(unit.get("classifiers/1")["confusion"]).tolist()
     unit.send(table(Reactor(seed=5).run(120, "fouling")[30:]))

@@ -65,14 +65,12 @@ class Monitor(Struct, frozen=True):
 
 
 def no_such_monitor(name: str) -> NotFoundError:
-    return NotFoundError(
-        f"There is no monitor named '{name}'. Create it by posting normal data to /v1/monitors/{name}/models."
-    )
+    return NotFoundError(f"There is no monitor named '{name}'. Training a model under that name creates it.")
 
 
 def no_such_version(name: str, noun: str, version: int) -> NotFoundError:
     return NotFoundError(
-        f"Monitor '{name}' has no {noun} version {version}. GET /v1/monitors/{name}/{noun}s lists them."
+        f"Monitor '{name}' has no {noun} version {version}. Take one from the list of its {noun}s."
     )
 
 

@@ -27,7 +27,7 @@ def fit_ica(training: TrainingSet, options: Options) -> Projection:
     """
     components = count_components(training, options, min(components_by_variance(training), MAX_SOURCES))
     if components > MAX_SOURCES:
-        raise ModelError(f"components is {options.components}; ica takes at most {MAX_SOURCES}.")
+        raise ModelError(f"`components` is {options.components}; ica takes at most {MAX_SOURCES}.")
     variances, _ = training.spectrum
     sources = min(max(int(np.sum(variances > training.noise_floor)), components), MAX_SOURCES)
     windows = training.windows(training.spread_rows(MAX_ROWS))

@@ -26,7 +26,7 @@ from eigenwatch_models import Model
 
 ATTEMPTS = 3  # each is lost only if somebody changes the monitor's model meanwhile
 _REMEDIES = {
-    "sensor": "Repair the sensor, or add its tag to the policy's `tags_out_of_service`.",
+    "sensor": "Repair the sensor, or add its tag to `tags_out_of_service`.",
     "feed": "Restore the feed, or take the monitor out of service.",
 }
 _fitting = threading.BoundedSemaphore(2)  # apart from training's queue, where one may wait for minutes

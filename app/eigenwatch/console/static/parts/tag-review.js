@@ -20,6 +20,13 @@ export class TagReview {
   #caption = h("figcaption");
   #periodList = h("div.row");
   #tally = h("span.hint.grow");
+  // Of thousands of sparklines, few are ever scrolled to.
+  #inView = new IntersectionObserver((entries) => {
+    for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
+      this.#inView.unobserve(target);
+      target.append(sparkline(this.#preview, target.dataset.tag));
+    }
+  });
 
   /**
    * Tags that the live model's `card` excludes start unticked. What the user chose in an `earlier.review`
@@ -148,12 +155,14 @@ export class TagReview {
       ([text, times]) => `“${text}” ${number(times)} times`,
     );
     const flaw = report.min == null ? "No readings" : report.min === report.max ? "Constant" : null;
+    const spark = h("td.spark", { "data-tag": tag });
+    this.#inView.observe(spark);
     return h(
       "tr.pick",
       { onclick: () => this.#change(() => (this.#tag = tag)) },
       h("td.narrow", use),
       h("th", { scope: "row" }, button(tag, null, { class: "link" })),
-      h("td.spark", sparkline(this.#preview, tag)),
+      spark,
       h("td.number", number(report.min)),
       h("td.number", number(report.max)),
       h("td", report.unit),
