@@ -60,7 +60,7 @@ def test_a_period_stays_on_its_rows_however_the_file_is_read(page, server):
     assert card["omitted"] == [{"from": "2024-02-29T15:15:01Z", "to": "2024-02-29T15:19:59Z", "rows": 299}]
 
     page.go_back()
-    expect(page.get_by_text("history.csv")).to_be_visible()
+    expect(page.get_by_text("Below: history.csv")).to_be_visible()
     expect(left_out).to_contain_text("16:15:01 to 16:19:59 CET")
 
 

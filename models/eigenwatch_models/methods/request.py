@@ -37,7 +37,7 @@ def checked_options(tags: Sequence[str], options: Options) -> Options:
     if len(options.outputs) > MAX_OUTPUTS:
         raise ModelError(f"`outputs` names {len(options.outputs)} tags; name at most {MAX_OUTPUTS}.")
     if len(options.outputs) == len(tags):
-        raise ModelError("Every tag is among the outputs; leave some to relate them to.")
+        raise ModelError("Every tag is among the `outputs`; leave some to relate them to.")
     if options.context:
         _check_context(tags, options)
     return options
@@ -53,7 +53,7 @@ def _check_context(tags: Sequence[str], options: Options) -> None:
     if len(set(context)) < len(context):
         raise ModelError("`context` names a tag more than once; name each once.")
     if both := [tag for tag in context if tag in options.outputs]:
-        raise ModelError(f"{both[0]!r} is both context and an output; name it as one of them.")
+        raise ModelError(f"{both[0]!r} is in both `context` and `outputs`; keep it in one.")
     if len(context) + len(options.outputs) == len(tags):
         but = " but the outputs" if options.outputs else ""
         raise ModelError(f"Every tag{but} is context; leave some to be watched.")

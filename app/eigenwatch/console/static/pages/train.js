@@ -59,6 +59,7 @@ function newPage(query) {
   let live = new Map(); // each monitor's active version
   let file; // null for the stored samples; undefined until there is either
   let offeredName = "";
+  let lastRead = null;
   let shown = null; // the review, and the request that it was made from
 
   function request() {
@@ -71,7 +72,7 @@ function newPage(query) {
   const isWanted = (asked) => asked?.file === file && JSON.stringify(asked) === JSON.stringify(request());
 
   async function read(report) {
-    const asked = request();
+    const asked = (lastRead = request());
     const { monitor, version } = asked;
     if (file === undefined || (!file && !monitor)) return;
     report({ stage: "Reading the data…" });
@@ -89,6 +90,7 @@ function newPage(query) {
     later.hidden = false;
     markStale();
     await shown.review.draw();
+    return hint(`Below: ${asked.file?.name ?? `the stored samples of ${monitor}`}.`);
   }
 
   async function train(_, report) {
@@ -106,7 +108,7 @@ function newPage(query) {
     const exists = live.has(name.value);
     stored.hidden = stored.disabled = !exists;
     if (!file && !exists) later.hidden = true; // those were another monitor's samples
-    later.inert = !later.hidden && !isWanted(shown.asked);
+    later.inert = !later.hidden && !(dataForm.checkValidity() && isWanted(shown.asked));
     update(
       fate,
       exists
@@ -117,8 +119,7 @@ function newPage(query) {
 
   function follow() {
     markStale();
-    const upToDate = !later.hidden && !later.inert;
-    if (!upToDate && dataForm.checkValidity()) dataForm.requestSubmit();
+    if (dataForm.checkValidity() && !isWanted(lastRead)) dataForm.requestSubmit();
   }
 
   function use(given) {
@@ -147,14 +148,15 @@ function newPage(query) {
     dropZone("Drop a file of normal operation, or choose one", use),
     readingOptions({ open: true }),
     stored,
+    h("h3", "Which rows to learn from"),
     h(
       "div.fields",
       field("The unit runs while", input("run_condition"), "Such as FI-101 > 5. Empty: as the monitor has it."),
       field("Align on a grid", input("period"), "Its step, such as 5min, for tags logged at different moments."),
     ),
   );
-  dataForm.oninput = ({ target }) => target.name && dataForm.checkValidity() && markStale();
-  dataForm.onchange = ({ target }) => target.name && dataForm.checkValidity() && follow();
+  dataForm.oninput = ({ target }) => target.name && markStale();
+  dataForm.onchange = ({ target }) => target.name && follow();
   name.oninput = follow;
   const later = h(
     "div.stack.review",
