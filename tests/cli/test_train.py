@@ -86,6 +86,18 @@ def test_the_reading_options_settle_an_ambiguous_file(eigenwatch, server, tmp_pa
     assert (card["trained_from"], card["tags"]) == ("2024-02-01T11:00:00Z", list(TAGS))
 
 
+def test_the_code_for_good_quality_can_be_named(eigenwatch, server, tmp_path):
+    codes = [3 if row % 10 else 7 for row in range(len(NORMAL))]
+    lines = [",".join([*TAGS, "AI-103.Quality"])]
+    lines += [",".join(map(str, [*row, code])) for row, code in zip(NORMAL, codes, strict=True)]
+    (tmp_path / "coded.csv").write_text("\n".join(lines))
+    options = ("--method", "pca", "--good-quality", 3, "--json")
+
+    card = eigenwatch("train", server.unit().name, "coded.csv", *options).json
+
+    assert card["tag_reports"]["AI-103"]["missing_share"] == pytest.approx(0.1)
+
+
 def write_json(path):
     path.write_text(json.dumps(table(NORMAL)))
 

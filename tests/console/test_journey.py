@@ -77,6 +77,11 @@ def test_a_screen_that_is_cut_off_or_signed_out_never_looks_healthy(page, tmp_pa
         sign_in(page, reader)
         expect(page.get_by_role("button", name="Save policy")).to_be_disabled()
 
+        follow(page, "Diagnosis")
+        expect(page.get_by_text("No classifier yet")).to_be_visible()
+        expect(page.get_by_text("Teach it known faults")).to_be_hidden()
+        expect(page.get_by_role("link", name="Train", exact=True)).to_be_hidden()
+
         healthy, lost = page.get_by_text("No alarm needs attention"), page.get_by_text("Connection lost.")
         expect(healthy).to_be_visible()
         server.stop()

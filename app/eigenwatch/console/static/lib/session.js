@@ -9,6 +9,7 @@ export const mayOperate = () => ["operate", "admin"].includes(caller?.role);
 
 export async function identify() {
   caller = await get("v1/caller");
+  document.body.classList.toggle("read-only", !mayOperate());
 }
 
 export async function signIn(token) {

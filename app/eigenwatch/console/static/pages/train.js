@@ -96,6 +96,8 @@ function newPage(query) {
   async function train(_, report) {
     if (!name.reportValidity() || !dataForm.reportValidity()) return;
     const { asked, preview, review } = shown;
+    await findMonitors();
+    if (!isWanted(asked)) throw new Error("The monitor has changed, so the data is read again. Look it over, then train.");
     const unseen = !asked.file && { to: preview.ends_at }; // samples that came after the review stay out
     const fields = { ...asked.query, ...unseen, ...review.choices, ...model.value, file: asked.file };
     const { monitor, version } = await runJob(path`v1/monitors/${name.value}/models`, { form: fields }, report);
@@ -170,19 +172,20 @@ function newPage(query) {
   );
   const first = h("section.panel", { inert: true }, h("h2", "1. Give it data"), advice, naming, dataForm);
 
-  async function load() {
-    const [monitors, methods] = await Promise.all([
-      getAll("v1/monitors"),
-      choices("/v1/monitors/{name}/models", "method"),
-    ]);
+  async function findMonitors() {
+    const monitors = await getAll("v1/monitors");
     live = new Map(monitors.map((monitor) => [monitor.name, monitor.active_version]));
     update(
       known,
       monitors.map((monitor) => h("option", { value: monitor.name })),
     );
-    model.offerMethods(methods);
-    first.inert = false;
     follow();
+  }
+
+  async function load() {
+    model.offerMethods(await choices("/v1/monitors/{name}/models", "method"));
+    await findMonitors();
+    first.inert = false;
   }
 
   return { node: h("div.stack", h("div.title", h("h1", "Train")), first, later), load };
