@@ -64,6 +64,7 @@ def test_a_period_stays_on_its_rows_however_the_file_is_read(page, server):
     expect(left_out).to_contain_text("16:15:01 to 16:19:59 CET")
 
 
+@pytest.mark.slow
 def test_retraining_on_stored_samples_starts_from_the_live_model(page, server):
     unit = server.trained(exclude="AI-103", alpha=0.007)
     unit.send(table(Reactor(seed=3).run(600)))
