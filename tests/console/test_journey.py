@@ -75,7 +75,8 @@ def test_a_screen_that_is_cut_off_or_signed_out_never_looks_healthy(page, tmp_pa
         sign_in(page, "wrong")
         expect(page.get_by_text("The token is unknown")).to_be_visible()
         sign_in(page, reader)
-        expect(page.get_by_role("button", name="Save policy")).to_be_disabled()
+        expect(fact(page, "Feed timeout (s)")).to_have_text("3600")
+        expect(page.get_by_role("main").locator("input, select, textarea, button")).to_have_count(0)
 
         follow(page, "Diagnosis")
         expect(page.get_by_text("No classifier yet")).to_be_visible()

@@ -8,13 +8,20 @@ from msgspec import structs
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import listed
-from eigenwatch.domain.errors import InvalidError
+from eigenwatch.domain.errors import ConflictError, InvalidError
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Comparison, Policy
 from eigenwatch.domain.site import SiteTags
 from eigenwatch.monitoring.classifiers import activate_classifier, retire_unfit_classifier
 from eigenwatch.monitoring.history import tidying
-from eigenwatch.monitoring.monitor import RUN_FIELDS, Monitor, find_row, with_run_rule, with_version
+from eigenwatch.monitoring.monitor import (
+    RUN_FIELDS,
+    Monitor,
+    find_row,
+    policy_of,
+    with_run_rule,
+    with_version,
+)
 from eigenwatch.monitoring.store import Entry, Store, Transaction
 from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
@@ -29,11 +36,24 @@ def change(store: Store, name: str, changes: dict[str, Any], actor: str) -> None
     """Apply all of the changes, or none."""
     with store.transaction(name, actor=actor) as transaction:
         transaction.monitor_id(name)
+        _check_in_force(transaction, name, changes.get("expected") or {})
         for setting, apply in _SETTINGS.items():
             if setting in changes:
                 apply(transaction, name, changes[setting])
     if "retention_days" in changes.get("policy", {}):
         tidying.expire_some(store, name)
+
+
+def _check_in_force(transaction: Transaction, name: str, expected: dict[str, Any]) -> None:
+    """Under the monitor's lock, so that no change can come between this and the caller's own."""
+    row = find_row(transaction.db, name)
+    in_force = {setting: getattr(row, setting) for setting in _SETTINGS} | policy_of(row).model_dump()
+    for setting, value in (expected | expected.get("policy", {})).items():
+        if setting != "policy" and value != in_force[setting]:
+            raise ConflictError(
+                f"`{setting}` has been changed since you read it, so nothing was saved. "
+                "Look at what is in force now, and try again."
+            )
 
 
 def activate_model(transaction: Transaction, name: str, version: int) -> None:

@@ -4,8 +4,9 @@ from fastapi import Query
 
 from eigenwatch.api.requests import Actor, MonitorName, TheService, new_router
 from eigenwatch.api.schemas.common import Page, page_of
-from eigenwatch.api.schemas.monitors import Monitor, MonitorPatch, MonitorsQuery
+from eigenwatch.api.schemas.monitors import Monitor, MonitorPatch, MonitorsQuery, Retention, RetentionQuery
 from eigenwatch.monitoring import control, fleet
+from eigenwatch.monitoring.history import tidying
 
 router = new_router("monitors")
 
@@ -27,6 +28,14 @@ def change_monitor(service: TheService, name: MonitorName, patch: MonitorPatch, 
     """Set the model version, policy or labels, join the site feed, or go out of service."""
     control.change(service.store, name, patch.model_dump(mode="json", exclude_unset=True), actor)
     return get_monitor(service, name)
+
+
+@router.get("/v1/monitors/{name}/retention")
+def foresee_retention(
+    service: TheService, name: MonitorName, query: Annotated[RetentionQuery, Query()]
+) -> Retention:
+    """How many stored samples the policy's `retention_days` would delete, if it were `days`."""
+    return Retention.model_validate(tidying.foresee_expiry(service.store, name, query.days))
 
 
 @router.post("/v1/monitors/{name}/reset")

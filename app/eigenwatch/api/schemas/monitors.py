@@ -7,6 +7,7 @@ from eigenwatch.api.schemas.common import (
     Command,
     Labelled,
     Limit,
+    Query,
     Reply,
     Statement,
     Text,
@@ -89,9 +90,7 @@ class MonitorsQuery(Labelled):
     cursor: Text = ""
 
 
-class MonitorPatch(Command):
-    """Only what is given changes, also within `policy` and `labels`."""
-
+class MonitorSettings(Command):
     active_version: int = Field(1, strict=True, ge=1, le=MAX_VERSION, examples=[2])
     active_classifier: int | None = Field(None, strict=True, ge=1, le=MAX_VERSION, description="null: none.")
     policy: Policy = Field(Policy(), examples=[{"on_delay": 3}])
@@ -106,3 +105,27 @@ class MonitorPatch(Command):
     labels: dict[LabelName, LabelValue | None] | None = Field(
         None, description="null removes a label, or all.", examples=[{"area": "north"}]
     )
+
+
+class ExpectedSettings(MonitorSettings):
+    out_of_service: Text | None = None  # exactly as it was stored
+
+
+class MonitorPatch(MonitorSettings):
+    """Only what is given changes, also within `policy` and `labels`."""
+
+    expected: ExpectedSettings | None = Field(
+        None,
+        description="Settings as you last read them. Unless they are still in force, nothing changes: 409.",
+        examples=[{"policy": {"on_delay": 5}}],
+    )
+
+
+class RetentionQuery(Query):
+    days: float = Field(gt=0, le=1e5, examples=[30])
+
+
+class Retention(Reply):
+    oldest_kept: Timestamp = Field(description="So many days before now.")
+    older: int = Field(description="The stored samples from before then.", examples=[120])
+    stored: int = Field(description="All stored samples.", examples=[960])

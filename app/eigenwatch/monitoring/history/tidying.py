@@ -1,6 +1,7 @@
 """Keeps stored history quick to read, and no longer than the policy says."""
 
 import threading
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -44,13 +45,36 @@ def expire(store: Store, stop: threading.Event) -> None:
         jobs.delete_before(db, clock.now() - KEPT_FOR_RETRIES)
 
 
+class Expiry(NamedTuple):
+    oldest_kept: int
+    older: int  # rows
+    stored: int
+
+
+def foresee_expiry(store: Store, name: str, days: float) -> Expiry:
+    """What a retention time of so many days would delete."""
+    oldest_kept = _oldest_kept(days)
+    with store.read() as db:
+        monitor = store.monitor(db, name)
+        found = chunks.extents(db, monitor.id, clock.BEGINNING, oldest_kept - 1)
+        is_whole = found.last < oldest_kept
+        in_part = [
+            (rows.times < oldest_kept).sum() for rows in chunks.read(db, found.ids[~is_whole], "scores")
+        ]
+    return Expiry(oldest_kept, int(found.rows[is_whole].sum() + sum(in_part)), monitor.tally.stored)
+
+
+def _oldest_kept(days: float) -> int:
+    return clock.now() - round(days * clock.DAY)
+
+
 def expire_some(store: Store, name: str) -> bool:
     """Delete some chunks whose every row is past the retention time; say whether there were any."""
     with store.transaction(name) as transaction:
         monitor = transaction.monitor(name)
         if (days := monitor.watch.policy.retention_days) is None:
             return False
-        oldest_kept = clock.now() - round(days * clock.DAY)
+        oldest_kept = _oldest_kept(days)
         if monitor.tail and monitor.tail.extent[0] < oldest_kept:
             chunks.insert(transaction.db, chunks.close(monitor.id, monitor.tail))
             transaction.save(monitor := replace(monitor, tail=None))

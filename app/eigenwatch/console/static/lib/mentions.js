@@ -17,7 +17,7 @@ const ELSEWHERE = {
     encoding: "Encoding",
     good_quality: "Code for good quality",
   },
-  Settings: { tags_out_of_service: "Tags out of service" },
+  Settings: { tags_out_of_service: "Tags out of service", retrain_history_days: "Learn from the last (days)" },
 };
 
 export function mention(text) {

@@ -1,90 +1,105 @@
-// Tries a model on a file or on the stored samples. Nothing is stored, and no alarm is raised.
+// Tries a model on a file or on the stored samples, alone or beside others. Nothing is stored.
 
-import { ScoreCharts } from "../charts/scores.js";
-import { path, send } from "../lib/api.js";
+import { path, runJob, send } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
-import { capitalised, isRow, number, percent, placeName, position, SECOND } from "../lib/format.js";
-import { alarmRange, culprits, lasted } from "./alarm-list.js";
-import { attempt, button, dropZone, form } from "./forms.js";
-import { facts, hint, panel, table, warnings } from "./layout.js";
+import { capitalised, methodName, number, percent, placeName, position } from "../lib/format.js";
+import { culprits, lasted } from "./alarm-list.js";
+import { backtestChart } from "./backtest-chart.js";
+import { knownFailures, rivals, storedPeriod } from "./backtest-terms.js";
+import { evaluations } from "./evaluation.js";
+import { button, dropZone, form, submit } from "./forms.js";
+import { facts, hint, panel, table } from "./layout.js";
+import { readingOptions } from "./reading-options.js";
 
-const POINTS = 1500;
-const GAP_PERIODS = 10;
+const STORED = { name: "The stored samples" };
 
-export function backtestPanel(card, monitor) {
-  let [file, scores] = [null, null];
-  const [summary, controls, alarms] = [h("div.stack"), h("div.row"), h("div.long")];
-  const charts = new ScoreCharts({ onDrag: (range) => attempt(() => draw(range)) });
+/** Gives `node`, and `show(monitor, cards)` for each refresh. */
+export function backtestPanel(card) {
+  let chosen = null; // a file, or STORED
+  const address = path`v1/monitors/${card.monitor}`;
+  const [period, failures, others] = [storedPeriod(), knownFailures(card.monitor), rivals(card)];
+  const [reading, chart] = [readingOptions(), backtestChart(card.period)];
+  const [summary, alarms] = [h("div.stack"), h("div.long")];
+  const result = h("div.stack", { hidden: true }, summary, chart.node, alarms);
 
-  async function draw(zoom) {
-    const times = scores.timestamps.map(position);
-    const order = [...times.keys()].sort((a, b) => times[a] - times[b]);
-    const range = zoom ?? [times[order[0]], times[order.at(-1)]];
-    const rows = order.filter((row) => times[row] >= range[0] && times[row] <= range[1]);
-    const spans = scores.alarms
-      .filter(({ kind }) => kind === "process")
-      .map((alarm) => ({ range: alarmRange(alarm, range[1]), label: "Alarm" }));
-    update(
-      controls,
-      zoom ? button("Show all", () => attempt(() => draw())) : hint("Drag across a chart to zoom in."),
-    );
-    await charts.draw(thinned(scores, rows, times, GAP_PERIODS * SECOND * (card.period ?? Infinity)), {
-      range,
-      spans,
-      labels: true,
-      timed: !isRow(scores.timestamps[0]),
-    });
+  function request() {
+    const [file, terms] = [chosen === STORED ? null : chosen, failures.query(source)];
+    const ways = [...reading.querySelectorAll("[name]")].map(({ name, value }) => [name, value]);
+    const rows = file ? Object.fromEntries(ways) : { source: "history", ...period.query(source) };
+    return { file, query: { ...rows, ...terms } };
   }
 
   async function run(_, report) {
-    report({ stage: "Scoring…" });
-    const tried = file?.name ?? "The stored samples";
-    const query = { version: card.version, source: file ? "body" : "history" };
-    scores = placed(await send("POST", path`v1/monitors/${card.monitor}/backtest`, { query, file }));
-    const scored = scores.exceeded.filter((verdict) => verdict !== null);
-    const figures = facts({
-      "Tried on": tried,
-      Rows: number(scores.exceeded.length),
-      Unscorable: scores.counts.unscorable,
-      "Over a limit": scored.length > 0 && percent(scored.filter(Boolean).length / scored.length),
-      Alarms: scores.alarms.length,
+    const [tried, { file, query }, compared] = [chosen, request(), others.query()];
+    result.hidden = true;
+    report({ stage: `Scoring ${file?.name ?? "the stored samples"}…` });
+    const reply = await send("POST", `${address}/backtest`, {
+      file,
+      query: { ...query, version: card.version },
     });
-    update(summary, figures, warnings(scores.warnings));
+    if (tried !== chosen) return; // a newer choice runs next
+    const { candidates } = compared
+      ? await runJob(`${address}/comparison`, { file, query: { ...query, ...compared } }, report)
+      : { candidates: [{ ...card, evaluation: reply.evaluation, warnings: reply.warnings }] };
+    if (tried !== chosen) return;
+    const scores = placed(reply);
     update(
-      alarms,
-      scores.alarms.length > 0 &&
-        table(
-          ["Would have been raised", "Lasted", "Kind", "Most to blame"],
-          scores.alarms.toSorted(byTime).map(alarmRow),
-        ),
+      summary,
+      figures(tried, scores),
+      compared?.train_until && hint(`The table is for the rows after ${placeName(compared.train_until)}.`),
+      evaluations(candidates.map((candidate) => ({ ...candidate, title: titleOf(candidate) }))),
+      compared &&
+        hint(`The charts and the alarms below are those of version ${card.version}, on all the rows.`),
     );
-    await draw();
+    update(alarms, scores.alarms.length > 0 && alarmTable(scores.alarms));
+    result.hidden = false;
+    await chart.show(scores);
   }
 
   function start(given) {
-    file = given;
+    chosen = given;
+    [result.hidden, again.hidden, again.disabled] = [true, false, false];
     source.requestSubmit();
   }
 
-  const stored = button("Backtest on the stored samples", () => start(null), { disabled: !monitor.samples });
-  const source = form(run, h("div.row", dropZone("Drop a file to backtest, or choose one", start), stored));
-  return panel(
-    "Backtest",
-    hint("See which alarms this version would have raised. Nothing is stored."),
-    source,
-    summary,
-    charts.node,
-    controls,
-    alarms,
+  const stored = button("Backtest on the stored samples", () => start(STORED));
+  const again = submit("Run again", { hidden: true, disabled: true });
+  const source = form(
+    run,
+    h("div.terms", failures.node, others.node, period.node, reading),
+    h("div.row", dropZone("Drop a file to backtest, or choose one", start), stored, again),
   );
+  // A field that holds up the form must be in view, or the browser could not say why.
+  source.addEventListener("invalid", ({ target }) => (target.closest("details").open = true), true);
+
+  function show(monitor, cards) {
+    stored.disabled = !monitor.samples;
+    others.offer(cards);
+  }
+  const purpose = hint("See which alarms this version would have raised. Nothing is stored.");
+  return { node: panel("Backtest and compare", purpose, source, result), show };
+}
+
+const titleOf = ({ version, method }) =>
+  version ? `Version ${version} (${methodName(method)})` : `New: ${methodName(method)}`;
+
+function figures(tried, { exceeded, counts, alarms }) {
+  const scored = exceeded.filter((verdict) => verdict !== null);
+  return facts({
+    "Tried on": tried.name,
+    Rows: number(exceeded.length),
+    Unscorable: counts.unscorable,
+    "Over a limit": scored.length > 0 && percent(scored.filter(Boolean).length / scored.length),
+    Alarms: alarms.length,
+  });
 }
 
 /** The service stamps rows without times a microsecond apart. Row numbers say more than such stamps. */
 function placed(scores) {
-  const { timestamps, alarms } = scores;
+  const { timed, timestamps, alarms } = scores;
+  if (timed) return scores;
   const microseconds = (at) => 1000 * Date.parse(at) + Number(/\.\d{3}(\d{3})/.exec(at)?.[1] ?? 0);
   const row = (at) => at && microseconds(at) - microseconds(timestamps[0]) + 1;
-  if (row(timestamps.at(-1)) !== timestamps.length) return scores;
   const byRow = (alarm) => ({
     ...alarm,
     started_at: row(alarm.started_at),
@@ -96,6 +111,9 @@ function placed(scores) {
 
 const byTime = (a, b) => position(a.raised_at) - position(b.raised_at);
 
+const alarmTable = (alarms) =>
+  table(["Would have been raised", "Lasted", "Kind", "Most to blame"], alarms.toSorted(byTime).map(alarmRow));
+
 function alarmRow(alarm) {
   return h(
     "tr",
@@ -104,27 +122,4 @@ function alarmRow(alarm) {
     h("td", capitalised(alarm.kind)),
     h("td.wide", culprits(alarm.kind === "process" ? alarm.first_out : alarm.contributions)),
   );
-}
-
-/** A backtest answers with every row. Of each stretch this keeps the rows at which a statistic peaks. */
-function thinned(scores, rows, times, gap) {
-  const columns = Object.entries(scores.statistics);
-  const stretch = Math.ceil(rows.length / POINTS);
-  const [kept, afterGap] = [[], []];
-  for (let first = 0; first < rows.length; first += stretch) {
-    const own = rows.slice(first, first + stretch);
-    const peaks = columns.map(([, values]) =>
-      own.reduce((best, row) => (values[row] > values[best] ? row : best)),
-    );
-    const broken = own.some((row, place) => times[row] - times[rows[first + place - 1]] > gap);
-    own
-      .filter((row) => peaks.includes(row))
-      .forEach((row, place) => {
-        kept.push(row);
-        afterGap.push(broken && place === 0);
-      });
-  }
-  const pick = (values) => kept.map((row) => values[row]);
-  const statistics = Object.fromEntries(columns.map(([key, values]) => [key, pick(values)]));
-  return { timestamps: pick(scores.timestamps), statistics, limits: scores.limits, after_gap: afterGap };
 }

@@ -6,6 +6,7 @@ import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import {
   count,
+  dateTime,
   duration,
   methodName,
   number,
@@ -16,10 +17,8 @@ import {
 } from "../lib/format.js";
 import { facts, hint, panel, sentences, table, warnings } from "./layout.js";
 
-function falseAlarms({ per, expected, low, high }) {
-  const rate = expected ? `${number(expected)} (${number(low)} to ${number(high)})` : `up to ${number(high)}`;
-  return `${rate} per ${per}`;
-}
+/** `spans` are written as start/end. */
+const spanList = (spans) => spans?.length > 0 && spans.map((span) => h("div", timeSpan(...span.split("/"))));
 
 export function modelFacts(card) {
   const limits = Object.entries(card.limits).map(([key, limit]) => `${statisticName(key)} ${number(limit)}`);
@@ -30,16 +29,20 @@ export function modelFacts(card) {
       Period: card.trained_from && timeSpan(card.trained_from, card.trained_to),
       "Sample period": card.period && duration(card.period * SECOND),
       Modes: card.modes?.length > 1 && card.modes.map(({ mode, name }) => h("div", `${mode}: ${name}`)),
-      Baseline: card.baseline_half_life && `follows, with a half-life of ${count(card.baseline_half_life, "sample")}`,
+      Baseline:
+        card.baseline_half_life && `follows, with a half-life of ${count(card.baseline_half_life, "sample")}`,
       Components: card.components,
       Lags: card.lags > 0 && count(card.lags, "sample"),
       Smoothing: card.smoothing && `half-life of ${count(card.smoothing, "sample")}`,
       [card.limit_kind === "theory" ? "Limits, from theory" : "Limits, calibrated"]: limits.join(" · "),
       "Normal samples over a limit": `${percent(card.alpha)} aimed at`,
-      "False alarms to expect": card.forecast?.false_alarms && falseAlarms(card.forecast.false_alarms),
       "Runs while": card.run_condition,
-      "Times included": card.options?.include?.join(", "),
-      "Times left out": card.options?.omit?.join(", "),
+      Outputs: card.outputs.join(", "),
+      Context: card.context?.join(", "),
+      "Times included": spanList(card.options?.include),
+      "Left out before": card.options?.from && dateTime(card.options.from),
+      "Left out after": card.options?.to && dateTime(card.options.to),
+      "Times left out": spanList(card.options?.omit),
     }),
     sentences(card.summary?.map((sentence) => sentence.replace(/^(t2|spe)\b/, statisticName))),
     warnings(card.warnings),
