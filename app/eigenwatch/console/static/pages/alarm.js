@@ -14,19 +14,19 @@ import { priorityMark } from "../parts/status.js";
 const CONTEXT_SAMPLES = 60;
 
 export function alarmPage(_query, id) {
-  const [head, readings, charts, story] = [h("div.stack"), h("div.columns"), h("div"), h("div.columns")];
+  const [head, charts, story] = [h("div.stack"), h("div"), h("div.columns")];
   let explorer;
   return {
     title: `Alarm ${id}`,
-    node: h("div.stack", head, readings, charts, story),
+    node: h("div.stack", head, charts, story),
     async refresh() {
       const [alarm, events] = await Promise.all([
         get(path`v1/alarms/${id}`),
         get("v1/events", { alarm_id: id }),
       ]);
       const active = await get("v1/alarms", { monitor: alarm.monitor, state: "active", order: "urgency" });
-      update(head, heading(alarm), others(alarm, active.items));
-      update(readings, storedReadings(alarm));
+      update(head, heading(alarm), h("div.columns", storedReadings(alarm)), others(alarm, active.items));
+      charts.classList.toggle("tag-first", ["sensor", "drift"].includes(alarm.kind));
       update(story, alarm.kind === "process" && diagnosis(alarm), history(events.items));
       const monitor = await get(path`v1/monitors/${alarm.monitor}`);
       if (!explorer) {

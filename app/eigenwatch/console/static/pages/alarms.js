@@ -49,11 +49,10 @@ export function alarmsPage(query) {
     { onchange: () => turnTo([]), onsubmit: (event) => event.preventDefault() },
     field("Show", select("show", views, query.show)),
     field("Monitor", monitors),
-    field("Label of the monitor", labels),
+    field("Monitor's label", labels),
     field("Kind", select("kind", KINDS, query.kind)),
-    from.node,
-    to.node,
     field("Rows", select("rows", PAGE_SIZES, query.rows)),
+    h("div.row.period", from.node, to.node),
   );
   const chosen = () => ({ ...valuesOf(filters), from: from.value, to: to.value });
 

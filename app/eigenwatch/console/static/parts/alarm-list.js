@@ -47,12 +47,9 @@ function cause({ label, diagnosis }) {
 
 /** The message names the tag that moved first; another may have taken the lead since. */
 function leaders({ kind, first_out: [first], contributions: [latest] }) {
-  const named = (name, culprit) => culprit && [`${name}: `, h("strong", culprit.tag)];
-  return (
-    kind === "process" &&
-    latest &&
-    h("div.culprits", named("First out", first), first && " · ", named("Latest", latest))
-  );
+  if (kind !== "process" || !latest) return null;
+  if (first?.tag === latest.tag) return h("small", `First out and latest: ${latest.tag}`);
+  return h("div.culprits", first && `First out: ${first.tag} · `, "Latest: ", h("strong", latest.tag));
 }
 
 const notes = (alarm) => [
@@ -95,7 +92,7 @@ export function alarmTable() {
   };
 }
 
-export function alarmStrip(alarm, gone) {
+function alarmStrip(alarm, gone) {
   const raised = `raised ${dateTime(alarm.raised_at)}`;
   const about = details(title(alarm), raised, gone ? "Cleared" : handling(alarm), ...notes(alarm));
   return h(
