@@ -29,9 +29,10 @@ def test_a_long_list_is_counted_paged_filtered_by_day_and_acknowledged(page, ser
 
     expect(page.get_by_text("121 alarms · 1 active · 121 unacknowledged")).to_be_visible()
     expect(rows.first).to_contain_text(standing.name)
-    active = len(server.get("/v1/alarms", state="active", shelved=False, limit=10_000)["items"])
-    expect(page.locator("#annunciator")).to_contain_text(re.compile(r"\d+ active · \d{3}"))
-    assert int(re.search(r"\n(\d+) active", page.locator("#annunciator").inner_text())[1]) >= active
+    bar = re.compile(
+        r"^\d[1-9][\d,]* active · [\d,]{3,} unack"
+    )  # after the priority; other tests add to both
+    expect(page.locator("#annunciator")).to_have_text(bar)
 
     press(page, "Next page")
     expect(rows).to_have_count(21)
@@ -50,8 +51,10 @@ def test_a_long_list_is_counted_paged_filtered_by_day_and_acknowledged(page, ser
     day.fill("2024-03-01")
     page.get_by_label("To, time of day").fill("01:00:05")
     expect(rows).to_have_count(1)
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate(MISPLACED) == []
+    for width in (768, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(MISPLACED) == []
+        assert rows.first.bounding_box()["height"] < 250  # no cell is squeezed into a thin column
 
 
 def test_nothing_moves_under_the_pointer_and_a_slow_acknowledgement_shows(page, server):
