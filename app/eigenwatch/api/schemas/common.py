@@ -85,12 +85,14 @@ Text = Annotated[str, Field(max_length=2000, pattern=NO_NUL)]
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("this is empty or only spaces; write a few words")
-    return text.strip()
+    return text
 
 
 NotBlank = AfterValidator(_not_blank)
 Statement = Annotated[Text, NotBlank]  # such as a reason, which must say something
-Remark = Annotated[Text | None, AfterValidator(lambda text: (text or "").strip() or None)]  # blank is none
+Remark = Annotated[
+    Text | None, AfterValidator(lambda text: text if text and text.strip() else None)
+]  # blank is none
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description="The most items in a page.")]
 VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION)]
 
