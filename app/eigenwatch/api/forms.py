@@ -43,4 +43,5 @@ async def unfolded(request: Request, pieces: AsyncGenerator[bytes]) -> Request:
         return messages.pop() if messages else await request.receive()
 
     headers = [pair for pair in request.scope["headers"] if not pair[0].startswith(b"content-")]
-    return Request(request.scope | {"query_string": urlencode(options).encode(), "headers": headers}, receive)
+    scope = {**request.scope, "query_string": urlencode(options).encode(), "headers": headers}
+    return Request(scope, receive)

@@ -43,6 +43,7 @@ class Card(TypedDict):
     set_aside: list[dict[str, Any]]
     held_out_false_alarm_rate: float | None
     variance_explained: float
+    omitted: NotRequired[list[dict[str, Any]]]
     options: NotRequired[dict[str, Any]]  # the service's query that gives this model again
 
 

@@ -60,7 +60,10 @@ def prepare(table: Table, row_filter: RowFilter) -> TrainingRows:
     step = grid.step if grid else usual_step(rows.times)
     after_gap = follows_gap(np.diff(rows.times, prepend=rows.times[0]), step)
 
-    omitted = tuple(int(within(rows.times, [span]).sum()) for span in row_filter.omit)
+    omitted = tuple(
+        int(rows.times.searchsorted(end, "right") - rows.times.searchsorted(start))
+        for start, end in row_filter.omit
+    )
     kept, notes = _selected(rows, row_filter, step)
     if not kept.all():
         after_gap |= np.append(False, ~kept[:-1])
