@@ -83,5 +83,5 @@ def find(db: Connection, alarm_id: int) -> Alarm:
 def _find_all(db: Connection, ids: Collection[int]) -> list[Alarm]:
     found = alarms.find_many(db, ids)
     if missing := {*ids} - {alarm.id or 0 for alarm in found}:
-        raise NotFoundError(f"There is no alarm {min(missing)}. GET /v1/alarms lists them.")
+        raise NotFoundError(f"There is no alarm {min(missing)}. Its monitor may have been deleted.")
     return found
