@@ -37,7 +37,7 @@ def test_a_model_is_imported_and_backtested_on_the_newest_file_against_known_fai
     expect(page.get_by_role("button", name="Activate version 2")).to_be_visible()
 
     forecast = unit.get("models/2")["forecast"]
-    bias = page.locator(".biases tr", has_text=NAMES[0]).locator("td").nth(1).inner_text()
+    bias = page.locator(".biases tr", has_text=NAMES[0]).locator("td").nth(1).inner_text().split()[0]
     assert float(bias) == pytest.approx(forecast["smallest_biases"][NAMES[0]], rel=0.05)
     expect(fact(page, "False alarms to expect")).to_contain_text("per week")
 

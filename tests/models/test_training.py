@@ -74,7 +74,7 @@ def test_progress_rises_from_nothing_to_done():
         ({"outputs": ("tag0",)}, "takes no outputs"),
         ({"expansion": "cubic"}, "expansion"),
         ({"expansion": "quadratic"}, "use sfa"),
-        ({"method": "pls"}, "name those in outputs"),
+        ({"method": "pls"}, "name those in `outputs`"),
         ({"method": "pls", "outputs": ("purity",)}, "'purity', which is not among"),
         ({"method": "pls", "outputs": ("tag0", "tag0")}, "more than once"),
         ({"method": "pls", "outputs": ("tag0",), "components": 8}, "at most 7"),

@@ -29,7 +29,7 @@ def checked_options(tags: Sequence[str], options: Options) -> Options:
     if options.outputs and not needed:
         raise ModelError(f"{options.method} treats all tags alike and takes no outputs; leave them out.")
     if needed and not options.outputs:
-        raise ModelError(f"{options.method} relates the other tags to quality tags; name those in outputs.")
+        raise ModelError(f"{options.method} relates the other tags to quality tags; name those in `outputs`.")
     if unknown := [tag for tag in options.outputs if tag not in tags]:
         raise ModelError(f"`outputs` names {unknown[0]!r}, which is not among the tags to train on.")
     if len(set(options.outputs)) < len(options.outputs):

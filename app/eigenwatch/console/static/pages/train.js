@@ -5,18 +5,15 @@ import { choices, get, getAll, path, runJob, send } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { iso, zone } from "../lib/format.js";
 import { toMonitor } from "../lib/links.js";
+import { NAME_RULE } from "../lib/names.js";
 import { caller, mayOperate } from "../lib/session.js";
 import { button, dropZone, field, form, input, submit, timeInput, valuesOf } from "../parts/forms.js";
 import { emptyState, hint, panel } from "../parts/layout.js";
+import { importButton } from "../parts/model-import.js";
 import { ModelOptions } from "../parts/model-options.js";
 import { readingOptions } from "../parts/reading-options.js";
 import { TagReview } from "../parts/tag-review.js";
 
-const NAME_RULE = {
-  pattern: String.raw`[\p{L}\p{N}_]([\p{L}\p{N}_ .\-]*[\p{L}\p{N}_])?`,
-  title: "Letters and digits, with spaces, dots, dashes or underscores between them.",
-  maxlength: 100,
-};
 const LATEST = { max: "9999-12-31T23:59:59" };
 
 const nameFor = (file) =>
@@ -83,7 +80,10 @@ function newPage(query) {
       [later.hidden, later.inert] = [true, false];
       throw error;
     });
-    const earlier = shown && { review: shown.review, sameFile: Boolean(file) && shown.asked.file === asked.file };
+    const earlier = shown && {
+      review: shown.review,
+      sameFile: Boolean(file) && shown.asked.file === asked.file,
+    };
     shown = { asked, preview, review: new TagReview(preview, card, earlier) };
     model.follow(card, Object.keys(preview.tag_reports));
     reviewed.replaceChildren(shown.review.node);
@@ -97,10 +97,15 @@ function newPage(query) {
     if (!name.reportValidity() || !dataForm.reportValidity()) return;
     const { asked, preview, review } = shown;
     await findMonitors();
-    if (!isWanted(asked)) throw new Error("The monitor has changed, so the data is read again. Look it over, then train.");
+    if (!isWanted(asked))
+      throw new Error("The monitor has changed, so the data is read again. Look it over, then train.");
     const unseen = !asked.file && { to: preview.ends_at }; // samples that came after the review stay out
     const fields = { ...asked.query, ...unseen, ...review.choices, ...model.value, file: asked.file };
-    const { monitor, version } = await runJob(path`v1/monitors/${name.value}/models`, { form: fields }, report);
+    const { monitor, version } = await runJob(
+      path`v1/monitors/${name.value}/models`,
+      { form: fields },
+      report,
+    );
     const address = toMonitor(monitor, "models", { version });
     if (name.isConnected) location.hash = address;
     return h("a", { href: address }, `Version ${version} of ${monitor} is trained.`);
@@ -153,8 +158,16 @@ function newPage(query) {
     h("h3", "Which rows to learn from"),
     h(
       "div.fields",
-      field("The unit runs while", input("run_condition"), "Such as FI-101 > 5. Empty: as the monitor has it."),
-      field("Align on a grid", input("period"), "Its step, such as 5min, for tags logged at different moments."),
+      field(
+        "The unit runs while",
+        input("run_condition"),
+        "Such as FI-101 > 5. Empty: as the monitor has it.",
+      ),
+      field(
+        "Align on a grid",
+        input("period"),
+        "Its step, such as 5min, for tags logged at different moments.",
+      ),
     ),
   );
   dataForm.oninput = ({ target }) => target.name && markStale();
@@ -188,5 +201,8 @@ function newPage(query) {
     first.inert = false;
   }
 
-  return { node: h("div.stack", h("div.title", h("h1", "Train")), first, later), load };
+  return {
+    node: h("div.stack", h("div.title", h("h1.grow", "Train"), importButton(query.monitor)), first, later),
+    load,
+  };
 }

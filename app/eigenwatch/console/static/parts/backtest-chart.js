@@ -9,6 +9,7 @@ import { hint } from "./layout.js";
 
 const POINTS = 1500;
 const GAP_PERIODS = 10;
+const NARROW = 600; // pixels
 
 /** Gives `node`, which must be in view for `show(reply)`. `period` is the model's, in seconds. */
 export function backtestChart(period) {
@@ -26,7 +27,7 @@ export function backtestChart(period) {
       .map((alarm) => ({ range: alarmRange(alarm, range[1]), label: "Alarm" }));
     const brackets = scores.evaluation.failures.map(({ start, end }, place) => ({
       range: [start, end].map(position),
-      label: `Failure ${place + 1}`,
+      label: `${charts.node.clientWidth < NARROW ? "F" : "Failure "}${place + 1}`,
     }));
     update(
       controls,

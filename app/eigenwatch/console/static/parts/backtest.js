@@ -19,7 +19,7 @@ export function backtestPanel(card) {
   const address = path`v1/monitors/${card.monitor}`;
   const [period, failures, others] = [storedPeriod(), knownFailures(card.monitor), rivals(card)];
   const [reading, chart] = [readingOptions(), backtestChart(card.period)];
-  const [summary, alarms] = [h("div.stack"), h("div.long")];
+  const [summary, alarms] = [h("div.stack"), h("div.long.raised")];
   const result = h("div.stack", { hidden: true }, summary, chart.node, alarms);
 
   function request() {
@@ -112,14 +112,13 @@ function placed(scores) {
 const byTime = (a, b) => position(a.raised_at) - position(b.raised_at);
 
 const alarmTable = (alarms) =>
-  table(["Would have been raised", "Lasted", "Kind", "Most to blame"], alarms.toSorted(byTime).map(alarmRow));
+  table(["Would have been raised", "Most to blame"], alarms.toSorted(byTime).map(alarmRow));
 
 function alarmRow(alarm) {
+  const length = alarm.cleared_at ? `for ${lasted(alarm)}` : "to the end";
   return h(
     "tr",
-    h("td.time", placeName(alarm.raised_at)),
-    h("td", lasted(alarm) ?? "to the end"),
-    h("td", capitalised(alarm.kind)),
-    h("td.wide", culprits(alarm.kind === "process" ? alarm.first_out : alarm.contributions)),
+    h("td", placeName(alarm.raised_at), h("small", `${capitalised(alarm.kind)} alarm, ${length}`)),
+    h("td.tags", culprits(alarm.kind === "process" ? alarm.first_out : alarm.contributions)),
   );
 }

@@ -38,11 +38,11 @@ function falseAlarms(trial) {
 function biases({ smallest_biases: smallest, within }, reports) {
   const row = ([tag, bias]) => {
     const { unit, normal_range: range } = reports[tag] ?? {};
+    const usual = range && h("small", `reads ${number(range[0])} to ${number(range[1])}`);
     return h(
       "tr",
-      h("td.wide", tag),
-      h("td.number", bias === null ? "None alarms" : `${number(bias, 2)} ${unit ?? ""}`),
-      h("td.number", range && `${number(range[0])} to ${number(range[1])}`),
+      h("td.tags", tag),
+      h("td.number", bias === null ? "None alarms" : `${number(bias, 2)} ${unit ?? ""}`, usual),
     );
   };
   const rows = Object.entries(smallest).map(row);
@@ -52,6 +52,6 @@ function biases({ smallest_biases: smallest, within }, reports) {
     hint(
       `A sudden and lasting offset of this size alarms within ${count(within, "sample")}, nine times in ten.`,
     ),
-    h("div.long.biases", table(["Tag", "#Bias", "#Normal range"], rows)),
+    h("div.long.biases", table(["Tag", "#Bias"], rows)),
   ];
 }

@@ -17,8 +17,11 @@ import {
 } from "../lib/format.js";
 import { facts, hint, panel, sentences, table, warnings } from "./layout.js";
 
-/** `spans` are written as start/end. */
-const spanList = (spans) => spans?.length > 0 && spans.map((span) => h("div", timeSpan(...span.split("/"))));
+const spanName = (span) => timeSpan(...span.split("/"));
+const lines = (texts) => texts?.length > 0 && texts.map((text) => h("div", text));
+
+const timesLeftOut = ({ from, to, omit = [] }) =>
+  [from && `Before ${dateTime(from)}`, ...omit.map(spanName), to && `After ${dateTime(to)}`].filter(Boolean);
 
 export function modelFacts(card) {
   const limits = Object.entries(card.limits).map(([key, limit]) => `${statisticName(key)} ${number(limit)}`);
@@ -39,10 +42,8 @@ export function modelFacts(card) {
       "Runs while": card.run_condition,
       Outputs: card.outputs.join(", "),
       Context: card.context?.join(", "),
-      "Times included": spanList(card.options?.include),
-      "Left out before": card.options?.from && dateTime(card.options.from),
-      "Left out after": card.options?.to && dateTime(card.options.to),
-      "Times left out": spanList(card.options?.omit),
+      "Times included": lines(card.options?.include?.map(spanName)),
+      "Times left out": lines(timesLeftOut(card.options ?? {})),
     }),
     sentences(card.summary?.map((sentence) => sentence.replace(/^(t2|spe)\b/, statisticName))),
     warnings(card.warnings),

@@ -3,6 +3,7 @@
 import { path, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { toMonitor } from "../lib/links.js";
+import { NAME_RULE } from "../lib/names.js";
 import { ask, button, field, input } from "./forms.js";
 
 /** `name` is the monitor that is offered, if any. */
@@ -17,12 +18,12 @@ function askForModel(name) {
     ),
     field(
       "Monitor",
-      input("name", { value: name, required: true }),
+      input("name", { value: name, required: true, ...NAME_RULE }),
       "It gets the model as a version that is not yet live. A new name makes a new monitor.",
     ),
   ];
   ask("Import a model", "Import", h("div.stack", fields), async (values) => {
-    const card = await send("POST", path`v1/monitors/${values.name.trim()}/models/import`, {
+    const card = await send("POST", path`v1/monitors/${values.name}/models/import`, {
       file: values.file,
     });
     location.hash = toMonitor(card.monitor, "models", { version: card.version });
