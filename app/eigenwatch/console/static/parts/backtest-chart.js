@@ -27,7 +27,7 @@ export function backtestChart(period) {
       .map((alarm) => ({ range: alarmRange(alarm, range[1]), label: "Alarm" }));
     const brackets = scores.evaluation.failures.map(({ start, end }, place) => ({
       range: [start, end].map(position),
-      label: `${charts.node.clientWidth < NARROW ? "F" : "Failure "}${place + 1}`,
+      label: `${innerWidth < NARROW ? "F" : "Failure "}${place + 1}`,
     }));
     update(
       controls,
