@@ -25,7 +25,7 @@ def add_failure(page, start, end):
 
 
 def test_a_model_is_imported_and_backtested_on_the_newest_file_against_known_failures(page, server):
-    unit = server.trained()
+    unit = server.trained(omit="2024-02-29T22:40:00Z/2024-02-29T22:40:59Z")
     page.goto(f"{server.url}/#/monitors/{unit.name}/models?version=99")
     expect(page.get_by_text("There is no version 99. The newest is version 1.")).to_be_visible()
     page.goto(f"{server.url}/#/monitors/{unit.name}/models")
@@ -36,6 +36,7 @@ def test_a_model_is_imported_and_backtested_on_the_newest_file_against_known_fai
     answer(page, "Import")
     expect(page.get_by_role("button", name="Activate version 2")).to_be_visible()
 
+    expect(fact(page, "Times left out")).to_have_text("2024-02-29 23:40:00 to 23:40:59 CET: 60 rows")
     forecast = unit.get("models/2")["forecast"]
     bias = page.locator(".biases tr", has_text=NAMES[0]).locator("td").nth(1).inner_text().split()[0]
     assert float(bias) == pytest.approx(forecast["smallest_biases"][NAMES[0]], rel=0.05)

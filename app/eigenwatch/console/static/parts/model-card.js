@@ -20,8 +20,12 @@ import { facts, hint, panel, sentences, table, warnings } from "./layout.js";
 const spanName = (span) => timeSpan(...span.split("/"));
 const lines = (texts) => texts?.length > 0 && texts.map((text) => h("div", text));
 
-const timesLeftOut = ({ from, to, omit = [] }) =>
-  [from && `Before ${dateTime(from)}`, ...omit.map(spanName), to && `After ${dateTime(to)}`].filter(Boolean);
+const timesLeftOut = ({ options, omitted }) =>
+  [
+    options?.from && `Before ${dateTime(options.from)}`,
+    ...omitted.map(({ from, to, rows }) => `${timeSpan(from, to)}: ${count(rows, "row")}`),
+    options?.to && `After ${dateTime(options.to)}`,
+  ].filter(Boolean);
 
 export function modelFacts(card) {
   const limits = Object.entries(card.limits).map(([key, limit]) => `${statisticName(key)} ${number(limit)}`);
@@ -43,7 +47,7 @@ export function modelFacts(card) {
       Outputs: card.outputs.join(", "),
       Context: card.context?.join(", "),
       "Times included": lines(card.options?.include?.map(spanName)),
-      "Times left out": lines(timesLeftOut(card.options ?? {})),
+      "Times left out": lines(timesLeftOut(card)),
     }),
     sentences(card.summary?.map((sentence) => sentence.replace(/^(t2|spe)\b/, statisticName))),
     warnings(card.warnings),
