@@ -89,7 +89,8 @@ def test_a_steady_unit_is_not_followed_and_a_seasonal_one_is(method):
 
 
 def test_a_fresh_stream_finds_the_baseline_wherever_in_the_trained_range_it_starts():
-    assert alarms(seasonal_model().score(seasonal(800, 2000))) == []
+    for start in range(0, 4000, 100):
+        assert alarms(seasonal_model().score(seasonal(start, start + 60, seed=start))) == [], start
     assert alarms(seasonal_model().score(seasonal(800, 2000) + 6 * UNIT[5])) == [4]
 
 
@@ -110,6 +111,20 @@ def test_slow_change_is_drift_with_its_tag_its_size_and_its_rate():
     )
     scores = accepted.score(later, accepted.resume(seasonal_model(), scores.state))
     assert (alarms(scores), [found for _, found in scores.drifts if found]) == ([], [])
+
+
+@pytest.mark.parametrize("other_fault", [0, 6])
+def test_putting_a_drift_right_in_one_step_ends_its_alarms_unless_a_fault_came_with_it(other_fault):
+    values = seasonal(5000, 11_000)
+    values[:4000, 6] += 2e-3 * SPREAD[6] * np.arange(4000)
+    values[4000:] += other_fault * UNIT[3]
+    scores = seasonal_model().score(values)
+    assert scores.exceeded[4010:4040].all()
+    if other_fault:
+        assert scores.exceeded[4100:].all()
+    else:
+        assert scores.exceeded[4100:].mean() < 0.03
+        assert scores.drifts[-1][1] == []
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ from .modes import ModesDetector, rules_of
 from .scores import Reference, Scores, joined, scores_of
 
 MOST_LEVELS = 3
+FIRST_BLOCKS = 2  # of a fresh stream; in the very first, the smoothers have yet to show how far off it is
 LONGEST_REST = 2_000  # rows; what follows a change of levels is not copied whole for each further change
 
 
@@ -48,7 +49,7 @@ class BaselineDetector:
     stacks: bool  # whether there can be levels above the baseline
 
     def start(self, offset: Floats | None = None) -> BaselineState:
-        """Without an `offset`, a first block that lies within the trained range is taken as the baseline."""
+        """Without an `offset`, an early block that lies within the trained range can become the baseline."""
         known, offset = offset is not None, self.origin if offset is None else offset
         return BaselineState(
             self.inner.level_at(offset, 1.0, self.last_mode)[None],
@@ -126,8 +127,8 @@ class BaselineDetector:
         """The scores of the rows up to a change of levels, and whether the top level is then a new one."""
         levels, recent, drifting, before = state
         block, follows = constants.BLOCK, bool(self.half_life)
-        if acquiring := follows and before.rows < block:
-            values = values[: block - before.rows]
+        if acquiring := follows and before.rows < FIRST_BLOCKS * block:
+            values = values[: block - before.rows % block]
         rows = np.concatenate((recent, values)) if len(recent) else np.ascontiguousarray(values)
         rules = rules_of(self.half_life, self.stacks)
         results, levels, progress = self.inner.run(rules, before, levels, rows, len(values), breaks, idle)
@@ -146,32 +147,35 @@ class BaselineDetector:
                     scores.drifts.append((row, found))
             if progress.fitted != NONE:
                 levels = levels[: progress.fitted + 1]
-            elif acquiring and (offset := self._acquired(levels[0], rows)) is not None:
+            elif acquiring and (offset := self._acquired(levels[0], rows[-block:])) is not None:
                 levels = self.inner.level_at(offset, 1.0, self.inner.view(levels[0]).mode)[None]
                 drifting, progress, is_new = self.trained.start(offset), Progress(progress.rows), True
             elif self.stacks and progress.unsettled >= constants.SETTLING:
-                levels = self._restacked(levels, rows[-(constants.SETTLING - 1) * block :])
+                levels = self._restacked(levels, rows[-(constants.SETTLING - 1) * block :], drifting)
                 progress, is_new = Progress(progress.rows, len(levels) - 1), True
         scores.state = BaselineState(levels, self._kept(rows, len(levels), progress), drifting, progress)
         return scores, is_new
 
     def _acquired(self, cells: Floats, rows: Floats) -> Floats | None:
-        """The offset of a stream's first block, if it lies within the trained range."""
+        """The offset of one of a stream's first blocks, if it lies within the trained range."""
         baseline = self.inner.view(cells)
         offset = self.inner.mean_offset(rows, baseline.mode, baseline.end)
         return offset if self.trained.holds(offset[None])[0] else None
 
-    def _restacked(self, cells: Floats, recent: Floats) -> Floats:
+    def _restacked(self, cells: Floats, recent: Floats, drifting: Floats) -> Floats:
         """With a level for the rows, in place of one that they have returned to, or else on top."""
         levels = [self.inner.view(own) for own in cells]
         top = levels[-1]
         place = self.inner.mean_offset(recent, top.mode, top.end)
         # Do they fit a level, had it drifted on as those above it did? No level followed while the unit was
-        # off all of them, so only part of what is left counts.
-        for depth, level in enumerate(levels[:-1] if self.half_life else ()):
-            left = place - level.end - sum(above.end - above.began for above in levels[depth + 1 :])
-            if self.inner.score(recent - place + left / constants.SLACK).exceeded.mean() < 0.5:
-                return np.vstack([cells[:depth], self.inner.level_at(place, level.slack, top.mode)])
+        # off all of them, so only part of what is left counts, and nothing of a drift that was put right.
+        if self.half_life:
+            repaired = self.trained.repaired(drifting, place)
+            for depth, level in enumerate(levels if repaired.any() else levels[:-1]):
+                left = place - level.end - sum(above.end - above.began for above in levels[depth + 1 :])
+                left[repaired] = 0.0
+                if self.inner.score(recent - place + left / constants.SLACK).exceeded.mean() < 0.5:
+                    return np.vstack([cells[:depth], self.inner.level_at(place, level.slack, top.mode)])
         offset, _, ratios = self.settled(recent, top)
         # A fault that still swings will swing further, and that is no second fault.
         swing = max(np.quantile(ratios.max(axis=1), 0.9), 1.0)

@@ -70,6 +70,15 @@ class TrainedRange:
         scaled = ((offset - self.centre) / self.scale)[None]
         return np.asarray(self._deviations(scaled, drifting)[0][0] * drifting * self.scale)
 
+    def repaired(self, state: Floats, offset: Floats) -> Flags:
+        """(m,) the drifting tags that the offset puts back: too near to be drift, and most of the way."""
+        drifting = state[HOLDS] > 0
+        before, now = (
+            self._deviations(((own - self.centre) / self.scale)[None], drifting)[1]
+            for own in (state[0], offset)
+        )
+        return drifting & (now < np.minimum(constants.DRIFT_RAISED, before / 2))
+
     def reaching(self, way: Floats) -> Self:
         """Widened so that it takes in the old centre and all the `way` on from it, within 1.5 deviations."""
         covariance = self.covariance + np.outer(way / self.scale, way / self.scale) / 9
