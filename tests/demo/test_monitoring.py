@@ -37,7 +37,7 @@ def raised(alarm):
 
 @pytest.fixture(scope="module")
 def one_grade(server):
-    return trained(server, Reactor().run(7200))  # as the demo trains
+    return trained(server, Reactor().run(7200))
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ grade, stop and start, and feel the seasons.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,17 @@ FAULTS = {
     "leak": Fault("The tank leaks, so less product leaves than feed enters", ("FI-105", "LV-104"), leak=0.3),
 }
 _HEALTHY = Fault("Normal operation", ())
+
+
+def _together(faults: list[Fault]) -> Fault:
+    """No two faults change the same part of the physics."""
+    changes = {
+        name: value
+        for fault in faults
+        for name, value in vars(fault).items()
+        if value != getattr(_HEALTHY, name)
+    }
+    return replace(_HEALTHY, **changes)
 
 
 class Setpoints(NamedTuple):
@@ -144,15 +155,20 @@ class Reactor:
         self._setpoints = self._target = _DESIGN
         self._ramp_left = 0  # s
         self._season, self._clock = season, -_WARM_UP_ROWS
+        self._weather, self._warming, self._warming_left = 0.0, 0.0, 0  # K, K/s, s
         self.run(_WARM_UP_ROWS)
 
     def ramp(self, target: Setpoints, seconds: int = 120) -> None:
         """Have the set-points move evenly to `target`, such as a grade or `STOPPED`, as it runs on."""
         self._target, self._ramp_left = target, max(seconds, 1)
 
-    def run(self, rows: int, fault: str | None = None) -> NDArray[np.float64]:
-        """Go on for `rows` seconds, under one of `FAULTS` if named. Returns (rows, len(TAGS))."""
-        condition = _HEALTHY if fault is None else FAULTS[fault]
+    def warm(self, kelvin: float, seconds: int) -> None:
+        """Have the weather warm the cooling water evenly by this much, on top of the season; or cool it."""
+        self._warming, self._warming_left = kelvin / seconds, seconds
+
+    def run(self, rows: int, *faults: str | None) -> NDArray[np.float64]:
+        """Go on for `rows` seconds, under those of `FAULTS` that are named. Returns (rows, len(TAGS))."""
+        condition = _together([FAULTS[name] for name in faults if name])
         # One draw, filled row by row, makes the history the same however it is cut into runs.
         draws = self._random.standard_normal((rows, len(TAGS) + len(self._disturbances)))
         noise = draws[:, : len(TAGS)] * [spread for _, spread in _TRANSMITTERS.values()]
@@ -176,9 +192,13 @@ class Reactor:
             self._setpoints = self._setpoints.towards(self._target, 1 / self._ramp_left)
             self._ramp_left -= 1
         feed *= self._setpoints.feed_rate
+        if self._warming_left:
+            self._weather += self._warming
+            self._warming_left -= 1
+        warmth = self._weather
         if self._season:
-            warmth = self._season.swing * math.sin(math.tau * self._clock / self._season.year)
-            supply, feed_temperature = supply + warmth, feed_temperature + warmth / 2
+            warmth += self._season.swing * math.sin(math.tau * self._clock / self._season.year)
+        supply, feed_temperature = supply + warmth, feed_temperature + warmth / 2
         self._clock += 1
 
         outlet_valve = self._level_loop.step(level + level_error, self._setpoints.level)

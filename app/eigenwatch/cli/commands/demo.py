@@ -1,13 +1,18 @@
 """`eigenwatch demo` and `eigenwatch examples`"""
 
+import itertools
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from eigenwatch.cli.options import DEFAULT_PORT
+
+if TYPE_CHECKING:
+    from eigenwatch.client import Client
+    from eigenwatch.demo.feed import ReactorFeed
 
 commands = typer.Typer()
 
@@ -54,7 +59,6 @@ def _narrate(port: int | None) -> None:
     from eigenwatch.cli.terminal import say
     from eigenwatch.client import Client, monitor_path
     from eigenwatch.demo import feed
-    from eigenwatch.demo.plant import FAULTS, TAGS
     from eigenwatch.demo.service import free_port, temporary_service
 
     say("Starting Eigenwatch on a temporary database.", "bold")
@@ -64,7 +68,7 @@ def _narrate(port: int | None) -> None:
         say("  Stop     Ctrl+C")
         say()
 
-        say("Training on two hours of normal operation of a simulated reactor.", "bold")
+        say("Training on two hours of a simulated reactor, in two grades and changing weather.", "bold")
         reactor = feed.ReactorFeed()
         card = client.run_job(monitor_path(feed.MONITOR, "models"), reactor.history(), None, None)
         reports.print_card(feed.MONITOR, card)
@@ -72,21 +76,32 @@ def _narrate(port: int | None) -> None:
         say("Learning the faults that the plant has seen before.", "bold")
         card = client.train_classifier(feed.MONITOR, reactor.past_faults(), {"label": feed.LABEL})
         diagnosis_reports.print_classifier(card)
-        announced = None
+        _stream(client, reactor, f"{url}/#/monitors/{feed.MONITOR}?last=3600")
 
-        for phase in feed.phases():
-            say()
-            if phase.fault:
-                say(f"Injecting a fault at {reactor.clock:%Y-%m-%d %H:%M:%S} UTC.", "bold")
-                say(f"{FAULTS[phase.fault].description}.")
-            else:
-                say(f"Streaming normal operation from {reactor.clock:%Y-%m-%d %H:%M:%S} UTC.", "bold")
-            for batch in reactor.stream(phase):
-                for alarm in client.upload(monitor_path(feed.MONITOR, "samples"), batch, None)["alarms"]:
-                    reports.print_alarm_change(alarm, units=TAGS)
-                for alarm in client.listing("/v1/alarms", {"kind": "process", "state": "active"}, 1)["items"]:
-                    diagnosis = alarm["diagnosis"]
-                    if diagnosis and announced != (alarm["id"], diagnosis["fault"]):
-                        announced = alarm["id"], diagnosis["fault"]
-                        diagnosis_reports.print_diagnosis(diagnosis)
-                        say(f"Watch it live at {url}/#/monitors/{feed.MONITOR}", "bold")
+
+def _stream(client: "Client", reactor: "ReactorFeed", link: str) -> None:
+    """Tell the story, and what the service makes of it."""
+    from eigenwatch.cli.printing import diagnosis_reports, reports
+    from eigenwatch.cli.terminal import say
+    from eigenwatch.client import monitor_path
+    from eigenwatch.demo import feed, story
+    from eigenwatch.demo.plant import TAGS
+
+    announced = set()
+    for phase in itertools.chain(story.PAST, story.future()):
+        say()
+        say(f"{phase.headline} at {reactor.clock:%Y-%m-%d %H:%M:%S} UTC.", "bold")
+        if phase.detail:
+            say(phase.detail)
+        is_quiet = True
+        for batch in reactor.stream(phase):
+            for alarm in client.upload(monitor_path(feed.MONITOR, "samples"), batch, None)["alarms"]:
+                is_quiet = False
+                reports.print_alarm_change(alarm, units=TAGS)
+            for alarm in client.listing("/v1/alarms", {"kind": "process", "state": "active"}, 1)["items"]:
+                if (diagnosis := alarm["diagnosis"]) and (alarm["id"], diagnosis["fault"]) not in announced:
+                    announced.add((alarm["id"], diagnosis["fault"]))
+                    diagnosis_reports.print_diagnosis(diagnosis)
+                    say(f"Watch it live at {link}", "bold")
+        if phase.grade and is_quiet:
+            say("The grade change raised no alarm.", "green")

@@ -101,6 +101,10 @@ def print_alarm_change(alarm: Json, units: Mapping[str, str]) -> None:
     if alarm["state"] == "cleared":
         say(f"Alarm {alarm['id']} cleared at {_time(alarm['cleared_at'])} UTC.", "green")
         return
+    if alarm["kind"] == "drift":
+        say(f"Drift alarm {alarm['id']} raised at {_time(alarm['raised_at'])} UTC.", "bold yellow")
+        say(alarm["message"])
+        return
     say(f"Alarm {alarm['id']} raised at {_time(alarm['raised_at'])} UTC. The tags to look at:", "bold red")
     rows = (
         (
