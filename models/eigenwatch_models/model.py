@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Flags, Floats, Progress, as_breaks, as_rows, as_times, as_values, tags_of
+from .arrays import Flags, Floats, Indices, Progress, as_breaks, as_rows, as_times, as_values, tags_of
 from .building import saving
 from .building.acceptance import accept_drift, accept_level, refit
 from .building.inputs import ContextState, Inputs, fit_with_inputs
@@ -68,6 +68,15 @@ class Model:
         mode = self.detector.inner.modes[self.detector.last_mode]
         level = np.array([mode.centre + self.detector.origin, mode.detector.scaler.scale])
         return self.inputs.by_tag(level) if self.inputs else level
+
+    def baseline(self, modes: Indices, offsets: Floats) -> Floats:
+        """(2, n, len(tags)): each row's baseline, and the mean level of its mode in training.
+
+        `modes` and `offsets` are those of a `reference`. Both levels are NaN for context tags and angles.
+        """
+        centres = np.array([mode.centre for mode in self.detector.inner.modes])[modes]
+        levels = [centres + offsets, centres + self.detector.trained.centre]
+        return np.array([self.inputs.by_tag(level) if self.inputs else level for level in levels])
 
     @property
     def limits(self) -> dict[str, float]:

@@ -3,7 +3,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from eigenwatch.demo.plant import TAGS, Reactor
+from eigenwatch.demo.plant import TAGS, Reactor, Season
 from eigenwatch.domain.scored import AFTER_GAP
 from eigenwatch.domain.span import Span
 from eigenwatch.monitoring.history import explanations
@@ -149,3 +149,15 @@ def test_a_replay_after_a_reset_is_a_run_of_its_own(service):
     )
     assert unit.get("scores")["runs"] == [1] * 400
     assert set(unit.get("scores", points=4)["runs"]) == {1}
+
+
+def test_a_trend_has_the_baseline_and_the_trained_level_if_the_model_follows_one(server):
+    unit, column = server.drifting(), NAMES.index("TI-108")
+    trend = unit.get("trend", tag="TI-108", **between(7800, 7999))
+    history = Reactor(1, Season(year=8000, swing=3)).run(8000)
+    assert trend["trained"] == pytest.approx([history[:, column].mean()] * 200, abs=0.2)
+    assert np.mean(trend["baseline"]) == pytest.approx(20 + 5, abs=0.5)  # the top of the summer's swing
+
+    steady = server.trained()
+    steady.send(table(LIVE[:5]))
+    assert steady.get("trend", tag="TI-108")["baseline"] == [None] * 5

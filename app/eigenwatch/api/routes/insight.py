@@ -33,7 +33,7 @@ def get_contributions(
 def get_trend(
     service: TheService, name: MonitorName, query: Annotated[insight.TrendQuery, Query()]
 ) -> Response:
-    """One tag's stored values beside those that the model expected."""
+    """One tag's stored values beside those that the model expected, and its baseline."""
     trend = explanations.trend(
         service.store, name, query.tag, query.span, query.run, query.version, query.points
     )
@@ -46,6 +46,8 @@ def get_trend(
             "timestamps": format_times(trend.rows.times),
             "values": trend.values,
             "expected": trend.expected,
+            "baseline": trend.baseline,
+            "trained": trend.trained,
             "after_gap": trend.rows.has(AFTER_GAP),
         }
     )

@@ -45,6 +45,14 @@ class Trend(Reply):
     timestamps: list[datetime]
     values: list[float | None] = Field(examples=[[45.2]])
     expected: list[float | None] = Field(description="What the other tags implied.", examples=[[41.1]])
+    baseline: list[float | None] = Field(
+        description="The level that the model followed; null if it has none, or did not score the rows.",
+        examples=[[44.9]],
+    )
+    trained: list[float | None] = Field(
+        description="The tag's mean level in training, in each row's mode; null with `baseline`.",
+        examples=[[40.3]],
+    )
     after_gap: list[bool]
 
 

@@ -38,6 +38,7 @@ class Explained(NamedTuple):
     rows: Scored  # with the version that explained each
     shares: Floats  # (n, len(tags))
     expected: Floats
+    is_foreign: bool  # whether the rows' stored modes and baseline are another version's
 
     def watch_of(self, rows: Flags | slice) -> Watch:
         """That of the last of these rows."""
@@ -50,7 +51,7 @@ def blame(
 ) -> dict[str, Any]:
     """The tags' shares over the span's rows that exceeded, or over all its rows if none did."""
     explained = _explain(store, name, span, run, version, BLAMED_ROWS)
-    watches, tags, rows, shares, expected = explained
+    watches, tags, rows, shares, expected, _ = explained
     counted = shares.sum(axis=1) > 0
     if (exceeded := counted & rows.has(EXCEEDED)).any():
         counted = exceeded
@@ -75,18 +76,33 @@ class Trend(NamedTuple):
     rows: Scored
     values: Floats  # (n,)
     expected: Floats  # NaN for a tag that the model does not use
+    baseline: Floats  # NaN where the model has none that moves
+    trained: Floats  # the baseline's level in training
 
 
 def trend(
     store: Store, name: str, tag: str, span: Span, run: int | None, version: int | None, points: int
 ) -> Trend:
     explained = _explain(store, name, span, run, version, points, tag)
-    watches, tags, rows, shares, expected = explained
+    watches, tags, rows, shares, expected, _ = explained
     watch, values = explained.watch_of(slice(None)), select_columns(rows.values, rows.tags, (tag,)).ravel()
     if np.isnan(values).all() and not any(tag in each.known_tags for each in watches.values()):
         raise InvalidError(f"There is no tag {tag}; the monitor's tags are {listed(watch.profile.tags)}.")
     expected[~shares.any(axis=1)] = np.nan
-    return Trend(watch, rows, values, select_columns(expected, tags, (tag,)).ravel())
+    baseline, trained = _levels(explained, tag)
+    return Trend(watch, rows, values, select_columns(expected, tags, (tag,)).ravel(), baseline, trained)
+
+
+def _levels(explained: Explained, tag: str) -> Floats:
+    """(2, n): the tag's baseline and its trained level, in each row's mode."""
+    levels = np.full((2, len(explained.rows)), np.nan)
+    for version, watch in explained.watches.items():
+        model, own = watch.model, explained.rows.versions == version
+        if tag in model.tags and model.card.get("baseline_half_life") and not explained.is_foreign:
+            rows = explained.rows.take(own)
+            found = model.baseline(rows.mode_numbers.astype(np.intp), rows.offsets_of(model.columns))
+            levels[:, own] = found[:, :, model.tags.index(tag)]
+    return levels
 
 
 def _explain(
@@ -120,7 +136,9 @@ def _explain(
     rows = rows.take(order)
     rows.verdicts[:] &= ~AFTER_GAP
     rows.verdicts[:] |= picked.verdicts[np.searchsorted(picked.times, rows.times)] & AFTER_GAP
-    return Explained(watches, tags, rows, np.concatenate(shares)[order], np.concatenate(expected)[order])
+    return Explained(
+        watches, tags, rows, np.concatenate(shares)[order], np.concatenate(expected)[order], is_foreign
+    )
 
 
 def _lags(watches: Iterable[Watch]) -> int | None:
