@@ -56,12 +56,14 @@ export function readout(timestamps, values, describe) {
 
 export class TimeChart {
   #timestamps = [];
-  #moment = null;
   #listening = false;
 
-  /** `onDrag` gets a span in milliseconds; `onPick` gets a sample's timestamp, or null for none. */
-  constructor(label, size, { onDrag, onPick } = {}) {
-    Object.assign(this, { node: chartArea(label, size), onDrag, onPick });
+  /**
+   * `onDrag` gets a span in milliseconds; `onPick` gets a sample's timestamp, or null for none.
+   * `picked()` gives the last such pick, which quick keys may have moved on from the one that is drawn.
+   */
+  constructor(label, size, { onDrag, onPick, picked } = {}) {
+    Object.assign(this, { node: chartArea(label, size), onDrag, onPick, picked });
     if (onPick)
       Object.assign(this.node, { tabIndex: 0, role: "application", onkeydown: (event) => this.#step(event) });
   }
@@ -73,7 +75,6 @@ export class TimeChart {
       range,
       spans = [],
       brackets = [],
-      moment,
       timestamps = [],
       yaxis,
       timed = true,
@@ -82,7 +83,8 @@ export class TimeChart {
     },
   ) {
     if (pressed === this.node) return false;
-    [this.#timestamps, this.#moment] = [timestamps, moment];
+    this.#timestamps = timestamps;
+    const moment = this.picked?.();
     const inView = spans.filter(({ range: [from, to] }) => to >= range[0] && from <= range[1]);
     const upright = (x0, x1) => ({ x0, x1, yref: "paper", y0: 0, y1: 1 });
     const shapes = inView.map((span) => ({
@@ -170,10 +172,8 @@ export class TimeChart {
     if (event.key === "Escape") this.onPick(null);
     if (!step || last < 0) return;
     event.preventDefault();
-    const here = this.#moment
-      ? this.#timestamps.findLastIndex((at) => Date.parse(at) <= Date.parse(this.#moment))
-      : last + 1;
-    this.#moment = this.#timestamps[Math.min(last, Math.max(0, here + step))];
-    this.onPick(this.#moment);
+    const moment = Date.parse(this.picked());
+    const here = moment ? this.#timestamps.findLastIndex((at) => Date.parse(at) <= moment) : last + 1;
+    this.onPick(this.#timestamps[Math.min(last, Math.max(0, here + step))]);
   }
 }

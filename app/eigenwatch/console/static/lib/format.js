@@ -21,6 +21,18 @@ export function wallTime(time) {
   return `${shifted.slice(0, 10)} ${shifted.slice(11, 19)}`;
 }
 
+/**
+ * The instant of a date field's text. `offered` is the instant that the field was filled in with, if any.
+ * Left unchanged, the text means just that, and in the hour that autumn repeats it keeps to that one's zone.
+ */
+export function fromWallTime(text, offered) {
+  const [first, before] = [Date.parse(text), new Date(offered ?? NaN)];
+  if (Number.isNaN(first + before.getTime())) return first;
+  if (wallTime(first) === wallTime(before)) return before.getTime();
+  const inZone = first + (before.getTimezoneOffset() - new Date(first).getTimezoneOffset()) * MINUTE;
+  return wallTime(inZone) === wallTime(first) ? inZone : first;
+}
+
 export const dateTime = (time) => (time == null ? NOTHING : `${wallTime(time)} ${zone(time)}`);
 export const clockTime = (time) => `${wallTime(time).slice(11)} ${zone(time)}`;
 

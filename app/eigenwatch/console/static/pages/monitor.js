@@ -2,20 +2,15 @@
 
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { remember, toMonitor } from "../lib/links.js";
+import { toMonitor } from "../lib/links.js";
 import { hasToken } from "../lib/session.js";
 import { alarmStrips } from "../parts/alarm-list.js";
 import { Explorer } from "../parts/explorer.js";
 import { emptyState } from "../parts/layout.js";
 import { monitorFrame } from "../parts/monitor-frame.js";
 
-export function monitorPage(query, name) {
-  const [from, to] = [query.from, query.to].map(Date.parse);
-  const explorer = new Explorer({
-    range: from < to ? [from, to] : undefined,
-    tag: query.tag,
-    onChange: remember,
-  });
+export function monitorPage(_query, name) {
+  const explorer = new Explorer();
   const [strips, empty] = [alarmStrips(), waiting(name)];
   explorer.node.hidden = empty.hidden = true;
 
@@ -24,11 +19,8 @@ export function monitorPage(query, name) {
     strips.show(items);
     empty.hidden = monitor.samples > 0;
     explorer.node.hidden = !empty.hidden;
-    if (monitor.samples)
-      await explorer.refresh(
-        monitor,
-        items.findLast((alarm) => alarm.kind === "process"),
-      );
+    const oldest = (kind) => items.findLast((alarm) => alarm.kind === kind);
+    if (monitor.samples) await explorer.refresh(monitor, oldest("process") ?? oldest("drift"));
   });
 }
 

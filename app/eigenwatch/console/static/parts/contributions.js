@@ -5,6 +5,8 @@ import { reading, wholePercent } from "../lib/format.js";
 import { button } from "./forms.js";
 import { table } from "./layout.js";
 
+const SHORT_NAME = 8; // characters that fit beside the readings
+
 /** With `abnormal`, the tags that carry much of the blame are coloured. */
 export function contributionTable(contributions, { abnormal, chosen, onChoose }) {
   const row = ({ tag, share, value, expected, unit }) => {
@@ -26,5 +28,8 @@ export function contributionTable(contributions, { abnormal, chosen, onChoose })
       h("td.number", reading(expected, unit, value)),
     );
   };
-  return table(["Tag", "Share", "#Read", "#Expected"], contributions.map(row));
+  return h(
+    contributions.some(({ tag }) => tag.length > SHORT_NAME) ? "div.blame.long-names" : "div.blame",
+    table(["Tag", "Share", "#Read", "#Expected"], contributions.map(row)),
+  );
 }

@@ -1,82 +1,96 @@
 // A monitor's scores over time, the tags behind them, and one tag's trend. All share one time window.
 
+import { drawBands, modePieces } from "../charts/bands.js";
 import { ScoreCharts } from "../charts/scores.js";
 import { TrendChart } from "../charts/trend.js";
-import { get, now, path } from "../lib/api.js";
+import { get, path } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
-import { count, dateTime, iso, SECOND, timeSpan } from "../lib/format.js";
+import { count, SECOND } from "../lib/format.js";
 import { refresh } from "../lib/live.js";
-import { alarmRange } from "./alarm-list.js";
+import { alarmPiece, onsetOf, presentOf, subjectOf } from "./chart-times.js";
 import { contributionTable } from "./contributions.js";
 import { button, options } from "./forms.js";
 import { hint } from "./layout.js";
+import { between, linkedView, rememberView } from "./linked-view.js";
 import { TimeWindow } from "./time-window.js";
 
 const POINTS = 1500;
+const MOST_ALARMS = 200;
 const BLAMED_TAGS = 10;
 // A month of history is costly to explain, so new samples alone wait this many times as long as it last took.
 const REST = 5;
 const LONGEST_REST = 20 * SECOND;
 
-const between = ([from, to]) => ({ from: iso(from), to: iso(to) });
-
 export class Explorer {
   #window;
   #scores;
   #trend;
-  #tag; // the user's choice; without one, the tag most to blame
-  #moment = null; // a sample's timestamp, as the service wrote it
+  #tag; // the user's choice; without one, the suspect
+  #suspect; // the tag that was last most to blame
+  #moment; // a sample's timestamp, as the service wrote it
   #changes = 0; // by the user
   #shown = {};
-  #card = null;
+  #cards = new Map(); // by version
+  #bands = h("div.bands");
   #blame = h("div.stack");
   #tags = h("select", {
     "aria-label": "Tag to trend",
     onchange: (event) => this.#choose(event.target.value),
   });
 
-  /** `onChange` is told of what the user chose to see. */
-  constructor({ range, tag, onChange }) {
-    this.#tag = tag;
-    this.onChange = () => {
-      this.#changes += 1;
-      onChange?.({ ...(!this.#window.following && between(this.#window.range)), tag: this.#tag });
-      refresh();
+  /** It opens on the view that the page's address holds, or else on `range` and `tag`. */
+  constructor({ range, tag } = {}) {
+    const view = linkedView();
+    [this.#tag, this.#suspect, this.#moment] = [view.tag ?? tag, view.suspect, view.moment];
+    const period = view.period ?? (range && { length: range[1] - range[0], end: range[1] });
+    this.#window = new TimeWindow(period, () => {
+      this.#pick(null);
+      this.#remember();
+    });
+    const handlers = {
+      onDrag: (span) => this.#window.show(span),
+      onPick: (moment) => this.#pick(moment),
+      picked: () => this.#moment,
     };
-    this.#window = new TimeWindow(range, () => this.#pick(null));
-    const handlers = { onDrag: (span) => this.#window.show(span), onPick: (moment) => this.#pick(moment) };
     this.#scores = new ScoreCharts(handlers);
     this.#trend = new TrendChart(this.#tags, handlers);
+    const charts = [this.#window.node, this.#bands, this.#scores.node, this.#trend.node];
     const help = hint(
       "Drag across a chart to zoom in on a span. Click it, or use the arrow keys, to pick a moment.",
     );
     this.node = h(
       "div.explorer",
-      h("section.panel", { "aria-label": "Charts" }, this.#window.node, this.#scores.node, this.#trend.node),
+      h("section.panel", { "aria-label": "Charts" }, charts),
       h("section.panel", { "aria-label": "Contributions" }, h("h2", "Contributions"), this.#blame, help),
     );
   }
 
+  /** The address gets it once it is drawn: browsers refuse to note one as often as a held key repeats. */
   #pick(moment) {
     this.#moment = moment;
-    this.onChange();
+    this.#changes += 1;
+    refresh();
   }
 
   #choose(tag) {
     this.#tag = tag;
-    this.onChange();
+    this.#changes += 1;
+    this.#remember();
+    refresh();
+  }
+
+  #remember() {
+    if (!this.#changes || !this.node.isConnected) return;
+    const { period } = this.#window;
+    rememberView({ period, moment: this.#moment, tag: this.#tag, suspect: this.#suspect });
   }
 
   /** While `alarm` is in view and no moment or span is picked, the contributions are that alarm's. */
   async refresh(monitor, alarm) {
-    // A feed that has stopped must show as a growing blank, not as a chart that stands still.
-    const newest =
-      monitor.status === "no_data" ? now() : Date.parse(monitor.last_sample_at ?? iso(now())) + 1;
-    this.#window.advance(
-      newest,
-      (monitor.period ?? 1) * SECOND,
-      alarm ? Date.parse(alarm.started_at) : newest,
-    );
+    const newest = await presentOf(monitor);
+    const period = (monitor.period ?? 1) * SECOND;
+    const lastSample = Date.parse(monitor.last_sample_at) || newest;
+    this.#window.advance(newest, period, Math.min(lastSample, alarm ? onsetOf(alarm, period) : newest));
     const [range, moment, chosen] = [this.#window.range, this.#moment, this.#tag];
     const asked = JSON.stringify([this.#changes, monitor.active_version, monitor.active_alarms]);
     const data = `${newest} ${monitor.samples}`;
@@ -85,27 +99,35 @@ export class Explorer {
 
     const base = path`v1/monitors/${monitor.name}`;
     const subject = subjectOf(moment, range, alarm, newest);
-    const [scores, blame, alarms] = await Promise.all([
+    const [scores, blame, { items: alarms }] = await Promise.all([
       get(`${base}/scores`, { ...between(range), points: POINTS }),
       get(`${base}/contributions`, { ...subject.query, count: BLAMED_TAGS }),
-      get("v1/alarms", { monitor: monitor.name, kind: "process", to: iso(range[1]), limit: 200 }),
+      get("v1/alarms", { monitor: monitor.name, ...between(range), limit: MOST_ALARMS }),
     ]);
-    if (this.#card?.version !== blame.version) this.#card = await get(`${base}/models/${blame.version}`);
-    const tags = Object.keys(this.#card.tag_reports);
+    for (const version of new Set([blame.version, ...scores.versions]))
+      if (!this.#cards.has(version)) this.#cards.set(version, await get(`${base}/models/${version}`));
+    const card = this.#cards.get(blame.version);
+    const tags = Object.keys(card.tag_reports);
     // Normal noise would make the trend jump from tag to tag, so only an alarm or a pick moves it.
-    const suspect = (subject.pointed || !tags.includes(this.#tags.value)) && blame.contributions[0]?.tag;
-    const tag = [chosen, suspect, this.#tags.value, ...this.#card.tags].find((name) => tags.includes(name));
+    const worst = blame.contributions[0]?.tag;
+    const pointedAt = subject.pointed ? worst : alarm?.kind === "drift" && alarm.subject;
+    const tag = [chosen, pointedAt, this.#suspect, worst, ...card.tags].find((name) => tags.includes(name));
     const trend = await get(`${base}/trend`, { ...between(range), tag, points: POINTS });
     const restUntil = Date.now() + Math.min(LONGEST_REST, REST * (Date.now() - began));
+    // To show what the user has since moved on from would undo that step. The next refresh is already due.
+    if (chosen !== this.#tag || String(range) !== String(this.#window.range)) return;
 
     update(this.#tags, options(tags.map((name) => [name, name])));
-    this.#tags.value = tag;
+    this.#tags.value = this.#suspect = tag;
+    this.#remember();
     this.#showBlame(blame, subject, tag);
-    const spans = alarms.items.map((one) => ({ range: alarmRange(one, newest), label: `Alarm ${one.id}` }));
-    const view = { range, spans, moment };
+    const pieces = alarms.map((one) => alarmPiece(one, newest));
+    drawBands(this.#bands, { Mode: modePieces(scores, this.#cards), Alarms: pieces }, range);
+    const view = { range, spans: pieces.filter(({ look }) => look === "process") };
+    const drifting = [alarm, ...alarms].some((one) => one?.kind === "drift" && one.subject === tag);
     const drawn = await Promise.all([
       this.#scores.draw(scores, view),
-      this.#trend.draw(withLateBreaks(trend, scores), view),
+      this.#trend.draw(withLateBreaks(trend, scores), { ...view, drifting }),
     ]);
     if (drawn.every(Boolean)) this.#shown = { asked, data, restUntil };
   }
@@ -133,24 +155,6 @@ export class Explorer {
         hint(basis, rows > 1 && " Readings are from when each tag was furthest off."),
     );
   }
-}
-
-/** What the contributions are about: a moment, an alarm whose end is in view, or else all that is in view. */
-function subjectOf(moment, range, alarm, newest) {
-  if (moment)
-    return {
-      query: { from: moment, to: moment },
-      text: "At the picked moment",
-      when: dateTime(moment),
-      pointed: true,
-    };
-  const [start, end] = alarm?.kind === "process" ? alarmRange(alarm, newest) : [];
-  if (end <= range[1] && end >= range[0]) {
-    const span = [Math.max(start, range[0]), end];
-    const text = `During alarm ${alarm.id}${alarm.subject && ", with the faults before it"}`;
-    return { query: between(span), text, when: timeSpan(...span), pointed: true };
-  }
-  return { query: between(range), text: "Over the time in view", when: timeSpan(...range), pointed: false };
 }
 
 /** Late samples are no part of the stream, so no line may join them to it. */

@@ -1,7 +1,7 @@
 // Fields, and buttons and forms that do something and show what went wrong.
 
 import { h, update } from "../lib/dom.js";
-import { percent, prose, wallTime, zone } from "../lib/format.js";
+import { fromWallTime, percent, prose, wallTime, zone } from "../lib/format.js";
 import { refresh } from "../lib/live.js";
 import { mayOperate } from "../lib/session.js";
 
@@ -98,8 +98,9 @@ export function askForPeriod(title, verb, [start, end], onPeriod) {
   const moment = (label, name, time) =>
     field(`${label} (${zone(time)})`, timeInput(name, { value: wallTime(time), required: true }));
   ask(title, verb, [moment("From", "from", start), moment("To", "to", end)], async ({ from, to }) => {
-    if (Date.parse(from) >= Date.parse(to)) throw new Error("The end must be after the start.");
-    onPeriod([from, to].map(Date.parse));
+    const period = [fromWallTime(from, start), fromWallTime(to, end)];
+    if (period[0] >= period[1]) throw new Error("The end must be after the start.");
+    onPeriod(period);
   });
 }
 

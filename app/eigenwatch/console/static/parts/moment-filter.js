@@ -1,7 +1,7 @@
 // One end of a period to filter by: a day on the local calendar, and optionally a time of day.
 
 import { h, update } from "../lib/dom.js";
-import { iso, wallTime, zone } from "../lib/format.js";
+import { fromWallTime, iso, wallTime, zone } from "../lib/format.js";
 import { field, input } from "./forms.js";
 
 /**
@@ -31,7 +31,7 @@ export function momentFilter(label, linked, usual) {
     if (instant === Date.parse(`${day.value}T${usual}`)) time.value = "";
   }
   take(instant);
-  node.onchange = () =>
-    take(day.value && day.validity.valid ? Date.parse(`${day.value}T${time.value || usual}`) : NaN);
+  const typed = () => fromWallTime(`${day.value}T${time.value || usual}`, time.value ? instant : null);
+  node.onchange = () => take(day.value && day.validity.valid ? typed() : NaN);
   return filter;
 }

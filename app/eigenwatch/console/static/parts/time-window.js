@@ -15,6 +15,8 @@ const LENGTHS = [
 const [SHORTEST, LONGEST] = [5 * SECOND, 3650 * DAY];
 const USUAL_SAMPLES = 250;
 
+const bounded = (length) => Math.round(Math.min(LONGEST, Math.max(SHORTEST, length)));
+
 export class TimeWindow {
   node = h("div.toolbar");
   #length;
@@ -22,15 +24,19 @@ export class TimeWindow {
   #newest = 0;
   #onChange;
 
-  /** It starts on `range`, or else follows the newest sample. */
-  constructor(range, onChange) {
-    this.#length = range && range[1] - range[0];
-    this.#end = range?.[1] ?? null;
+  /** Without an `end` it follows the newest sample, and without a `length` it chooses one. */
+  constructor({ length, end } = {}, onChange) {
+    this.#length = length && bounded(length);
+    this.#end = end ?? null;
     this.#onChange = onChange;
   }
 
   get following() {
     return this.#end === null;
+  }
+
+  get period() {
+    return { length: this.#length, end: this.#end };
   }
 
   get range() {
@@ -51,7 +57,7 @@ export class TimeWindow {
   }
 
   #set(length, end) {
-    this.#length = Math.round(Math.min(LONGEST, Math.max(SHORTEST, length)));
+    this.#length = bounded(length);
     this.#end = end === null ? null : Math.round(end);
     this.#render();
     this.#onChange();
