@@ -14,8 +14,6 @@ import { ModelOptions } from "../parts/model-options.js";
 import { readingOptions } from "../parts/reading-options.js";
 import { TagReview } from "../parts/tag-review.js";
 
-const LATEST = { max: "9999-12-31T23:59:59" };
-
 const nameFor = (file) =>
   file.name
     .replace(/\.\w+$/, "")
@@ -142,8 +140,8 @@ function newPage(query) {
     h("h3", "Or use the samples that this monitor has stored"),
     h(
       "div.fields",
-      field(`From (${zone(Date.now())})`, timeInput("from", LATEST)),
-      field("To", timeInput("to", LATEST)),
+      field(`From (${zone(Date.now())})`, timeInput("from")),
+      field("To", timeInput("to")),
       h(
         "div.row.end",
         button("Use stored samples", () => use(null)),

@@ -9,8 +9,6 @@ import { TagPicker } from "./tag-picker.js";
 
 const ZONE = `Times are in your zone, ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`;
 
-// Without a latest year, the year's box takes six digits and swallows what is typed next.
-const dateInput = (name, attributes) => timeInput(name, { max: "9999-12-31T23:59:59", ...attributes });
 const instant = (text) => text && iso(text);
 const inHours = (text) => text && `${Number(text)}h`;
 const ticked = (node) => [...node.querySelectorAll(":checked")].map(({ value }) => value);
@@ -19,7 +17,7 @@ const folded = (title, attributes, ...content) =>
 
 /** Each of these parts gives a `node` for the form, and `query(form)` with the options that it stands for. */
 export function storedPeriod() {
-  const fields = h("div.fields", field("From", dateInput("from")), field("To", dateInput("to")));
+  const fields = h("div.fields", field("From", timeInput("from")), field("To", timeInput("to")));
   const query = (form) => ({ from: instant(valuesOf(form).from), to: instant(valuesOf(form).to) });
   return { node: folded("Which stored samples", {}, hint(`Empty: all of them. ${ZONE}`), fields), query };
 }
@@ -32,7 +30,7 @@ export function knownFailures(monitor) {
   const keep = () => sessionStorage.setItem(key, JSON.stringify(spans().filter(([start]) => start)));
 
   function add([start, end] = []) {
-    const moment = (time, more) => dateInput(null, { value: time && wallTime(time), ...more });
+    const moment = (time, more) => timeInput(null, { value: time && wallTime(time), ...more });
     const from = moment(start, { required: true, "data-option": "failure" });
     const to = moment(end, { min: from.value });
     from.oninput = () => (to.min = from.value);
@@ -80,7 +78,7 @@ export function knownFailures(monitor) {
 /** Its `query` is null while no rival is ticked. `offer(cards)` lists the monitor's versions. */
 export function rivals(card) {
   const [versions, methods] = [h("div.row"), h("div.row")];
-  const until = dateInput("train_until");
+  const until = timeInput("train_until");
   const outputs = new TagPicker("Outputs", "outputs", "The quality tags, which PLS and CCA need.");
   const tick = (value, text) =>
     h("label.line", { "data-key": value }, input(null, { type: "checkbox", value }), text);

@@ -3,20 +3,16 @@
 import { h, update } from "../lib/dom.js";
 import { fromWallTime, percent, prose, wallTime, zone } from "../lib/format.js";
 import { refresh } from "../lib/live.js";
-import { mayOperate } from "../lib/session.js";
 
 export const input = (name, attributes) => h("input", { name, autocomplete: "off", ...attributes });
 export const numberInput = (name, attributes) =>
   input(name, { type: "number", step: "any", min: 0, ...attributes });
+// Without a latest year, the year's box takes six digits and swallows what is typed next.
 export const timeInput = (name, attributes) =>
-  input(name, { type: "datetime-local", step: 1, ...attributes });
+  input(name, { type: "datetime-local", step: 1, max: "9999-12-31T23:59:59", ...attributes });
 export const button = (text, onclick, attributes) =>
   h("button", { type: "button", onclick, ...attributes }, text);
 export const submit = (text, attributes) => h("button.primary", attributes ?? {}, text);
-
-/** The attributes of a control that changes something. */
-export const forOperators = () =>
-  mayOperate() ? {} : { disabled: true, title: "Needs a token with the role operate" };
 
 let fields = 0;
 
