@@ -9,8 +9,9 @@ from eigenwatch.tables import read_table
 
 CASES = {
     "plain": "Tennessee Eastman's normal run, and then 40 rows of a fault: an alarm for each 1,000 rows",
-    "missing": "the same with 5% of Eigenwatch's cells left empty",
-    "wide": "the same beside simulated tags, 500 in all",
+    "calm": "the normal run alone, which raises no alarm",
+    "missing": "the plain case with 5% of Eigenwatch's cells left empty",
+    "wide": "the plain case beside simulated tags, 500 in all",
     "modes": "the revised Tennessee Eastman in three of the six modes that it was trained on",
     "fault": "a fault under which every row exceeds",
 }
@@ -20,6 +21,7 @@ class Record(NamedTuple):
     normal: np.ndarray
     live: np.ndarray
     missing: float = 0.0  # the share of the live cells to leave out
+    alarms: bool = True  # whether it must raise some
 
 
 def read_record(case, data):
@@ -30,6 +32,8 @@ def read_record(case, data):
         runs = [values(f"tep_modes/mode{mode}_normal.parquet")[:1200] for mode in (2, 4, 5)]
         return Record(values("tep_modes/train.parquet"), np.vstack(runs))
     normal = values("tep/d00.csv")
+    if case == "calm":
+        return Record(normal, values("tep/d00_te.csv"), alarms=False)
     if case == "fault":
         return Record(normal, values("tep/d01_te.csv")[360:])  # once the plant has settled under it
     live = np.vstack([values("tep/d00_te.csv"), values("tep/d04_te.csv")[160:200]])

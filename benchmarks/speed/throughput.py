@@ -68,11 +68,11 @@ def check_stored(unit, stream):
     assert np.all(np.array(reply["statistics"]["t2"], float) > 0)
 
 
-def upsets(unit, stream):
+def upsets(unit, stream, record):
     """The share of its first rows that exceed, and its alarms for each 1,000 rows."""
     exceeded = unit.get("scores", limit=10_000)["exceeded"]
     alarms = unit.server.get("/v1/alarms", monitor=unit.name, limit=10_000)["items"]
-    assert alarms or stream.sent < len(stream.batches.values), "the whole record has raised no alarm"
+    assert alarms or not record.alarms or stream.sent < len(record.live), "the record has raised no alarm"
     return exceeded.count(True) / len(exceeded), 1000 * len(alarms) / stream.sent
 
 
@@ -86,7 +86,7 @@ def race(rows, layout, record, server, file, mlserver, options):
     for _ in range(options.rounds):
         ours.take_turn(options.seconds)
         theirs.take_turn(options.seconds)
-    found = ours.pace(), theirs.pace(), upsets(units[0], ours.streams[0])
+    found = ours.pace(), theirs.pace(), upsets(units[0], ours.streams[0], record)
     assert len(orjson.loads(theirs.streams[0].last_reply)["outputs"][0]["data"]) == rows
     for unit, stream in zip(units, ours.streams, strict=True):
         check_stored(unit, stream)

@@ -118,7 +118,8 @@ class Collector:
             properties.UserProperty = ("Idempotency-Key", key)
         payload = json.dumps(body) if isinstance(body, dict) else body
         topic = f"eigenwatch/{unit.name}/samples" if unit else "eigenwatch/samples"
-        return self.client.publish(topic, payload, qos, properties=properties)
+        self.last_sent = self.client.publish(topic, payload, qos, properties=properties)
+        return self.last_sent
 
     def events_of(self, unit):
         """Each once, in the order in which they first came."""

@@ -37,6 +37,8 @@ class Stream:
         self.burst()
         stored(server.unit(self.timed.name), before + 1)
         outage()
+        # While it reconnects, the collector's library would send new messages ahead of those that it kept.
+        self.collector.last_sent.wait_for_publish(PATIENCE)
         self.burst(100)
 
     def check_whole(self, server):

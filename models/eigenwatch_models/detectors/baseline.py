@@ -104,10 +104,10 @@ class BaselineDetector:
             breaks = restarts if breaks is None else breaks | restarts
         level = self.inner.view(levels[depth] if depth < len(levels) else self._fresh_state.levels[0])
         lags = max(mode.detector.lags for mode in self.inner.modes)
-        near = slice(max(rows.min(initial=len(values)) - lags, 0), rows.max(initial=0) + 1)  # all that counts
+        near = np.unique((rows[:, None] - np.arange(lags + 1)).clip(0))  # the rest of the batch has no say
         departures = values[near] if offsets is None else values[near] - offsets[near]
         found = self.inner.explain(
-            departures, level, None if breaks is None else breaks[near], rows - near.start, modes[near]
+            departures, level, None if breaks is None else breaks[near], near.searchsorted(rows), modes[near]
         )
         return found if offsets is None else Explanation(found.share, found.expected + offsets[rows])
 
