@@ -21,6 +21,7 @@ DATA = Path(__file__).parents[1] / "data"
 ADMIN_TOKEN = "only-for-this-test"
 MODELS = {
     "default": {},
+    "context": {"context": "FI-101"},
     "pca": {"method": "pca", "lags": 2, "smoothing": 3},
     "textbook": {"method": "pca", "limits": "theory"},
     "pls": {"method": "pls", "outputs": "AI-110"},
@@ -49,7 +50,7 @@ def go_on(unit, rows):
 
 def contents(unit):
     return {part: unit.get(part) for part in ("models", "classifiers", "scores")} | {
-        "policy": unit.get()["policy"],
+        **{setting: unit.get()[setting] for setting in ("policy", "labels", "site_tags")},
         "alarms": unit.alarms(),
         "events": unit.events(),
     }
@@ -59,7 +60,9 @@ def _fill(server, rows):
     for name, options in MODELS.items():
         unit = server.unit(name)
         unit.train(table(Reactor(seed=1).run(300), start=-5000), **options)
-        unit.patch(policy={"on_delay": 3, "off_delay": 4})
+        unit.patch(
+            policy={"on_delay": 3, "off_delay": 4}, labels={"area": "north"}, site_tags=name + ".{tag}"
+        )
         if name == EXPORTED:
             learn(unit, method="fda")
             unit.train(table(Reactor(seed=3).run(100), start=-5000), method="pca")  # not active

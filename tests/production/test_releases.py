@@ -43,7 +43,7 @@ def assert_holds(found, recorded, place):
         )
 
 
-def test_history_cards_and_alarms_are_whole_and_each_stream_goes_on(upgraded, record):
+def test_history_cards_and_alarms_are_whole_and_each_stream_goes_on(upgraded, release, record):
     rows = record["rows"]
     pending = rows[STORED][:SENT_FIRST] + [None] * (len(rows[0]) - SENT_FIRST)
     for name, before in record["before"].items():
@@ -52,8 +52,9 @@ def test_history_cards_and_alarms_are_whole_and_each_stream_goes_on(upgraded, re
         assert unit.get("samples")["rows"] == [*rows[:STORED], pending]
         [open_episode] = unit.alarms(state="active", kind="process")
 
-        for culprit in record["after"][name]["alarms"][-1]["contributions"]:
-            del culprit["value"], culprit["expected"]  # 0.1.0 could take them from a healthy row
+        if release.name == "release-0.1.0":  # which could take these from a healthy row
+            for culprit in record["after"][name]["alarms"][-1]["contributions"]:
+                del culprit["value"], culprit["expected"]
         assert_holds(go_on(unit, np.array(rows)), record["after"][name], name)
         assert unit.get("samples")["rows"] == rows
         assert upgraded.get(f"/v1/alarms/{open_episode['id']}")["cleared_at"] > stamp(STORED)
