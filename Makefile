@@ -33,7 +33,7 @@ scorecard: $(VENV)/.installed-bench ## Measure every method on public plant data
 ablation: $(VENV)/.installed-bench ## Halve and double each constant of the detector, and see what suffers
 	@$(BIN)/python -m benchmarks.scorecard --only ablation $(ARGS)
 
-bench: $(VENV)/.installed-bench ## Race MLServer; or WHAT=fleet, library, queries, report or training; ARGS=--help
+bench: $(VENV)/.installed-bench ## Race MLServer; or WHAT=fleet, library, queries, report, site or training; ARGS=--help
 	@$(BIN)/python -m benchmarks.speed.$(or $(WHAT),throughput) $(ARGS)
 
 crashes: $(VENV)/.installed-dev ## Kill the service 100 times under load, on each database; ARGS=--help
