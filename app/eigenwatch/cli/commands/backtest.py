@@ -11,6 +11,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.reads_a_table
 def backtest(
     context: typer.Context,
     monitor: options.Monitor,
@@ -43,14 +44,6 @@ def backtest(
     ] = None,
     start: Annotated[str | None, typer.Option("--from", help="The first stored sample, in UTC.")] = None,
     end: Annotated[str | None, typer.Option("--to", help="The last stored sample, in UTC.")] = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,

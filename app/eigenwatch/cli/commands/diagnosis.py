@@ -14,6 +14,7 @@ _LABEL = "The column that names each row's class."
 
 
 @commands.command()
+@options.reads_a_table
 def train_classifier(
     context: typer.Context,
     monitor: options.Monitor,
@@ -25,14 +26,6 @@ def train_classifier(
     method: Annotated[str | None, typer.Option(help="The method: auto, fda or kernel_fda.")] = None,
     activate: Annotated[bool, typer.Option(help="Diagnose the monitor's alarms with it from now on.")] = True,
     exclude: options.Exclude = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,
@@ -52,6 +45,7 @@ def train_classifier(
 
 
 @commands.command()
+@options.reads_a_table
 def classify(
     context: typer.Context,
     monitor: options.Monitor,
@@ -60,14 +54,6 @@ def classify(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write every row's verdict to this CSV file.")
     ] = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,
@@ -87,6 +73,7 @@ def classify(
 
 
 @commands.command()
+@options.reads_a_table
 def select_sensors(
     context: typer.Context,
     file: options.File,
@@ -96,14 +83,6 @@ def select_sensors(
     ] = None,
     count: Annotated[int | None, typer.Option(help="How many tags to choose; 10 by default.")] = None,
     exclude: options.Exclude = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,

@@ -12,6 +12,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.reads_a_table
 def fleet(
     command: typer.Context,
     monitor: Annotated[str, typer.Argument(metavar="TEMPLATE", help="A trained monitor of one such unit.")],
@@ -27,14 +28,6 @@ def fleet(
     label: Annotated[
         list[str] | None, typer.Option(help="A label for all of them, such as area:north. Repeat for more.")
     ] = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,

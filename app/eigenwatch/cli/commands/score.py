@@ -12,6 +12,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.reads_a_table
 def score(
     context: typer.Context,
     monitor: options.Monitor,
@@ -25,14 +26,6 @@ def score(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write every row's scores to this CSV file.")
     ] = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,

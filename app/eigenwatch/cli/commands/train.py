@@ -12,6 +12,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.reads_a_table
 def train(
     command: typer.Context,
     monitor: options.Monitor,
@@ -62,14 +63,6 @@ def train(
     settling_time: Annotated[
         float | None, typer.Option(help="Seconds from a start-up to normal operation.")
     ] = None,
-    timezone: options.Timezone = None,
-    date_order: options.DateOrder = None,
-    decimal: options.DecimalMark = None,
-    time_column: options.TimeColumn = None,
-    tag_column: options.TagColumn = None,
-    value_column: options.ValueColumn = None,
-    encoding: options.Encoding = None,
-    good_quality: options.GoodQuality = None,
     url: options.Url = options.DEFAULT_URL,
     token: options.Token = None,
     as_json: options.AsJson = False,
