@@ -77,7 +77,7 @@ class TrainedRange:
             self._deviations(((own - self.centre) / self.scale)[None], drifting)[1]
             for own in (state[0], offset)
         )
-        return drifting & (now < np.minimum(constants.DRIFT_RAISED, before / 2))
+        return np.asarray(drifting & (now < np.minimum(constants.DRIFT_RAISED, before / 2)))
 
     def reaching(self, way: Floats) -> Self:
         """Widened so that it takes in the old centre and all the `way` on from it, within 1.5 deviations."""
