@@ -1,13 +1,14 @@
 from tests.harness import stamp, table, timeline
 
-# No other test's monitor has alarms so long before the tests' clock starts.
 FIRST = -400 * 86_400
-PERIOD = ("--from", stamp(FIRST), "--to", stamp(FIRST + 10))
+PERIOD = ("--from", stamp(FIRST), "--to", stamp(FIRST + 10), "--label", "test:report")
 
 
 def test_the_report_has_the_worst_units_first_as_tables_or_as_json(eigenwatch, server):
     for name, pattern in {"report mild": "..xx.......", "report bad": ".xxxx..xx.."}.items():
-        server.trained(name, policy={"on_delay": 1, "off_delay": 1}).send(table(timeline(pattern), FIRST))
+        unit = server.trained(name, policy={"on_delay": 1, "off_delay": 1})
+        unit.patch(labels={"test": "report"})  # the server has other tests' monitors too
+        unit.send(table(timeline(pattern), FIRST))
 
     text = eigenwatch("report", *PERIOD, "--limit", 1).text
     assert text.startswith("Fleet report from 2023-01-26T00:00:00Z to 2023-01-26T00:00:10Z")
