@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -10,7 +9,7 @@ from functools import partial
 from eigenwatch.connectors.link import Link
 from eigenwatch.connectors.source import Source
 from eigenwatch.domain.errors import UnavailableError
-from eigenwatch.monitoring.runner import Runner, Tenure
+from eigenwatch.monitoring.runner import Runner, Tenure, close_all
 from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.site.routing import Router, Routing
 from eigenwatch.monitoring.sources.states import lease_of
@@ -39,11 +38,7 @@ class Puller:
             runner.start()
 
     def close(self) -> None:
-        deadline = time.monotonic() + FAREWELL
-        for runner in self._runners:
-            runner.stop()
-        for runner in self._runners:
-            runner.close(deadline - time.monotonic())
+        close_all(self._runners, FAREWELL)
 
     def _work(self, name: str, source: Source, tenure: Tenure) -> None:
         pause = FIRST_PAUSE

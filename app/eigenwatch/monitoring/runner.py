@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -107,3 +107,12 @@ class Runner:
             pass  # the database has logged it
         except Exception:
             log.exception("the work under the lease %r failed, and will start again", self._name)
+
+
+def close_all(runners: Collection[Runner], patience: float) -> None:
+    """They stop together, and share the `patience`."""
+    deadline = time.monotonic() + patience
+    for runner in runners:
+        runner.stop()
+    for runner in runners:
+        runner.close(deadline - time.monotonic())

@@ -1,13 +1,12 @@
 """All the routes of a service. Each target has a lease, a thread and a place in the event log of its own."""
 
-import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
 from eigenwatch.domain.errors import NotFoundError
-from eigenwatch.monitoring.runner import Runner, Tenure
+from eigenwatch.monitoring.runner import Runner, Tenure, close_all
 from eigenwatch.notifications import messages
 from eigenwatch.notifications.backlog import backlog
 from eigenwatch.notifications.courier import Courier, Target
@@ -54,11 +53,7 @@ class Notifier:
             runner.start()
 
     def close(self) -> None:
-        deadline = time.monotonic() + FAREWELL
-        for runner in self._runners:
-            runner.stop()
-        for runner in self._runners:
-            runner.close(deadline - time.monotonic())
+        close_all(self._runners, FAREWELL)
 
     def states(self) -> list[TargetState]:
         """From the database, so every worker gives the same."""
