@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich import box
 from rich.console import Console
@@ -67,3 +68,7 @@ def progress_bar() -> Iterator[OnProgress]:
             bar.update(task, description=printable(stage), completed=share or 0)
 
         yield show
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
     from eigenwatch_models import Model
 
-__all__ = ["Client", "Json", "Options", "TableFile", "monitor_path"]
+__all__ = ["NO_TABLE", "Client", "Json", "Options", "TableFile", "monitor_path"]
 
-_NO_TABLE = TableFile((), 0, "text/csv")
+NO_TABLE = TableFile((), 0, "text/csv")
 _HISTORY_PAGE = 100_000  # rows
 _CHUNK_BYTES = 2**20  # httpx copies what is left of a chunk after each write to the socket
 
@@ -106,7 +106,7 @@ class Client(Connection):
         self, monitor: str, table: TableFile | None, options: Options, on_progress: Listener = None
     ) -> Json:
         """Return the new classifier's card. There is no table where `options` name another source."""
-        return self.run_job(monitor_path(monitor, "classifiers"), table or _NO_TABLE, options, on_progress)
+        return self.run_job(monitor_path(monitor, "classifiers"), table or NO_TABLE, options, on_progress)
 
     def classify(self, monitor: str, table: TableFile, options: Options | None = None) -> Json:
         return self.upload(monitor_path(monitor, "classify"), table, options)

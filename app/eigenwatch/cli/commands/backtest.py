@@ -51,7 +51,7 @@ def backtest(
     """Judge models against known failures, side by side. Nothing is stored."""
     from eigenwatch.cli import files, terminal
     from eigenwatch.cli.printing import backtest_reports
-    from eigenwatch.client import Client, TableFile, monitor_path
+    from eigenwatch.client import NO_TABLE, Client, monitor_path
     from eigenwatch.domain.errors import InvalidError
 
     if file and (start or end):
@@ -59,6 +59,6 @@ def backtest(
     stored = {} if file else {"source": "history", "from": start, "to": end}
     query = options.query(context, "start", "end") | stored
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        table = files.upload(file, on_progress) if file else TableFile((), 0, "text/csv")
+        table = files.upload(file, on_progress) if file else NO_TABLE
         comparison = client.run_job(monitor_path(monitor, "comparison"), table, query, on_progress)
     terminal.report(comparison, as_json, backtest_reports.print_comparison)

@@ -18,12 +18,10 @@ def retrain(
 ) -> None:
     """Train a candidate on clean stored history, and compare it with the live model."""
     from eigenwatch.cli import terminal
-    from eigenwatch.client import Client, TableFile, monitor_path
+    from eigenwatch.client import NO_TABLE, Client, monitor_path
 
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        offer = client.run_job(
-            monitor_path(monitor, "candidate"), TableFile((), 0, "text/csv"), None, on_progress
-        )
+        offer = client.run_job(monitor_path(monitor, "candidate"), NO_TABLE, None, on_progress)
     terminal.report(offer, as_json, _print_offer)
 
 
@@ -61,9 +59,7 @@ def promote(
     from eigenwatch.client import Client, monitor_path
 
     with Client(url, token) as client:
-        changed = client.call(
-            "PATCH", monitor_path(monitor, "").rstrip("/"), json={"active_version": version}
-        )
+        changed = client.call("PATCH", monitor_path(monitor), json={"active_version": version})
     terminal.report(changed, as_json, lambda _: terminal.say(f"Version {version} of {monitor} is live."))
 
 

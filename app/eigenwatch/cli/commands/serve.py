@@ -21,7 +21,8 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = DEFAULT_PORT,
     workers: Annotated[int, typer.Option(min=1, help="The number of processes that serve.")] = 1,
     config: Annotated[
-        Path | None, typer.Option(envvar="EIGENWATCH_CONFIG", help="A TOML file of notification routes.")
+        Path | None,
+        typer.Option(envvar="EIGENWATCH_CONFIG", help="A TOML file of sources and notification routes."),
     ] = None,
 ) -> None:
     """Run the service.

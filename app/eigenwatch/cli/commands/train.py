@@ -73,12 +73,12 @@ def train(
     """
     from eigenwatch.cli import files, terminal
     from eigenwatch.cli.printing import reports
-    from eigenwatch.client import Client, TableFile, monitor_path
+    from eigenwatch.client import NO_TABLE, Client, monitor_path
 
     if (file is None) == (source is None):
         raise InvalidError("Give either a FILE or --source.")
     query = options.query(command, "start", "end") | {"from": start, "to": end, "activate": activate or None}
     with Client(url, token) as client, terminal.progress_bar() as on_progress:
-        table = files.upload(file, on_progress) if file else TableFile((), 0, "text/csv")
+        table = files.upload(file, on_progress) if file else NO_TABLE
         card = client.run_job(monitor_path(monitor, "models"), table, query, on_progress)
     terminal.report(card, as_json, lambda card: reports.print_card(monitor, card))

@@ -1,9 +1,9 @@
 """Evaluations side by side, with a column for each candidate."""
 
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from eigenwatch.cli.terminal import print_table, say
+from eigenwatch.cli.terminal import duration, print_table, say
 from eigenwatch.client import Json
 
 _NOTABLE = 0.01  # of the quiet time
@@ -11,7 +11,7 @@ _NOTABLE = 0.01  # of the quiet time
 _FIGURES: dict[str, Callable[[Json], str]] = {
     "False alarms a week": lambda figures: _number(figures["alarms_per_week"], ".2f"),
     "False alarms": lambda figures: _number(figures["false_alarms"], ","),
-    "Quiet time": lambda figures: _lasting(figures["quiet_days"] * 86_400) if figures["quiet_days"] else "-",
+    "Quiet time": lambda figures: duration(figures["quiet_days"] * 86_400) if figures["quiet_days"] else "-",
     "In alarm while quiet": lambda figures: _number(figures["share_in_alarm"], ".1%"),
     "Drift alarms": lambda figures: _number(figures["drift_alarms"], ","),
     "Sensor alarms": lambda figures: _number(figures["sensor_alarms"], ","),
@@ -51,14 +51,14 @@ def _name(candidate: Json) -> str:
 def _verdict(failure: Json) -> str:
     if failure["caught"]:
         delay = failure["delay"]
-        when = f"{_lasting(-delay)} early" if delay < 0 else f"after {_lasting(delay)}"
+        when = f"{duration(-delay)} early" if delay < 0 else f"after {duration(delay)}"
         return f"caught {when}: {failure['top_tag']}" if failure["top_tag"] else f"caught {when}"
     if not failure["rows"]:
         return "no data"
     notes = [f"a {kind} alarm came" for kind in failure["other_alarms"]]
     if failure["standing_since"]:
         stood = datetime.fromisoformat(failure["start"]) - datetime.fromisoformat(failure["standing_since"])
-        notes.insert(0, f"in alarm since {_lasting(stood.total_seconds())} before")
+        notes.insert(0, f"in alarm since {duration(stood.total_seconds())} before")
     return "; ".join(["missed", *notes])
 
 
@@ -74,10 +74,6 @@ def _cautions(candidate: Json) -> Iterator[str]:
             "An alarm that already stood catches nothing. If it was an early warning, give --lead; "
             "if an operator would have accepted it, give --accept-after."
         )
-
-
-def _lasting(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
 
 
 def _number(value: float | None, style: str) -> str:

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 
-from eigenwatch.cli.terminal import print_table, say
+from eigenwatch.cli.terminal import duration, print_table, say
 from eigenwatch.client import Json
 from eigenwatch.domain.columns import listed
 
@@ -43,13 +42,9 @@ def _percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
-def _duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
-
-
 def _wait(figures: Json, which: str) -> str:
     waits = figures["seconds_to_acknowledge"]
-    return _duration(waits[which]) if waits else "-"
+    return duration(waits[which]) if waits else "-"
 
 
 def _unwatched(figures: Json) -> str:
@@ -75,7 +70,7 @@ _UNITS: Columns = {
 }
 _TAGS: Columns = {"Tag": lambda blamed: blamed["tag"], "Alarms": lambda blamed: f"{blamed['alarms']:,}"}
 _DRIFTS: Columns = {
-    "For": lambda drift: _duration(drift["seconds"]),
+    "For": lambda drift: duration(drift["seconds"]),
     "Now": lambda drift: drift["state"],
     "Drift": lambda drift: drift["message"],
 }
