@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.columns import select_columns
+from eigenwatch.domain.columns import flagged, select_columns
 from eigenwatch.domain.errors import ClockError
 from eigenwatch.domain.rows import Rows, merge, same, stack
 from eigenwatch.domain.scored import LATE, Scored, concatenate
@@ -34,7 +34,7 @@ def triage(batch: Rows, state: StreamState, grid: Grid | None, stored: Scored) -
     compared = batch
     if grid and state.held:
         # A source that holds a tag sends one value for a slot, so another is a correction.
-        superseded = grid.superseded(batch, state.held) & ~np.isin(batch.tags, state.by_exception)
+        superseded = grid.superseded(batch, state.held) & ~flagged(batch.tags, state.by_exception)
         compared = replace(batch, delivered=batch.mentions() & ~superseded)
     new = find(compared, stored) < 0
     if state.run and new.any():  # no retry, so a row that it shares with an earlier run belongs to both
