@@ -74,6 +74,10 @@ class entry(Generic[P, R]):
         return cast(Callable[P, R], self._dispatcher.compile(signature))
 
 
+def as_flags(flags: Flags | None) -> Flags:
+    return NO_FLAGS if flags is None else np.ascontiguousarray(flags)
+
+
 def compile_all() -> None:
     for function in _ENTRIES:
         _ = function.run

@@ -17,11 +17,11 @@ from .building.inputs import ContextState, Inputs, fit_with_inputs
 from .building.layers import Layers, fit_layers
 from .detectors.baseline import BaselineDetector, BaselineState
 from .detectors.card import Card
-from .detectors.drift import HOLDS
 from .detectors.scores import Reference, Scores
 from .detectors.unimodal import UnimodalDetector
 from .diagnosis.contributions import Explanation
 from .errors import ModelError
+from .kernel.drifting import HOLDS
 from .methods import METHODS
 from .methods.request import checked_options
 from .options import Options
@@ -74,7 +74,7 @@ class Model:
 
         `modes` and `offsets` are those of a `reference`. Both levels are NaN for context tags and angles.
         """
-        centres = np.array([mode.centre for mode in self.detector.inner.modes])[modes]
+        centres = self.detector.inner.centres[modes]
         levels = [centres + offsets, centres + self.detector.trained.centre]
         return np.array([self.inputs.by_tag(level) if self.inputs else level for level in levels])
 

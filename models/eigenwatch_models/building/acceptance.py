@@ -9,11 +9,11 @@ from .. import constants
 from ..arrays import Flags, Floats
 from ..detectors.baseline import BaselineDetector, BaselineState
 from ..detectors.card import Card, ModeCard
-from ..detectors.drift import HOLDS
 from ..detectors.modes import ModesDetector
 from ..detectors.plan import Mode
 from ..detectors.unimodal import UnimodalDetector
 from ..errors import ModelError
+from ..kernel.drifting import HOLDS
 from ..options import Options
 from ..preprocessing.scaling import enough_present
 from .describing import NAMING_TAGS, name_by

@@ -15,21 +15,20 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import constants
-from ..arrays import Flags, Floats, Indices
-from ..compiling import NO_FLAGS
+from ..arrays import Flags, Floats, Indices, as_breaks
+from ..compiling import as_flags
 from ..diagnosis.contributions import Explanation
 from ..errors import ModelError
+from ..kernel.drifting import EVERY
 from ..kernel.following import MOST_SLACK, NONE
-from ..kernel.layout import Level
+from ..kernel.layout import Level, Results
 from ..kernel.loop import Progress
-from . import drift
 from .drift import TrainedRange
 from .modes import ModesDetector, rules_of
-from .scores import Reference, Scores, joined, scores_of
+from .scores import Reference, Scores, scores_of
 
 MOST_LEVELS = 3
 FIRST_BLOCKS = 2  # of a fresh stream; in the very first, the smoothers have yet to show how far off it is
-LONGEST_REST = 2_000  # rows; what follows a change of levels is not copied whole for each further change
 
 
 class BaselineState(NamedTuple):
@@ -55,7 +54,7 @@ class BaselineDetector:
             self.inner.level_at(offset, 1.0, self.last_mode)[None],
             np.empty((0, len(offset))),
             self.trained.start(offset) if self.half_life else np.empty(0),
-            Progress(known * drift.EVERY),
+            Progress(known * EVERY),
         )
 
     def levels(self, state: BaselineState | None) -> list[Level]:
@@ -74,21 +73,42 @@ class BaselineDetector:
     def score(
         self, values: Floats, state: BaselineState | None, breaks: Flags | None, idle: Flags | None
     ) -> Scores[BaselineState]:
-        breaks = NO_FLAGS if breaks is None else np.ascontiguousarray(breaks)
-        idle = NO_FLAGS if idle is None else np.ascontiguousarray(idle)
-        part, is_new = self._stretch(values, self._checked(state), breaks, idle)
-        if (done := len(part.scorable)) == len(values):
-            return part
-        parts = [part]
-        while done < len(values):
-            rest = slice(done, done + LONGEST_REST)
-            part, is_next_new = self._stretch(values[rest], part.state, breaks[rest], idle[rest])
-            if is_new:
-                top = part.at_depth(len(part.stacked))
-                top.reference = top.reference._replace(restarts=np.arange(len(part.scorable)) == 0)
-            parts.append(part)
-            done, is_new = done + len(part.scorable), is_next_new
-        return joined(parts)
+        levels, recent, drifting, progress = self._checked(state)
+        rows = np.ascontiguousarray(np.concatenate((recent, values)) if len(recent) else values)
+        breaks, idle, rules = as_flags(breaks), as_flags(idle), rules_of(self.half_life, self.stacks)
+        count, block, follows, began = len(values), constants.BLOCK, bool(self.half_life), progress.rows
+        results, done = Results.blank(len(levels), count, self.inner.sizes, follows), 0
+        drifts, restarts = [], []
+        while done < count:
+            if len(levels) > len(results.modes):
+                results = results.deepened(self.inner.sizes, done)
+            acquiring = follows and progress.rows < FIRST_BLOCKS * block
+            first, last = done, min(count, done + block - progress.rows % block) if acquiring else count
+            levels, progress = self.inner.run(
+                rules, progress, levels, rows, breaks, idle, results, first, last
+            )
+            done = progress.rows - began
+            if acquiring:  # such rows may yet prove to be the baseline
+                offsets = values[first:done] - self.inner.centres[results.modes[0, first:done]]
+                results.severity[0, first:done][self.trained.holds(offsets)] = 0.0
+            for row in range(first + (-1 - began - first) % EVERY, done, EVERY) if follows else ():
+                centre = self.inner.centres[results.modes[0, row]]
+                drifting, found = self.trained.look(drifting, results.offsets[0, row], centre)
+                drifts.append((row, found))
+            if progress.rows % block:
+                continue
+            if progress.fitted != NONE:
+                levels = levels[: progress.fitted + 1]
+            elif new := self._new_level(levels, rows[: len(recent) + done], drifting, progress, acquiring):
+                levels, drifting = new
+                progress = Progress(progress.rows, len(levels) - 1)
+                restarts += [(len(levels) - 1, done)] * (done < count)
+        state = BaselineState(levels, self._kept(rows, len(levels), progress), drifting, progress)
+        scores = scores_of(results, state, follows)
+        scores.drifts = drifts
+        for depth, row in restarts:
+            scores.restart(depth, row)
+        return scores
 
     def explain(
         self,
@@ -101,15 +121,14 @@ class BaselineDetector:
         levels = self._checked(state).levels
         depth, modes, offsets, restarts = reference or self.score(values, state, breaks, None).reference
         if restarts is not None:
-            breaks = restarts if breaks is None else breaks | restarts
+            breaks = as_breaks(restarts if breaks is None else breaks | restarts, len(values))
         level = self.inner.view(levels[depth] if depth < len(levels) else self._fresh_state.levels[0])
-        lags = max(mode.detector.lags for mode in self.inner.modes)
-        near = np.unique((rows[:, None] - np.arange(lags + 1)).clip(0))  # the rest of the batch has no say
-        departures = values[near] if offsets is None else values[near] - offsets[near]
-        found = self.inner.explain(
-            departures, level, None if breaks is None else breaks[near], near.searchsorted(rows), modes[near]
-        )
-        return found if offsets is None else Explanation(found.share, found.expected + offsets[rows])
+        values, modes = np.ascontiguousarray(values), np.asarray(modes)
+        if offsets is not None:
+            offsets = np.ascontiguousarray(offsets, float)
+        if len(modes) != len(values) or (offsets is not None and offsets.shape != values.shape):
+            raise ModelError("The reference is of other rows; pass that of this batch's scores.")
+        return self.inner.explain(values, offsets, level, as_flags(breaks), rows, modes)
 
     def settled(self, recent: Floats, top: Level) -> tuple[Floats, float, Floats]:
         """The offset of the rows from the first that left the `top` level, the slack that it needs, and
@@ -119,57 +138,33 @@ class BaselineDetector:
         offset = self.inner.mean_offset(rows, top.mode, top.end)
         # The mean of a few rows is off, which a baseline that follows would make up for.
         slack = 1.0 if self.half_life else 1 + 3 * constants.BLOCK / len(rows)
-        return offset, slack, np.nan_to_num(self.inner.score(rows - offset).statistics) / self.inner.limits
+        return offset, slack, np.fmax(self.inner.score(rows - offset).statistics, 0.0) / self.inner.limits
 
-    def _stretch(
-        self, values: Floats, state: BaselineState, breaks: Flags, idle: Flags
-    ) -> tuple[Scores[BaselineState], bool]:
-        """The scores of the rows up to a change of levels, and whether the top level is then a new one."""
-        levels, recent, drifting, before = state
-        block, follows = constants.BLOCK, bool(self.half_life)
-        if acquiring := follows and before.rows < FIRST_BLOCKS * block:
-            values = values[: block - before.rows % block]
-        rows = np.concatenate((recent, values)) if len(recent) else np.ascontiguousarray(values)
-        rules = rules_of(self.half_life, self.stacks)
-        results, levels, progress = self.inner.run(rules, before, levels, rows, len(values), breaks, idle)
-        count, is_new = progress.rows - before.rows, False
-        scores = scores_of(results, state, follows)
-        rows = rows[: len(recent) + count]
-        if acquiring:  # such rows may yet prove to be the baseline
-            centres = np.array([mode.centre for mode in self.inner.modes])[scores.modes]
-            scores.severity[self.trained.holds(values - centres)] = 0.0
-        if ends := range(block - 1 - before.rows % block, count, block):
-            scores.block_ends = ends
-            for row in ends if follows else ():
-                if (before.rows + row + 1) % drift.EVERY == 0:
-                    centre = self.inner.modes[scores.modes[row]].centre
-                    drifting, found = self.trained.look(drifting, results.offsets[0, row], centre)
-                    scores.drifts.append((row, found))
-            if progress.fitted != NONE:
-                levels = levels[: progress.fitted + 1]
-            elif acquiring and (offset := self._acquired(levels[0], rows[-block:])) is not None:
-                levels = self.inner.level_at(offset, 1.0, self.inner.view(levels[0]).mode)[None]
-                drifting, progress, is_new = self.trained.start(offset), Progress(progress.rows), True
-            elif self.stacks and progress.unsettled >= constants.SETTLING:
-                levels = self._restacked(levels, rows[-(constants.SETTLING - 1) * block :], drifting)
-                progress, is_new = Progress(progress.rows, len(levels) - 1), True
-        scores.state = BaselineState(levels, self._kept(rows, len(levels), progress), drifting, progress)
-        return scores, is_new
-
-    def _acquired(self, cells: Floats, rows: Floats) -> Floats | None:
-        """The offset of one of a stream's first blocks, if it lies within the trained range."""
-        baseline = self.inner.view(cells)
-        offset = self.inner.mean_offset(rows, baseline.mode, baseline.end)
-        return offset if self.trained.holds(offset[None])[0] else None
+    def _new_level(
+        self, cells: Floats, rows: Floats, drifting: Floats, progress: Progress, acquiring: bool
+    ) -> tuple[Floats, Floats] | None:
+        """After a block that fitted no level: the levels with a new one on top, and the drift's state."""
+        if (
+            acquiring
+        ):  # one of a stream's first blocks becomes the baseline, if it lies within the trained range
+            baseline = self.inner.view(cells[0])
+            offset = self.inner.mean_offset(rows[-constants.BLOCK :], baseline.mode, baseline.end)
+            if self.trained.holds(offset[None])[0]:
+                return self.inner.level_at(offset, 1.0, baseline.mode)[None], self.trained.start(offset)
+        if self.stacks and progress.unsettled >= constants.SETTLING:
+            return self._restacked(
+                cells, rows[-(constants.SETTLING - 1) * constants.BLOCK :], drifting
+            ), drifting
+        return None
 
     def _restacked(self, cells: Floats, recent: Floats, drifting: Floats) -> Floats:
         """With a level for the rows, in place of one that they have returned to, or else on top."""
         levels = [self.inner.view(own) for own in cells]
         top = levels[-1]
-        place = self.inner.mean_offset(recent, top.mode, top.end)
         # Do they fit a level, had it drifted on as those above it did? No level followed while the unit was
         # off all of them, so only part of what is left counts, and nothing of a drift that was put right.
         if self.half_life:
+            place = self.inner.mean_offset(recent, top.mode, top.end)
             repaired = self.trained.repaired(drifting, place)
             for depth, level in enumerate(levels if repaired.any() else levels[:-1]):
                 left = place - level.end - sum(above.end - above.began for above in levels[depth + 1 :])
@@ -178,7 +173,8 @@ class BaselineDetector:
                     return np.vstack([cells[:depth], self.inner.level_at(place, level.slack, top.mode)])
         offset, _, ratios = self.settled(recent, top)
         # A fault that still swings will swing further, and that is no second fault.
-        swing = max(np.quantile(ratios.max(axis=1), 0.9), 1.0)
+        worst = np.sort(ratios.max(axis=1))
+        swing = max(np.interp(0.9, np.linspace(0, 1, len(worst)), worst), 1.0)  # `np.quantile` is far slower
         slack = min(constants.SLACK * swing**3, MOST_SLACK)
         return np.vstack([cells[: MOST_LEVELS - 1], self.inner.level_at(offset, slack, top.mode)])
 
@@ -198,7 +194,7 @@ class BaselineDetector:
             type(state) is not BaselineState
             or state.levels.shape[1] != fresh.levels.shape[1]
             or state.recent.shape[1] != fresh.recent.shape[1]
-            or len(state.drift) < len(fresh.drift)
+            or (self.half_life and state.drift.shape != fresh.drift.shape)
         ):
             raise ModelError("The stream state comes from another model; pass None to start afresh.")
         return state

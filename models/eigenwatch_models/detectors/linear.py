@@ -1,13 +1,12 @@
 """The statistics of a linear method: each is a squared length |u W|² = u A uᵀ, A = W Wᵀ."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 from ..kernel.gaps import MOMENTS, correct_each
 from ..kernel.measuring import LEAST_REMAINDER
 from ..preprocessing.imputer import Gaussian
@@ -51,12 +50,9 @@ class LinearStatistics:
     def complete(self, windows: Floats) -> tuple[Floats, Floats, Floats]:
         """For windows that may hold NaN: the filled windows, their statistics and their coordinates."""
         filled = windows.copy()
-        width, factors = windows.shape[1], np.ones((len(windows), len(self.weights)))
+        factors = np.ones((len(windows), len(self.weights)))
         for gap in self.gaussian.fill(filled):
-            columns, covariance = np.ascontiguousarray(gap.columns), np.ascontiguousarray(gap.covariance)
-            own, room = np.empty((len(columns), len(self.weights))), np.empty((2, covariance[0].size))
-            correct_each.run(self._forms, width, columns, covariance, room, own)
-            factors[gap.rows] = own
+            factors[gap.rows] = self._factors(self._forms, gap.columns, gap.covariance)
         statistics, coordinates = self.measure(filled)
         return filled, statistics * factors, coordinates
 
@@ -69,32 +65,45 @@ class LinearStatistics:
             found.append((weights, False) if to_ignored is None else (leading @ to_ignored, True))
         return found
 
-    def tables(self) -> Floats:
+    def tables(self, tags: int) -> Floats:
         """The gap tables of `kernel/gaps.py`, from the precision of a window on."""
-        return np.concatenate([np.linalg.inv(self.gaussian.covariance), *self._each_form()], axis=None)
+        precision, forms = np.linalg.inv(self.gaussian.covariance), self._joined_forms()
+        parts, width = [precision, forms], len(precision)
+        for first in range(width - tags, 0, -tags):
+            covariance = np.linalg.inv(precision[None, first:, first:]).astype(np.float64, copy=False)
+            parts += [covariance, self._factors(forms, np.arange(first, width)[None], covariance)]
+        return np.concatenate(parts, axis=None)
 
-    @property
-    def tables_size(self) -> int:
-        cells = self.gaussian.covariance.size
-        return cells + len(self.weights) * (2 * cells + MOMENTS)
+    def tables_size(self, tags: int) -> int:
+        width, count = len(self.gaussian.covariance), len(self.weights)
+        after_breaks = sum(size**2 + count for size in range(tags, width, tags))
+        return width**2 + count * (2 * width**2 + MOMENTS) + after_breaks
 
     @property
     def key(self) -> int:
         """By which compiled code calls back to the statistics; 0 if it has no need to."""
         return 0
 
-    def _each_form(self) -> Iterator[Floats]:
+    def _factors(self, forms: Floats, columns: Indices, covariances: Floats) -> Floats:
+        """(g, k), by which the statistics make up for g gaps."""
+        columns, covariances = np.ascontiguousarray(columns), np.ascontiguousarray(covariances)
+        factors, room = np.empty((len(columns), len(self.weights))), np.empty((2, covariances[0].size))
+        correct_each.run(forms, len(self.gaussian.covariance), columns, covariances, room, factors)
+        return factors
+
+    def _joined_forms(self) -> Floats:
         """A, AΣA and the moments of each statistic."""
         covariance, deviate = self.gaussian.covariance, -NormalDist().inv_cdf(self.alpha / len(self.weights))
+        parts = []
         for weights in self.weights.values():
-            yield (form := weights @ weights.T)
-            yield (spread_form := weights @ (weights.T @ covariance @ weights) @ weights.T)
+            form, spread_form = weights @ weights.T, weights @ (weights.T @ covariance @ weights) @ weights.T
             mean, variance = np.vdot(form, covariance), 2 * np.vdot(spread_form, covariance)
-            yield np.array([mean, variance, variance_ratio(self.half_life), deviate])
+            parts += [form, spread_form, np.array([mean, variance, variance_ratio(self.half_life), deviate])]
+        return np.concatenate(parts, axis=None)
 
     @cached_property
     def _forms(self) -> Floats:
-        return np.concatenate(list(self._each_form()), axis=None)
+        return self._joined_forms()
 
     @cached_property
     def _trimmed(self) -> list[Floats]:

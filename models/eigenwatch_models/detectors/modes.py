@@ -9,16 +9,17 @@ import numpy as np
 
 from .. import constants
 from ..arrays import Flags, Floats, Indices
-from ..compiling import NO_FLAGS
-from ..diagnosis.contributions import Explanation
+from ..compiling import NO_FLAGS, as_flags
+from ..diagnosis.contributions import Explanation, blame
+from ..diagnosis.search import Batch
 from ..kernel.following import mean_offset
 from ..kernel.gaps import NoTablesError
-from ..kernel.layout import HEAD_CELLS, Level, Plan, Results, Rules, Work, view_level, workspace
+from ..kernel.layout import HEAD_CELLS, Level, Plan, Results, Rules, Sizes, Work, view_level, workspace
 from ..kernel.loop import Progress, score_few, score_many
 from .plan import Mode, plan_of, tables_of
 from .scores import Scores, scores_of
 
-NO_TABLES = np.empty(0)
+NO_TABLES, NO_OFFSETS = np.empty(0), np.empty((0, 0))
 LONG_WORK = 2_000_000  # multiplications, which take about 0.1 ms
 
 
@@ -52,6 +53,23 @@ class ModesDetector:
         return self.modes[0].detector.limits
 
     @cached_property
+    def centres(self) -> Floats:
+        """(M, m)"""
+        return np.array([mode.centre for mode in self.modes])
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        plan, regression = self._plan, self.modes[0].detector.regression
+        outputs = 0 if regression is None else regression.shape[1]
+        depth, widest = (
+            plan.modes["lags"].max() + 1,
+            max(plan.products["width"].max(), plan.modes["axes"].max()),
+        )
+        return Sizes(
+            len(self.modes), plan.scalers.shape[2], len(self.limits), outputs, int(depth), int(widest)
+        )
+
+    @cached_property
     def level_size(self) -> int:
         memory = sum(mode.detector.memory_size for mode in self.modes)
         return HEAD_CELLS + 4 * len(self.modes[0].shift) + len(self.limits) + memory
@@ -76,11 +94,9 @@ class ModesDetector:
 
     def score(self, values: Floats, breaks: Flags | None = None) -> Scores[None]:
         """Rows by themselves, (n, m): from a fresh start, and with no baseline."""
-        level, rows = self.level_at(np.zeros(values.shape[1]), 1.0, 0), np.ascontiguousarray(values, float)
-        flags = NO_FLAGS if breaks is None else np.ascontiguousarray(breaks)
-        results, _, _ = self.run(
-            rules_of(None, False), Progress(), level[None], rows, len(rows), flags, NO_FLAGS
-        )
+        rows, flags = np.ascontiguousarray(values, float), as_flags(breaks)
+        results, rules = Results.blank(1, len(rows), self.sizes, False), rules_of(None, False)
+        self.run(rules, Progress(), self._unmoved, rows, flags, NO_FLAGS, results, 0, len(rows))
         return scores_of(results, None, follows=False)
 
     def run(
@@ -89,35 +105,23 @@ class ModesDetector:
         progress: Progress,
         levels: Floats,
         rows: Floats,
-        count: int,
         breaks: Flags,
         idle: Flags,
-    ) -> tuple[Results, Floats, Progress]:
-        """`score_rows` on the last `count` of the rows: the results, and the next levels and progress."""
-        _, tags, statistics, outputs, _, _ = self._sizes
-        depth = len(levels)
-        results = Results(
-            np.empty((depth, count, statistics)),
-            np.empty((depth, count)),
-            np.empty((depth, count), np.bool_),
-            np.empty((depth, count), np.intp),
-            np.empty((depth, count if depth > 1 or rules.half_life else 0, tags)),
-            np.empty(count, np.bool_),
-            np.empty((count, outputs)),
-        )
-        moved, work = levels.copy(), self._work()
-        loop = score_many if count * len(self._plan.weights) > LONG_WORK else score_few
+        results: Results,
+        first: int,
+        last: int,
+    ) -> tuple[Floats, Progress]:
+        """`score_rows`, which fills in the `results`; returns the next levels and progress."""
+        plan, moved, work = self._plan, levels.copy(), self._work()
+        loop = score_many if (last - first) * len(plan.weights) > LONG_WORK else score_few
         try:
             after = loop.run(
-                self._plan, self._tables, rules, progress, moved, rows, breaks, idle, work, results
+                plan, self._tables, rules, progress, moved, rows, breaks, idle, work, results, first, last
             )
         except NoTablesError:
             self._make_tables()
-            return self.run(rules, progress, levels, rows, count, breaks, idle)
-        if (done := after[0] - progress.rows) < count:
-            by_level, by_row = [own[:, :done] for own in results[:5]], [own[:done] for own in results[5:]]
-            results = Results._make([*by_level, *by_row])
-        return results, moved, Progress._make(after)
+            return self.run(rules, progress, levels, rows, breaks, idle, results, first, last)
+        return moved, Progress(*after)
 
     def mean_offset(self, rows: Floats, mode: int, near: Floats) -> Floats:
         """(m,) of the rows from a mode. Missing cells are estimated as departures from `near`."""
@@ -128,19 +132,37 @@ class ModesDetector:
         return offset
 
     def explain(
-        self, values: Floats, level: Level, breaks: Flags | None, rows: Indices, modes: Indices
+        self,
+        values: Floats,
+        offsets: Floats | None,
+        level: Level,
+        breaks: Flags,
+        rows: Indices,
+        modes: Indices,
     ) -> Explanation:
-        """Each of the `rows` by its mode; `modes` is (n,)."""
-        share, expected = np.zeros((2, len(rows), values.shape[1]))
-        numbers = modes[rows]
+        """Each of the `rows` by its mode, as departures from the `offsets`, (n, m); `modes` is (n,)."""
+        found = Explanation(*np.zeros((2, len(rows), values.shape[1])))
+        numbers = modes.take(rows)
         for number in set(numbers.tolist()):
-            mode, own = self.modes[number], numbers == number
-            found = mode.detector.explain(values - mode.shift, self.past(level, number), breaks, rows[own])
-            share[own], expected[own] = found.share, found.expected + mode.shift
-        return Explanation(share, expected)
+            statistics, scaler = self.modes[number].detector.statistics, self._plan.scalers[number]
+            batch = Batch(
+                values, NO_OFFSETS if offsets is None else offsets, breaks, self.past(level, number).ravel()
+            )
+            own = (numbers == number).nonzero()[0]
+            blame(
+                statistics.gaussian.precision,
+                statistics.key,
+                scaler,
+                self._plan.fewest,
+                batch,
+                rows,
+                own,
+                found,
+            )
+        return found
 
     def _work(self) -> Work:
-        return workspace(get_ident(), constants.BLOCK, self._sizes)
+        return workspace(get_ident(), constants.BLOCK, self.sizes)
 
     def _make_tables(self) -> None:
         if not len(self._tables):
@@ -155,11 +177,6 @@ class ModesDetector:
         return plan_of(self.modes)
 
     @cached_property
-    def _sizes(self) -> tuple[int, ...]:
-        """As `workspace` takes them."""
-        plan, regression = self._plan, self.modes[0].detector.regression
-        return (
-            *(len(self.modes), plan.scalers.shape[2], len(self.limits)),
-            0 if regression is None else regression.shape[1],
-            *(int(plan.modes["lags"].max()) + 1, int(plan.products["width"].max())),
-        )
+    def _unmoved(self) -> Floats:
+        """The levels of a fresh stream without a baseline."""
+        return self.level_at(np.zeros(self.sizes.tags), 1.0, 0)[None]

@@ -59,11 +59,10 @@ class NonlinearStatistics(LinearStatistics):
         NONLINEAR[id(self)] = self
         return id(self)
 
-    def tables(self) -> Floats:
+    def tables(self, tags: int) -> Floats:
         return np.empty(0)
 
-    @property
-    def tables_size(self) -> int:
+    def tables_size(self, tags: int) -> int:
         return 0
 
     def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..kernel.layout import MODE, PRODUCT, Plan
+from ..kernel.products import padded, panels_of
 from ..preprocessing.scaling import LEAST_PRESENT
 from .unimodal import UnimodalDetector
 
@@ -55,17 +56,20 @@ def plan_of(modes: Sequence[Mode]) -> Plan:
         record["follows"] = role in ("running", "accepted")
         record["memory_at"], record["tables_at"] = memory_at, tables_at
         memory_at += detector.memory_size
-        tables_at += statistics.tables_size + tags**2
+        tables_at += statistics.tables_size(tags) + tags**2
         if statistics.key:
             record["key"] = statistics.key
             products[number, 0]["width"] = detector.card["components"]
         else:
-            products[number] = [(weights.put(own), *own.shape, flag) for own, flag in statistics.products()]
+            products[number] = [
+                (weights.put(panels_of(own)), len(own), padded(own.shape[1]), is_complement)
+                for own, is_complement in statistics.products()
+            ]
         if smoother := detector.smoother:
             record["half_life"], record["averaged"] = smoother.half_life, detector.averaged
             smoothers[number] = smoother.bounds
             if smoother.tag_axes is not None:
-                record["axes_at"], record["axes"] = weights.put(smoother.tag_axes), tags
+                record["axes_at"], record["axes"] = weights.put(panels_of(smoother.tag_axes)), padded(tags)
         if detector.regression is not None:
             record["regression_at"] = weights.put(detector.regression.T)
     scalers = [(mode.centre, mode.detector.scaler.scale, 1 / mode.detector.scaler.scale) for mode in modes]
@@ -82,7 +86,7 @@ def tables_of(modes: Sequence[Mode]) -> Floats:
     for mode in modes:
         statistics = mode.detector.statistics
         tables.put(np.asarray(np.linalg.inv(statistics.gaussian.covariance[:tags, :tags]), np.float64))
-        tables.put(statistics.tables())
+        tables.put(statistics.tables(tags))
     return tables.joined()
 
 

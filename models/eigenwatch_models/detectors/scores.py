@@ -1,8 +1,7 @@
 """What a model makes of some rows, at each of its levels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -35,7 +34,6 @@ class Scores(Generic[S]):
         predictions: (n, len(outputs)), in engineering units, NaN in unscorable rows; None without outputs.
         severity: (n,), how much each row counts towards an alarm: 0 within the limits, 1 at an alarm limit.
         stacked: the scores at the further levels. A row that fits a lower level has statistics of 0 there.
-        block_ends: the rows between which the baseline's offset runs straight.
         drifts: the rows at which drift was looked for, each with the tags that were then drifting.
     """
 
@@ -47,13 +45,20 @@ class Scores(Generic[S]):
     severity: Floats
     reference: Reference
     stacked: Sequence["Scores[Any]"] = ()
-    block_ends: Sequence[int] = ()
-    drifts: list[tuple[int, list[Drift]]] = field(default_factory=list)
+    drifts: Sequence[tuple[int, list[Drift]]] = ()
 
     @property
     def modes(self) -> Indices:
         """(n,) each row's mode, as the card numbers them."""
         return self.reference.modes
+
+    def restart(self, depth: int, row: int) -> None:
+        """Notes that the level began at this row."""
+        own = self.at_depth(depth)
+        if (restarts := own.reference.restarts) is None:
+            restarts = np.zeros_like(self.exceeded)
+            own.reference = own.reference._replace(restarts=restarts)
+        restarts[row] = True
 
     def at_depth(self, depth: int) -> "Scores[Any]":
         """The scores at a level, which are calm while there is no such level."""
@@ -79,40 +84,6 @@ def scores_of(results: Results, state: S, follows: bool, depth: int = 0) -> Scor
         Reference(depth, modes[depth], offsets[depth] if depth or follows else None),
     )
     if not depth and len(modes) > 1:
+        statistics[1:, ~scorable] = np.nan
         scores.stacked = [scores_of(results, state, follows, above) for above in range(1, len(modes))]
     return scores
-
-
-def joined(parts: list[Scores[S]]) -> Scores[S]:
-    """Of consecutive rows."""
-    if len(parts) == 1:
-        return parts[0]
-    depths = range(1 + max(len(part.stacked) for part in parts))
-    first, *stacked = (_joined_level([part.at_depth(depth) for part in parts]) for depth in depths)
-    starts = list(zip(accumulate((len(part.exceeded) for part in parts), initial=0), parts, strict=False))
-    return replace(
-        first,
-        stacked=stacked,
-        block_ends=[start + row for start, part in starts for row in part.block_ends],
-        drifts=[(start + row, found) for start, part in starts for row, found in part.drifts],
-    )
-
-
-def _joined_level(parts: list[Scores[Any]]) -> Scores[Any]:
-    def join(arrays: list[Any]) -> Any:
-        """Zeros stand in for an array that only some parts have."""
-        if (like := next((array for array in arrays if array is not None), None)) is None:
-            return None
-        return np.concatenate(
-            [
-                np.zeros((len(part.exceeded), *like.shape[1:]), like.dtype) if array is None else array
-                for part, array in zip(parts, arrays, strict=True)
-            ]
-        )
-
-    names = ("statistics", "scorable", "exceeded", "predictions", "severity")
-    arrays = {name: join([getattr(part, name) for part in parts]) for name in names}
-    reference = Reference(
-        parts[0].reference.depth, *(join([p.reference[at] for p in parts]) for at in (1, 2, 3))
-    )
-    return Scores(**arrays, state=parts[-1].state, reference=reference)

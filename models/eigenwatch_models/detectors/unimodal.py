@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Indices, pieces
-from ..diagnosis.contributions import Explanation, contributions
+from ..arrays import Flags, Floats
 from ..kernel.gaps import TINY
 from ..limits.smoother import Smoother
 from ..methods import METHODS
@@ -55,16 +54,10 @@ class UnimodalDetector:
             np.count_nonzero(np.isnan(values)) * width > MANY_MISSING * values.size
         )
 
-    def explain(self, values: Floats, past: Floats, breaks: Flags | None, rows: Indices) -> Explanation:
-        windows, scorable = self._windows(values, past, breaks, rows)
-        share, expected = np.zeros((2, len(rows), values.shape[1]))
-        precision, key = np.ascontiguousarray(self.statistics.gaussian.precision), self.statistics.key
-        for piece in pieces(np.flatnonzero(scorable), self._width):
-            share[piece], expected[piece] = contributions(windows[piece], values.shape[1], precision, key)
-        return Explanation(share, self.scaler.restore(expected))
-
     def project(self, values: Floats, past: Floats, breaks: Flags | None) -> Floats:
-        windows, scorable = self._windows(values, past, breaks, np.arange(len(values)))
+        samples = self.scaler.standardise(values)
+        windows = stream_windows(samples, past, breaks, np.arange(len(values)))
+        scorable = enough_present(samples)
         coordinates = np.full((len(windows), self.card["components"]), np.nan)
         _, statistics, found = self.statistics.complete(windows[scorable])
         # Where cells are missing, t2 makes up for the tameness of their estimates.
@@ -117,13 +110,6 @@ class UnimodalDetector:
         statistics = read_statistics(archive, card, width, fitted_width)
         loadings = archive.array("loadings", (fitted_width, card["components"]), 1.0)
         return cls(card, scaler, statistics, smoother, regression, loadings, archive.json("details", dict))
-
-    def _windows(
-        self, values: Floats, past: Floats, breaks: Flags | None, rows: Indices
-    ) -> tuple[Floats, Flags]:
-        """The windows of some rows of a batch, and which of them are scorable."""
-        samples = self.scaler.standardise(values)
-        return stream_windows(samples, past, breaks, rows), enough_present(samples[rows])
 
     @cached_property
     def memory_size(self) -> int:

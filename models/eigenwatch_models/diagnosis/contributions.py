@@ -11,10 +11,10 @@ and that one is believed if it explains clearly more, after a charge for each ta
 
 from dataclasses import dataclass
 
-import numpy as np
+from ..arrays import Floats, Indices
+from .search import Batch, Search, blame_rows
 
-from ..arrays import Floats
-from .search import BLAME, EXPECTED, Search, blame_rows
+AT_ONCE = 64  # rows that share a matrix product
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +30,19 @@ class Explanation:
     expected: Floats
 
 
-def contributions(windows: Floats, tags: int, precision: Floats, key: int) -> tuple[Floats, Floats]:
-    """The shares and expected scaled values, (n, tags), of windows, (n, d), that are scorable.
+def blame(
+    precision: Floats,
+    key: int,
+    scaler: Floats,
+    fewest: int,
+    batch: Batch,
+    rows: Indices,
+    own: Indices,
+    found: Explanation,
+) -> None:
+    """Fills in what is `found` of those of the batch's `rows` that are one mode's `own`, and are scorable.
 
     `key` is that of nonlinear statistics, which reconstruct in their own way; 0 for linear ones.
     """
-    findings, search = np.empty((len(windows) + 1, 2, tags)), Search.of(len(precision) // tags, tags)
-    slopes = np.where(np.isnan(windows), 0.0, windows) @ precision
-    blame_rows.run(precision, key, np.ascontiguousarray(windows), slopes, search, findings)
-    blame = findings[:-1, BLAME]
-    return blame / blame.sum(axis=1, keepdims=True), findings[:-1, EXPECTED]
+    search = Search.of(len(precision) // scaler.shape[1], scaler.shape[1], min(len(own), AT_ONCE))
+    blame_rows.run(precision, key, scaler, fewest, batch, rows, own, search, found.share, found.expected)

@@ -12,11 +12,22 @@ import numba
 import numpy as np
 
 from ..compiling import FlagVector, IndexVector, Matrices, Matrix, Vector, allocating, compiled, entry
+from ..kernel.gaps import count_missing
 from ..kernel.layout import copy
-from ..kernel.measuring import NONLINEAR
+from ..kernel.measuring import NONLINEAR, make_window
+from ..kernel.products import multiply
 
 MAX_CULPRITS = 8
 BLAME, EXPECTED = range(2)  # the rows of a finding
+
+
+class Batch(NamedTuple):
+    """n rows of a stream."""
+
+    values: Matrix  # (n, m)
+    offsets: Matrix  # (n, m) of their level; no rows if it has none
+    breaks: FlagVector
+    past: Vector  # the scaled samples before them, newest first
 
 
 class Search(NamedTuple):
@@ -27,60 +38,106 @@ class Search(NamedTuple):
     factors: Matrix  # (d, d), a row of Cholesky's factor for each of those
     pulls: Matrix  # (2, d): the g that each had, over the root of its P; and its error
     remaining: (
-        Matrices  # (3, depth + 1, d): g, and each tag's P_JJ; at present, at first, and a copy to solve
+        Matrices  # (4, depth + 1, d): each tag's P_JJ, and g; at present, at first, to solve, and whole
     )
     drops: Vector  # (m,)
     odds: Vector  # (m,)
+    findings: Matrices  # (2, 2, m), of the two searches
+    departures: Matrix  # (depth, m)
+    windows: Matrices  # (3, r, d): some windows, the same with zeros for NaN, and their g
 
     @classmethod
-    def of(cls, depth: int, tags: int) -> "Search":
+    def of(cls, depth: int, tags: int, rows: int) -> "Search":
         width = depth * tags
         return cls(
             *(np.empty(width, np.bool_), np.empty(width, np.intp), np.empty((width, width))),
-            *(np.empty((2, width)), np.empty((3, depth + 1, width)), np.empty(tags), np.empty(tags)),
+            *(np.empty((2, width)), np.empty((4, depth + 1, width)), np.empty(tags), np.empty(tags)),
+            *(np.empty((2, 2, tags)), np.empty((depth, tags)), np.empty((3, rows, width))),
         )
 
 
 @partial(entry, frees_interpreter=True)
 def blame_rows(
-    precision: Matrix, key: int, windows: Matrix, slopes: Matrix, search: Search, findings: Matrices
+    precision: Matrix,
+    key: int,
+    scaler: Matrix,
+    fewest: int,
+    batch: Batch,
+    rows: IndexVector,
+    own: IndexVector,
+    search: Search,
+    shares: Matrix,
+    expected: Matrix,
 ) -> None:
-    """Fills in the `findings`, (n + 1, 2, m), of which the last is room to work in.
+    """Fills in the `shares` and `expected` values, (len(rows), m), at their `own` places."""
+    tags, whole, step = len(search.drops), search.remaining[3], search.windows.shape[1]
+    for lag in range(len(whole) - 1):
+        for at in range(0, len(precision), tags):
+            for tag in range(tags):
+                whole[lag, at + tag] = precision[lag * tags + tag, at + tag]
+    for start in range(0, len(own), step):
+        places = own[start : start + step]
+        windows, slopes = search.windows[0], search.windows[2]
+        for at, place in enumerate(places):
+            _window_of(batch, rows[place], scaler, search.departures, windows[at])
+            for cell, value in enumerate(windows[at]):
+                search.windows[1, at, cell] = 0.0 if np.isnan(value) else value
+        multiply(search.windows[1][: len(places)], precision, slopes[: len(places)])
+        for at, place in enumerate(places):
+            if tags - count_missing(windows[at, :tags]) >= fewest:
+                copy(slopes[at], whole[-1])
+                _blame(precision, key, windows[at], search, shares[place], expected[place])
+            for tag in range(tags):
+                expected[place, tag] = scaler[0, tag] + expected[place, tag] * scaler[1, tag]
+                if len(batch.offsets):
+                    expected[place, tag] += batch.offsets[rows[place], tag]
 
-    `slopes` are the g of the `windows`, (n, d), with zeros for NaN.
-    """
-    tags, depth, other = len(search.drops), search.remaining.shape[1] - 1, findings[-1]
+
+@compiled
+def _window_of(batch: Batch, row: int, scaler: Matrix, departures: Matrix, window: Vector) -> None:
+    first = max(row + 1 - len(departures), 0)
+    for at in range(first, row + 1):
+        copy(batch.values[at], departures[at - first])
+        if len(batch.offsets):
+            _subtract(departures[at - first], 1.0, batch.offsets[at])
+    make_window(departures, row - first, scaler, batch.breaks[first:], batch.past, window)
+
+
+@compiled
+def _blame(
+    precision: Matrix, key: int, window: Vector, search: Search, shares: Vector, expected: Vector
+) -> None:
+    """The `expected` values are scaled."""
+    tags, depth, best, other = len(shares), len(search.departures), search.findings[0], search.findings[1]
     # Chance alone rarely gives any of the tags a larger drop (Laurent and Massart's bound on χ²).
     surprise = np.log(10 * tags)
     chance = depth + 2 * np.sqrt(depth * surprise) + 2 * surprise
-    for row in range(len(windows)):
-        window, first = windows[row], int(np.intp(-1))  # a literal would compile `_search` twice
-        missing = _begin(precision, key, window, slopes[row], search)
-        gain, culprits = _search(precision, key, window, search, missing, chance, first, findings[row])
-        if culprits < 2:
-            continue
+    first = int(np.intp(-1))  # a literal would compile `_search` twice
+    missing = _begin(precision, key, window, search)
+    gain, culprits = _search(precision, key, window, search, missing, chance, first, best)
+    if culprits > 1:
         for tag in range(tags):
             if not np.isnan(window[tag]) and (first < 0 or abs(window[tag]) > abs(window[first])):
                 first = tag
         if _search(precision, key, window, search, missing, chance, first, other)[0] > gain + chance:
-            copy(other[BLAME], findings[row, BLAME])
-            copy(other[EXPECTED], findings[row, EXPECTED])
+            best = other
+    total = 0.0
+    for tag in range(tags):
+        total += best[BLAME, tag]
+    for tag in range(tags):
+        shares[tag], expected[tag] = best[BLAME, tag] / total, best[EXPECTED, tag]
 
 
 @compiled
-def _begin(precision: Matrix, key: int, window: Vector, slopes: Vector, search: Search) -> int:
+def _begin(precision: Matrix, key: int, window: Vector, search: Search) -> int:
     """Sets the missing cells aside, with the lags of a tag that is missing now, and returns their number."""
-    tags, remaining, count = len(search.drops), search.remaining[0], int(np.intp(0))
-    copy(slopes, remaining[-1])
-    for lag in range(len(remaining) - 1):
-        for at in range(0, len(window), tags):
-            for tag in range(tags):
-                remaining[lag, at + tag] = precision[lag * tags + tag, at + tag]
-    for cell in range(len(window)):
+    tags, count = len(search.drops), int(np.intp(0))
+    _copy_rows(search.remaining[3], search.remaining[0])
+    for cell in range(len(window) if count_missing(window) else 0):
         if np.isnan(window[cell]) or np.isnan(window[cell % tags]):
             _set_aside(precision, key, cell, count, search)
             count += 1
-    _copy_rows(remaining, search.remaining[1])
+    _copy_rows(search.remaining[0], search.remaining[1])
     return count
 
 
@@ -103,7 +160,9 @@ def _search(
     tags, gain, total = len(drops), 0.0, 0.0
     _copy_rows(search.remaining[1], search.remaining[0])
     for cell in range(len(window)):
-        is_aside[cell], blame[cell % tags] = False, 0.0
+        is_aside[cell] = False
+    for tag in range(tags):
+        blame[tag] = 0.0
     for at in range(count):
         is_aside[search.order[at]] = True
     for step in range(MAX_CULPRITS):
@@ -207,8 +266,7 @@ def _call_back(key: int, window: Vector, is_aside: FlagVector, drops: Vector, ex
 
 @compiled
 def _copy_rows(source: Matrix, target: Matrix) -> None:
-    for row in range(len(target)):
-        copy(source[row], target[row])
+    copy(source.reshape(source.size), target.reshape(target.size))
 
 
 @compiled

@@ -4,13 +4,15 @@ Estimates are tamer than readings: a filled window has covariance Σ − C, so i
 tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²). A factor makes up for that.
 
 A detector's gap tables are, one after another: the precision of a sample, (m, m), and of a window, P;
-then for each statistic A, AΣA and the four `MOMENTS`.
+for each statistic A, AΣA and the four `MOMENTS`; and C and the factors of the windows after a break, which
+lack their oldest sample, their oldest two, and so on.
 """
 
 import numpy as np
 
 from ..compiling import IndexMatrix, IndexVector, Matrices, Matrix, Vector, allocating, compiled, entry
-from .layout import Gaps, dot, matrix_in, multiply
+from .layout import Gaps, copy, dot, matrix_in
+from .products import multiply
 
 # The mean and variance on complete windows, the share of that variance left by smoothing, and the normal
 # deviate of the limit.
@@ -37,7 +39,7 @@ def complete_sample(sample: Vector, tables: Vector, gaps: Gaps) -> None:
     columns = _open(sample, tables, gaps.columns)
     precision = matrix_in(tables, 0, len(sample), len(sample))
     covariance = matrix_in(gaps.squares[0], 0, columns, columns)
-    _error_covariance(precision, gaps.columns, covariance)
+    error_covariance(precision, gaps.columns, covariance)
     _fill(sample, precision, gaps.columns, covariance, gaps.slopes)
 
 
@@ -45,21 +47,22 @@ def complete_sample(sample: Vector, tables: Vector, gaps: Gaps) -> None:
 def complete_window(
     window: Vector, tags: int, mode: int, tables: Vector, gaps: Gaps, factors: Vector
 ) -> None:
-    """Fills it, and sets the `factors`, (k,). A dead sensor or a break gives the same gap many times."""
+    """Fills it, and sets the `factors`, (k,). A dead sensor gives the same gap many times."""
     size, width = _open(window, tables, gaps.columns), len(window)
+    precision, forms = matrix_in(tables, tags**2, width, width), tables[tags**2 + width**2 :]
     samples = (size - 1) // tags
-    slot = mode * (len(gaps.columns) // tags) + samples
     at = tags**2 * samples * (samples + 1) * (2 * samples + 1) // 6  # past the room for smaller gaps
-    covariance = matrix_in(gaps.covariances[mode], at, size, size)
-    precision = matrix_in(tables, tags**2, width, width)
-    if _is_new(gaps.columns[:size], gaps.known[slot]):
-        _error_covariance(precision, gaps.columns, covariance)
-        _correct(
-            tables[tags**2 + width**2 :], width, gaps.columns, covariance, gaps.squares, gaps.factors[slot]
-        )
+    if size % tags == 0 and gaps.columns[0] == width - size:
+        at += len(factors) * (2 * width**2 + MOMENTS + samples)
+        covariance, known = matrix_in(forms, at, size, size), forms[at + size**2 :]
+    else:
+        slot = mode * (len(gaps.columns) // tags) + samples
+        covariance, known = matrix_in(gaps.covariances[mode], at, size, size), gaps.factors[slot]
+        if _is_new(gaps.columns[:size], gaps.known[slot]):
+            error_covariance(precision, gaps.columns, covariance)
+            _correct(forms, width, gaps.columns, covariance, gaps.squares, known)
     _fill(window, precision, gaps.columns, covariance, gaps.slopes)
-    for s in range(len(factors)):
-        factors[s] = gaps.factors[slot, s]
+    copy(known, factors)
 
 
 @entry
@@ -104,7 +107,7 @@ def _pick(matrix: Matrix, columns: IndexVector, block: Matrix) -> None:
 
 
 @compiled
-def _error_covariance(precision: Matrix, columns: IndexVector, covariance: Matrix) -> None:
+def error_covariance(precision: Matrix, columns: IndexVector, covariance: Matrix) -> None:
     """By Gauss and Jordan, which needs no pivoting for a precision."""
     _pick(precision, columns, covariance)
     size = len(covariance)

@@ -14,7 +14,6 @@ from ..compiling import (
     Matrices,
     Matrix,
     Vector,
-    allocating,
     compiled,
     inlined,
     records,
@@ -35,7 +34,7 @@ MODE = np.dtype(
         ("tables_at", np.intp),  # in the gap tables
     ]
 )
-# A statistic's matrix in `Plan.weights`. A complement holds the few directions that the statistic leaves out.
+# A statistic's panels in `Plan.weights`. A complement holds the few directions that the statistic leaves out.
 PRODUCT = np.dtype([(name, np.intp) for name in ("at", "height", "width", "is_complement")])
 HEAD = np.dtype(
     [
@@ -65,6 +64,15 @@ class Plan(NamedTuple):
     heights: Matrices  # (M, 2, k): the first mode's limits over its own, and ln(alarm limit / limit)
     limits: Vector  # (k,)
     fewest: int  # tags of a row that is scorable
+
+
+class Sizes(NamedTuple):
+    modes: int
+    tags: int
+    statistics: int
+    outputs: int
+    depth: int  # samples in the longest window
+    widest: int  # of the products
 
 
 class Rules(NamedTuple):
@@ -126,6 +134,28 @@ class Results(NamedTuple):
     scorable: FlagVector  # (n,)
     predictions: Matrix  # (n, q)
 
+    @classmethod
+    def blank(cls, depth: int, count: int, sizes: Sizes, follows: bool) -> "Results":
+        """Rows stay calm at a level that they do not get to see."""
+        new = np.zeros if depth > 1 else np.empty
+        return cls(
+            new((depth, count, sizes.statistics)),
+            new((depth, count)),
+            new((depth, count), np.bool_),
+            new((depth, count), np.intp),
+            new((depth, count if depth > 1 or follows else 0, sizes.tags)),
+            np.empty(count, np.bool_),
+            np.empty((count, sizes.outputs)),
+        )
+
+    def deepened(self, sizes: Sizes, done: int) -> "Results":
+        """With a level more, once so many rows are done."""
+        deeper = self.blank(len(self.modes) + 1, len(self.scorable), sizes, True)
+        for old, new in zip(self[:5], deeper[:5], strict=True):
+            if old.size:
+                new[:-1, :done] = old[:, :done]
+        return Results(*deeper[:5], self.scorable, self.predictions)
+
 
 class Gaps(NamedTuple):
     """Room for estimating missing cells. Each mode remembers a gap of up to one sample, of two, and so on."""
@@ -142,7 +172,7 @@ class Work(NamedTuple):
     """Room for the B rows of a block."""
 
     departures: Matrix  # (B, m), the rows less a level's offset
-    cells: Matrix  # (4, any): the windows, their leading cells, the coordinates of `t2`, and other products
+    cells: Matrix  # (3, any): the windows, the coordinates of `t2`, and other products
     factors: Matrix  # (B, k), by which missing cells raise the statistics
     statistics: Matrices  # (M, B, k)
     predictions: Matrices  # (M, B, q)
@@ -151,7 +181,7 @@ class Work(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def workspace(thread: int, block: int, sizes: tuple[int, ...]) -> Work:
+def workspace(thread: int, block: int, sizes: Sizes) -> Work:
     """Models of the same sizes share one within a thread. What is never touched takes no memory."""
     modes, tags, statistics, outputs, depth, widest = sizes
     width, slots = depth * tags, modes * depth
@@ -165,7 +195,7 @@ def workspace(thread: int, block: int, sizes: tuple[int, ...]) -> Work:
     )
     return Work(
         np.empty((block, tags)),
-        np.empty((4, block * max(width, widest))),
+        np.empty((3, block * max(width, widest))),
         np.empty((block, statistics)),
         np.empty((modes, block, statistics)),
         np.empty((modes, block, outputs)),
@@ -192,8 +222,3 @@ def dot(first: Vector, second: Vector) -> float:
     for j in range(len(first)):
         total += first[j] * second[j]
     return total
-
-
-@allocating
-def multiply(left: Matrix, right: Matrix, product: Matrix) -> None:
-    np.dot(left, right, product)

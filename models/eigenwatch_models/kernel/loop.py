@@ -33,24 +33,26 @@ def score_rows(
     idle: FlagVector,
     work: Work,
     results: Results,
+    first: int,
+    last: int,
 ) -> tuple[int, int, int, int, int]:
-    """Fills in the `results`, moves the `levels` on, and returns the next `Progress`.
+    """Fills in the `results` from `first` up to `last`, moves the `levels` on, and returns the `Progress`.
 
     `rows` has the stream's recent rows before the new ones. The loop stops early after a block that calls for
     a level more, or for fewer.
     """
-    before, fitted, unsettled, troubled, _ = progress
-    count, tags, statistics = len(results.scorable), rows.shape[1], len(plan.limits)
-    lead, first = len(rows) - count, 0
+    so_far, fitted, unsettled, troubled, _ = progress
+    tags, statistics = rows.shape[1], len(plan.limits)
+    lead, before = len(rows) - len(results.scorable), so_far - first
     for slot in range(len(work.gaps.known)):
         work.gaps.known[slot, 0] = 0
     for depth in range(len(levels)):
         head = level_in(levels[depth], tags, statistics).head[0]
         if not (0 <= head.mode < len(plan.modes) and 0 <= head.home < len(plan.modes)):
             raise ModelError("The stream state comes from another model; pass None to start afresh.")
-    while first < count:
+    while first < last:
         within = (before + first) % rules.block
-        stop = min(first + rules.block - within, count)
+        stop = min(first + rules.block - within, last)
         values, scorable = rows[lead + first : lead + stop], results.scorable[first:stop]
         for row in range(len(values)):
             scorable[row] = tags - count_missing(values[row]) >= plan.fewest

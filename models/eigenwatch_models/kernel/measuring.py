@@ -6,10 +6,12 @@ from weakref import WeakValueDictionary
 import numba
 import numpy as np
 
-from ..compiling import FlagVector, Matrix, Vector, allocating, compiled
+from ..compiling import FlagVector, Matrices, Matrix, Vector, allocating, compiled
 from ..preprocessing.scaling import MAX_DEVIATION
 from .gaps import complete_window, count_missing
-from .layout import Plan, Work, copy, dot, matrix_in, multiply
+from .lanes import LANES
+from .layout import Plan, Work, copy, dot, matrix_in
+from .products import panels_in, project
 from .smoothing import smooth
 
 LEAST_REMAINDER = 1e-4  # of a squared length; a smaller difference would have lost too many digits
@@ -30,10 +32,12 @@ def measure(
     mode, count, tags = plan.modes[number], len(scorable), work.departures.shape[1]
     width, products = (mode.lags + 1) * tags, plan.products[number]
     windows = matrix_in(work.cells[0], 0, count, width)
-    coordinates = matrix_in(work.cells[2], 0, count, products[0].width)
+    coordinates = matrix_in(work.cells[1], 0, count, products[0].width)
     statistics, factors = work.statistics[number, :count], work.factors
     past, averages = memory[mode.memory_at :][: width - tags], memory[mode.memory_at + width - tags :]
-    _make_windows(work.departures, plan.scalers[number], breaks, past, windows)
+    for row in range(count):
+        make_window(work.departures, row, plan.scalers[number], breaks, past, windows[row])
+    copy(windows[-1], past)
 
     for row in range(count):
         for s in range(len(products)):
@@ -45,9 +49,9 @@ def measure(
     else:
         for s in range(len(products)):
             product = products[s]
-            weights = matrix_in(plan.weights, product.at, product.height, product.width)
-            projected = matrix_in(work.cells[3 if s else 2], 0, count, product.width)
-            _project(windows, weights, work.cells[1], projected)
+            weights = panels_in(plan.weights, product.at, product.height, product.width)
+            projected = matrix_in(work.cells[2 if s else 1], 0, count, product.width)
+            project(windows, weights, projected)
             for row in range(count):
                 length = dot(projected[row], projected[row])
                 if product.is_complement:
@@ -60,52 +64,48 @@ def measure(
             windows, matrix_in(plan.weights, mode.regression_at, outputs, width + 1), work.predictions[number]
         )
     if mode.half_life:
-        axes = matrix_in(plan.weights, mode.axes_at, mode.averaged, mode.axes)
+        axes = panels_in(plan.weights, mode.axes_at, mode.averaged, mode.axes)
         level, along = (
             averages[: len(products) + mode.averaged],
-            matrix_in(work.cells[3], 0, count, mode.axes),
+            matrix_in(work.cells[2], 0, count, mode.axes),
         )
         smooth(statistics, coordinates, breaks, mode.half_life, plan.smoothers[number], axes, level, along)
 
 
 @compiled
-def _make_windows(values: Matrix, scaler: Matrix, breaks: FlagVector, past: Vector, windows: Matrix) -> None:
-    """Each is a scaled sample and the `past`, which moves on. What lies before a break is missing."""
+def make_window(
+    values: Matrix, row: int, scaler: Matrix, breaks: FlagVector, past: Vector, window: Vector
+) -> None:
+    """The row and those before it, scaled, and then the `past`. What lies before a break is missing."""
     centre, gain = scaler[0], scaler[2]
-    for row in range(len(windows)):
-        window, readings = windows[row], values[row]
-        if len(breaks) and breaks[row]:
-            for j in range(len(past)):
-                past[j] = np.nan
+    for at in range(0, len(window), len(centre)):
+        if row < 0:
+            copy(past, window[at:])
+            return
+        sample, readings = window[at:], values[row]
         for j in range(len(centre)):
             z = (readings[j] - centre[j]) * gain[j]
-            window[j] = MAX_DEVIATION if z > MAX_DEVIATION else -MAX_DEVIATION if z < -MAX_DEVIATION else z
-        copy(past, window[len(centre) :])
-        copy(window, past)
+            sample[j] = MAX_DEVIATION if z > MAX_DEVIATION else -MAX_DEVIATION if z < -MAX_DEVIATION else z
+        if len(breaks) and breaks[row]:
+            for j in range(len(centre), len(sample)):
+                sample[j] = np.nan
+            return
+        row -= 1
 
 
 @compiled
-def _project(windows: Matrix, weights: Matrix, room: Vector, projected: Matrix) -> None:
-    """The weights may end before the oldest lags."""
-    leading = windows
-    if len(weights) < windows.shape[1]:
-        leading = matrix_in(room, 0, len(windows), len(weights))
-        for row in range(len(windows)):
-            copy(windows[row], leading[row])
-    if weights.size:
-        multiply(leading, weights, projected)
-
-
-@compiled
-def _remainder(window: Vector, directions: Matrix, along: Vector, length: float) -> float:
-    """The squared length of what the orthonormal `directions` leave of a window."""
-    cells = window[: len(directions)]
+def _remainder(window: Vector, directions: Matrices, along: Vector, length: float) -> float:
+    """The squared length of what the orthonormal `directions`, in panels, leave of a window."""
+    cells = window[: directions.shape[1]]
     whole = dot(cells, cells)
     if whole - length >= LEAST_REMAINDER * whole:
         return whole - length
     remainder = 0.0
     for j in range(len(cells)):
-        remainder += (cells[j] - dot(directions[j], along)) ** 2
+        left = cells[j]
+        for panel in range(len(directions)):
+            left -= dot(directions[panel, j], along[panel * LANES :])
+        remainder += left**2
     return remainder
 
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..compiling import FlagVector, Matrix, Vector, compiled, entry
+from ..compiling import FlagVector, Matrices, Matrix, Vector, compiled, entry
 from .gaps import TINY
-from .layout import dot, multiply
+from .layout import dot
+from .products import project
 
 START, CEILING, CAP = range(3)  # the rows of `bounds`
 
@@ -16,13 +17,14 @@ def smooth(
     breaks: FlagVector,
     half_life: float,
     bounds: Matrix,
-    tag_axes: Matrix,
+    tag_axes: Matrices,
     level: Vector,
     along: Matrix,
 ) -> None:
     """Replaces the `statistics`, (n, k), and moves the `level` on. `along`, (n, axes), is room to work in.
 
     If the level is longer than k, the `coordinates` of `t2`, (n, c), are replaced by their averages.
+    The `tag_axes` are panels.
     """
     count, decay = statistics.shape[1], 0.5 ** (1 / half_life)
     shift, longest = level[count:], bounds[CAP, 0] ** 3
@@ -49,10 +51,9 @@ def smooth(
 
 @compiled
 def _t2_of_averages(
-    statistics: Matrix, averages: Matrix, longest: float, highest: float, tag_axes: Matrix, along: Matrix
+    statistics: Matrix, averages: Matrix, longest: float, highest: float, tag_axes: Matrices, along: Matrix
 ) -> None:
-    if tag_axes.size:
-        multiply(averages, tag_axes, along)
+    project(averages, tag_axes, along)
     for row in range(len(statistics)):
         height = statistics[row, 0] / highest
         if np.isnan(height):
@@ -71,7 +72,7 @@ def smooth_rows(
     breaks: FlagVector,
     half_life: float,
     bounds: Matrix,
-    tag_axes: Matrix,
+    tag_axes: Matrices,
     level: Vector,
     along: Matrix,
 ) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..compiling import NO_FLAGS
+from ..compiling import as_flags
 from ..kernel.gaps import TINY
+from ..kernel.lanes import LANES
+from ..kernel.products import panels_of
 from ..kernel.smoothing import smooth_rows
 
 
@@ -45,10 +47,9 @@ class Smoother:
         count, width = len(statistics), len(level) - len(self.start)
         smoothed, level = np.array(statistics, np.float64, order="C"), np.array(level, np.float64)
         averages = np.empty((count, 0)) if coordinates is None else np.array(coordinates, order="C")
-        axes = np.empty((width, 0)) if self.tag_axes is None else np.ascontiguousarray(self.tag_axes)
-        breaks = NO_FLAGS if breaks is None else np.ascontiguousarray(breaks)
-        along = np.empty((count, axes.shape[1]))
-        smooth_rows.run(smoothed, averages, breaks, self.half_life, self.bounds, axes, level, along)
+        axes = panels_of(np.empty((width, 0)) if self.tag_axes is None else self.tag_axes)
+        along = np.empty((count, len(axes) * LANES))
+        smooth_rows.run(smoothed, averages, as_flags(breaks), self.half_life, self.bounds, axes, level, along)
         return smoothed, level
 
     def shortened(self, t2: Floats, coordinates: Floats) -> Floats:

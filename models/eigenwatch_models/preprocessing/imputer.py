@@ -47,7 +47,7 @@ class Gaussian:
 
     @cached_property
     def precision(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.covariance), dtype=np.float64)
+        return np.ascontiguousarray(np.linalg.inv(self.covariance), dtype=np.float64)
 
     def fill(self, windows: Floats) -> Iterator[Gap]:
         """Replace each NaN of `windows`, (n, d), in place, yielding each group of rows once it is filled."""

@@ -41,7 +41,7 @@ def _departures(
         values = model.inputs.forward(values, context, breaks)[0]
     top = scores.at_depth(upper)
     rows, modes = top.exceeded.copy(), model.detector.inner.modes
-    centres = np.array([mode.centre for mode in modes])
+    centres = model.detector.inner.centres
 
     def departures(own: Scores[Any]) -> Floats:
         offsets = np.zeros(values.shape) if own.reference.offsets is None else own.reference.offsets
