@@ -1,5 +1,6 @@
 """A trained model: its tags and card, and the detector that scores them."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -52,7 +53,7 @@ class Model:
     @cached_property
     def tags(self) -> tuple[str, ...]:
         """The columns that `score` takes, in order."""
-        return tuple(self.card["tags"])
+        return tuple(map(sys.intern, self.card["tags"]))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -83,7 +84,7 @@ class Model:
         """The control limit of each statistic, `t2` and `spe` first."""
         return self.card["limits"]
 
-    @property
+    @cached_property
     def outputs(self) -> tuple[str, ...]:
         """The tags that it predicts. They are not among `tags`."""
         return tuple(self.card["outputs"]) if METHODS[self.card["method"]].outputs == "predicted" else ()
@@ -94,7 +95,7 @@ class Model:
         context = self.inputs.answers.lags if self.inputs and self.inputs.answers else 0
         return context + max(mode.detector.lags for mode in self.detector.inner.modes)
 
-    @property
+    @cached_property
     def takes_rows_as_given(self) -> bool:
         """True of a textbook model, from which no reading is to be withheld."""
         return self.card["limit_kind"] == "theory"

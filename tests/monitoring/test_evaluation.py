@@ -45,7 +45,7 @@ def watch():
 
 
 def alarm(watch, raised, cleared, kind="process"):
-    return replace(watch.new_alarm(Finding(kind, raised_at=raised * HOUR)), cleared_at=cleared * HOUR)
+    return structs.replace(watch.new_alarm(Finding(kind, raised_at=raised * HOUR)), cleared_at=cleared * HOUR)
 
 
 def played(watch, alarms, times=HOURS):
@@ -91,7 +91,7 @@ def test_gaps_and_shutdowns_are_no_quiet_time(watch):
     live.verdicts[100:164] |= SUPPRESSED
     live.scores[300:324] = np.nan
     unwatched = Failures((Span(1000 * HOUR, 1100 * HOUR), Span(110 * HOUR, 120 * HOUR)))
-    figures = evaluate(weeks._replace(outcome=weeks.outcome._replace(live=live)), unwatched)
+    figures = evaluate(weeks._replace(outcome=structs.replace(weeks.outcome, live=live)), unwatched)
     assert (figures.quiet_days, figures.alarms_per_week, figures.share_in_alarm) == (14, 0.5, 21 / 336)
     assert (figures.share_unscorable, figures.caught, figures.missed) == (24 / 336, 0, 0)
 

@@ -1,7 +1,8 @@
 """An alarm: one episode, with a start and an end."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct
 
 Kind = Literal["process", "drift", "sensor", "feed"]
 State = Literal["active", "cleared"]
@@ -9,8 +10,7 @@ Priority = Literal["low", "medium", "high"]
 Key = tuple[Kind, str]  # with the subject; a monitor has at most one active alarm of each key
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Alarm:
+class Alarm(Struct, frozen=True, kw_only=True):
     id: int | None = None  # None until stored
     monitor_id: int
     monitor: str
@@ -28,15 +28,15 @@ class Alarm:
     acknowledged_at: int | None = None
     acknowledged_by: str | None = None
     comment: str | None = None  # the last that came with an acknowledgement
-    comments: list[dict[str, Any]] = field(default_factory=list)  # at, by, text; oldest first
+    comments: list[dict[str, Any]] = []  # at, by, text; oldest first
     shelved_until: int | None = None
     shelf_reason: str | None = None
     shelved_by: str | None = None  # None if it came onto a shelf, or has widened there, unseen
     label: str | None = None
     message: str = ""
-    peak: dict[str, float] = field(default_factory=dict)
-    first_out: list[dict[str, Any]] = field(default_factory=list)  # the contributions as it was raised
-    contributions: list[dict[str, Any]] = field(default_factory=list)
+    peak: dict[str, float] = {}
+    first_out: list[dict[str, Any]] = []  # the contributions as it was raised
+    contributions: list[dict[str, Any]] = []
     diagnosis: dict[str, Any] | None = None
 
     @property

@@ -1,7 +1,8 @@
 """An excursion in late rows becomes an alarm at its own time, or joins those that cover part of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from eigenwatch.domain import clock, lifecycle
 from eigenwatch.domain.alarm import Alarm

@@ -20,6 +20,9 @@ ByteMatrix = Annotated[NDArray[np.uint8], {"ndim": 2, "layout": "C"}]
 DenseMatrix = Annotated[Floats, {"ndim": 2, "layout": "C"}]
 DenseFlags = Annotated[Flags, {"layout": "C"}]
 UpdatedFloats = Annotated[Floats, {"layout": "C", "readonly": False}]
+UpdatedFlags = Annotated[Flags, {"layout": "C", "readonly": False}]
+UpdatedBytes = Annotated[NDArray[np.uint8], {"layout": "C", "readonly": False}]
+UpdatedByteMatrix = Annotated[NDArray[np.uint8], {"ndim": 2, "layout": "C", "readonly": False}]
 UpdatedIntegers = Annotated[Times, {"layout": "C", "readonly": False}]
 
 _numba: Any = numba
@@ -29,6 +32,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Its annotations are its one signature, against which each call is checked. Indices are not checked.
 
     It keeps the interpreter's lock: to get that back from a busy thread takes longer than such a loop does.
+    To return an array takes ten times as long as to fill in one that is given.
     The code is cached until the function's own file changes, and has the constants of other files built in.
     """
     hints = get_type_hints(function, include_extras=True)

@@ -6,9 +6,11 @@ acknowledged, except while shelved.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.alarm import Alarm, Key, Kind
@@ -18,15 +20,14 @@ MOST_COMMENTS = 200  # they travel with the alarm, in every list of alarms
 MOST_SUBJECTS = 10  # among a monitor's active alarms of one kind; each adds series to every scrape
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """What a detector has to say: with `raised_at`, of a new alarm; without, of its key's active one."""
 
     kind: Kind
     started_at: int | None = None
     raised_at: int | None = None
     cleared_at: int | None = None
-    details: dict[str, Any] = field(default_factory=dict)  # message, peak, contributions
+    details: dict[str, Any] = {}  # message, peak, contributions
     widened: bool = False  # more has gone wrong than the operator has seen
     diagnoses: tuple[dict[str, Any], ...] = ()  # in the order in which they were issued
     stages: tuple["Finding", ...] = ()  # how the alarm stood at turning points before this, oldest first

@@ -45,9 +45,16 @@ class Rows(Struct, frozen=True):
         return Rows(self.times, tags, self.values.compress(used, 1), self.delivered.compress(used, 1))
 
     def ascending(self, after: int = clock.BEGINNING) -> bool:
-        if len(self) and self.times[0] <= after:
+        return _ascend(self.times, after)
+
+
+@compiled
+def _ascend(times: Times, after: int) -> bool:
+    for time in times:
+        if time <= after:
             return False
-        return len(self) < 2 or not np.count_nonzero(self.times[1:] <= self.times[:-1])
+        after = time
+    return True
 
 
 def same(a: Floats, b: Floats) -> Flags:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from eigenwatch.domain.columns import select_columns, union
+from eigenwatch.domain.compiling import Matrix, compiled
 from eigenwatch.domain.table import Flags, Floats, Indices, Times
 
 # The bits of `Scored.verdicts`.
@@ -121,15 +122,26 @@ class Scored(Struct, frozen=True, omit_defaults=True):
 
     def peaks(self, starts: Indices) -> "Scored":
         """In each stretch of rows, those where a statistic is highest; the first, if none has a score."""
-        lengths, kept = np.append(starts[1:], len(self)) - starts, np.zeros(len(self), np.bool_)
-        for heights in np.fmax(self.scores.T, -1.0, order="C"):
-            highest = (heights == np.maximum.reduceat(heights, starts).repeat(lengths)).nonzero()[0]
-            kept[highest[highest.searchsorted(starts)]] = True
-        at = kept.nonzero()[0]
-        rows = self.take(at)
-        # A gap among the rows left out must still show before the next row kept.
-        rows.verdicts[at.searchsorted(self.has(AFTER_GAP)[: at[-1]].nonzero()[0])] |= AFTER_GAP
-        return rows
+        at, verdicts = _peaks(self.scores, self.verdicts, starts)
+        return replace(self.take(at), verdicts=verdicts)
+
+
+@compiled
+def _peaks(scores: Matrix, verdicts: NDArray[np.uint8], starts: Indices) -> tuple[Indices, NDArray[np.uint8]]:
+    kept = np.zeros(len(scores), np.bool_)
+    for stretch, start in enumerate(starts):
+        for k in range(scores.shape[1]):
+            top, height = start, -1.0
+            for row in range(start, starts[stretch + 1] if stretch + 1 < len(starts) else len(scores)):
+                if scores[row, k] > height:
+                    top, height = row, scores[row, k]
+            kept[top] = True
+    rows, own, count, gap = np.empty(len(kept), np.intp), np.empty(len(kept), np.uint8), 0, 0
+    for row, verdict in enumerate(verdicts):
+        gap |= verdict & AFTER_GAP  # among the rows left out, it must still show before the next row kept
+        if kept[row]:
+            rows[count], own[count], count, gap = row, verdict | gap, count + 1, 0
+    return rows[:count], own[:count]
 
 
 NO_ROWS = Scored(

@@ -23,7 +23,6 @@ from eigenwatch.monitoring.monitor import (
     with_version,
 )
 from eigenwatch.monitoring.store import Entry, Store, Transaction
-from eigenwatch.monitoring.stream import feed
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.storage import alarms, monitors, upkeep
@@ -96,7 +95,7 @@ def _change_policy(transaction: Transaction, name: str, fields: dict[str, Any]) 
     before, state = monitor.watch.policy.model_dump(mode="json"), monitor.state
     watch = replace(monitor.watch, policy=Policy.model_validate(before | fields, strict=False))
     if "feed_timeout" in fields and state.feed.timeout is not None:
-        state = structs.replace(state, feed=structs.replace(state.feed, timeout=feed.usual_timeout(watch)))
+        state = structs.replace(state, feed=structs.replace(state.feed, timeout=watch.feed_timeout))
     # A form sends back the version's condition with all else, which does not make it the operator's.
     own = monitor.own_rule | {
         key: fields[key] for key in RUN_FIELDS & fields.keys() if fields[key] != before[key]

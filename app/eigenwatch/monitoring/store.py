@@ -1,17 +1,15 @@
 """Monitors as the use cases read and change them. The database is the only truth; this only caches."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from eigenwatch.domain import clock, lifecycle
-from eigenwatch.domain.alarm import Alarm
+from eigenwatch.domain.alarm import Alarm, Key
 from eigenwatch.domain.backfill import backfill
 from eigenwatch.domain.lifecycle import Change, Finding
 from eigenwatch.monitoring.cache import MonitorCache
@@ -129,7 +127,7 @@ class Transaction:
 
     def save(self, monitor: Monitor, **settings: Any) -> None:
         """Keep the monitor's new stream state and tally, and the columns of any changed `settings`."""
-        self.monitors[monitor.name] = structs.replace(monitor, revision=monitors.new_revision())
+        self.monitors[monitor.name] = replace(monitor, revision=monitors.new_revision())
         self._changed[monitor.name] = None
         if settings:
             monitors.update(self.db, monitor.id, settings)
@@ -155,23 +153,25 @@ class Transaction:
     def record(self, type: str, monitor: str | None, **detail: Any) -> None:
         self.events.append(Event(type, monitor, self.actor, detail))
 
-    def save_alarm(self, change: Change) -> Alarm:
+    def save_alarm(self, change: Change, stored: Alarm | None = None) -> Alarm:
         alarm = change.alarm
         if alarm.id is None:
             alarm = replace(alarm, id=alarms.insert(self.db, alarm))
         else:
-            alarms.update(self.db, alarm)
+            alarms.update(self.db, alarm, stored)
         for type, detail in zip(change.events, change.details, strict=True):
             self.events.append(Event(type, alarm.monitor, self.actor, detail, alarm.id))
         return alarm
 
     def apply(self, monitor: Monitor, outcome: Outcome, entry: Entry) -> list[Alarm]:
         """Store what a batch did to the monitor; return the alarms that have news."""
-        self.add_chunks(entry.chunks)
-        if moved := [tag for tag in outcome.state.moved if tag not in monitor.state.moved]:
+        self._chunks += entry.chunks
+        if outcome.state.moved and (
+            moved := [t for t in outcome.state.moved if t not in monitor.state.moved]
+        ):
             self.record("constant_tags_moved", monitor.name, tags=moved)
         tally = self._announce_staleness(monitor, entry.tally)
-        after = structs.replace(monitor, state=outcome.state, tally=tally, tail=entry.tail)
+        after = replace(monitor, state=outcome.state, tally=tally, tail=entry.tail)
         return self.report(after, outcome.findings)
 
     def _announce_staleness(self, monitor: Monitor, tally: Tally) -> Tally:
@@ -181,29 +181,34 @@ class Transaction:
             return tally
         detail = {"version": version, "exceedance_rate": recent.exceedance_rate, "alpha": alpha}
         self.record("model_stale", monitor.name, message=recent.staleness(alpha), **detail)
-        return structs.replace(tally, gone_stale=(*tally.gone_stale, version))
+        return replace(tally, gone_stale=(*tally.gone_stale, version))
 
     def report(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
         """Save the monitor with what its detectors found; return the alarms that have news."""
         if not findings:
             self.save(monitor)
             return []
-        shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
+        shelves: dict[Key, dict[str, Any]] = {}
 
         def new(finding: Finding) -> Alarm:
-            return replace(monitor.new_alarm(finding), **shelf(finding.key))
+            if (key := finding.key) not in shelves:
+                shelves[key] = alarms.last_shelf(self.db, monitor.id, key)
+            return replace(monitor.new_alarm(finding), **shelves[key])
 
         live = (finding for finding in findings if not finding.late)
-        changes = lifecycle.follow(live, new, alarms.active(self.db, monitor.id))
-        saved = [self.save_alarm(change) for change in changes]
+        active = {alarm.id: alarm for alarm in alarms.active(self.db, monitor.id)}
+        changes = lifecycle.follow(live, new, [*active.values()])
+        saved = [self.save_alarm(change, active.get(change.alarm.id)) for change in changes]
         for excursion in (finding for finding in findings if finding.late):
             backfilled = backfill(excursion, self._alarms_during(monitor, excursion), new)
             changes += backfilled
             saved += map(self.save_alarm, backfilled)
 
-        raised: Counter[str] = Counter(change.alarm.kind for change in changes if "raised" in change.events)
-        raised.update(monitor.tally.raised)
-        self.save(structs.replace(monitor, tally=structs.replace(monitor.tally, raised=dict(raised))))
+        raised = dict(monitor.tally.raised)
+        for change in changes:
+            if "raised" in change.events:
+                raised[change.alarm.kind] = raised.get(change.alarm.kind, 0) + 1
+        self.save(replace(monitor, tally=replace(monitor.tally, raised=raised)))
         return [
             alarm for alarm, change in zip(saved, changes, strict=True) if {*change.events} - {"diagnosed"}
         ]

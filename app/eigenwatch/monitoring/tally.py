@@ -6,9 +6,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.compiling import Matrix, compiled
+from eigenwatch.domain.compiling import Matrix, UpdatedFloats, compiled
 from eigenwatch.domain.scored import EXCEEDED, STOPPED, SUPPRESSED, Scored
-from eigenwatch.domain.table import Floats
 from eigenwatch.monitoring.stream.advance import Outcome
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.storage.chunks import looseness
@@ -58,8 +57,9 @@ class Recent(Struct, frozen=True):
         )
 
     def after(self, live: Scored, now: int) -> "Recent":
-        last, suppressed, highest, scored, exceeded = _gather(
-            live.scores, live.verdicts, self.scored, self.exceeded
+        highest = np.zeros(len(live.statistics))
+        last, suppressed, scored, exceeded = _gather(
+            live.scores, live.verdicts, self.scored, self.exceeded, highest
         )
         if last < 0:
             return replace(self, scorable=False, suppressed=suppressed)
@@ -70,16 +70,16 @@ class Recent(Struct, frozen=True):
         latest, peak = {}, {}
         for k, name in enumerate(live.statistics):
             latest[name], peak[name] = live.scores.item(last, k), max(highest.item(k), known.get(name, 0.0))
-        scorable, mode = last == len(live) - 1, 0 if live.modes is None else live.modes.item(last)
+        scorable, mode = last == len(live.times) - 1, 0 if live.modes is None else live.modes.item(last)
         return Recent(latest, scorable, suppressed, mode, window, peak, before, scored, exceeded)
 
 
 @compiled
 def _gather(
-    scores: Matrix, verdicts: NDArray[np.uint8], scored: float, exceeded: float
-) -> tuple[int, bool, Floats, float, float]:
-    """The last scorable row or −1, whether the unit is down, the highest scores, and the faded counts."""
-    last, highest = -1, np.zeros(scores.shape[1])
+    scores: Matrix, verdicts: NDArray[np.uint8], scored: float, exceeded: float, highest: UpdatedFloats
+) -> tuple[int, bool, float, float]:
+    """The last scorable row or −1, whether the unit is down, and the faded counts. Raises the `highest`."""
+    last = -1
     for row, verdict in enumerate(verdicts):
         if np.isnan(scores[row, 0]):
             continue
@@ -89,7 +89,7 @@ def _gather(
                 highest[k] = scores[row, k]
         if not verdict & SUPPRESSED:
             scored, exceeded = scored * _FADE + 1, exceeded * _FADE + bool(verdict & EXCEEDED)
-    return last, bool(verdicts[-1] & (SUPPRESSED | STOPPED)), highest, scored, exceeded
+    return last, bool(verdicts[-1] & (SUPPRESSED | STOPPED)), scored, exceeded
 
 
 @compiled
@@ -135,8 +135,8 @@ class Tally(Struct, frozen=True):
         return replace(self, recent=Recent(), notices=())
 
     def after(self, outcome: Outcome, now: int) -> "Tally":
-        live, late = outcome.live, outcome.late
-        accepted, behind = len(live), len(late)
+        live, late, state = outcome.live, outcome.late, outcome.state
+        accepted, behind = len(live.times), len(late.times)
         return replace(
             self,
             received=self.received + accepted + behind,
@@ -144,12 +144,10 @@ class Tally(Struct, frozen=True):
             pending=outcome.pending,
             late=self.late + behind,
             exceeded=self.exceeded + _exceedances(live.verdicts),
-            newest=outcome.state.newest if accepted else self.newest,
-            stored_until=max(self.stored_until, _end(live), _end(late)),
-            notices=notices(outcome.state),
+            newest=state.newest if accepted else self.newest,
+            stored_until=max(
+                self.stored_until, state.newest, late.times.item(-1) if behind else clock.BEGINNING
+            ),
+            notices=notices(state),
             recent=self.recent.after(live, now) if accepted else self.recent,
         )
-
-
-def _end(rows: Scored) -> int:
-    return rows.times.item(-1) if rows.times.size else clock.BEGINNING

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -117,6 +118,7 @@ _SELECT = sa.select(
     *(column for column in alarms.c if column.name not in ("top_tag", "duration_digits")),
     monitors.c.name.label("monitor"),
 ).join(monitors)
+_READ = [str(column.name) for column in _SELECT.selected_columns]
 _IS_ACTIVE = alarms.c.state == "active"
 _ACTIVE = _SELECT.where(_IS_ACTIVE)
 _PRIORITIES: tuple[Priority, ...] = get_args(Priority)[::-1]
@@ -124,7 +126,8 @@ _RANKS = [*(_IS_ACTIVE & (alarms.c.priority == each) for each in _PRIORITIES), _
 _ACTIVE_OF_MONITOR = _ACTIVE.where(alarms.c.monitor_id == sa.bindparam("monitor_id"))
 _INSERT = alarms.insert().returning(alarms.c.id)
 _UPDATE = alarms.update().where(alarms.c.id == sa.bindparam("alarm_id"))
-_WRITTEN = [column.name for column in alarms.c if column.name != "id"]
+_WRITTEN = [str(column.name) for column in alarms.c if column.name != "id"]
+_values = attrgetter(*_WRITTEN)
 _ON_A_SHELF: list[Any] = [
     SHELVED,
     *(alarms.c[name] == sa.bindparam(name) for name in ("monitor_id", "kind", "subject")),
@@ -138,20 +141,22 @@ _LAST_SHELF = (
 )
 
 
-def _columns(alarm: Alarm) -> dict[str, Any]:
-    return {name: getattr(alarm, name) for name in _WRITTEN}
-
-
 def _fetch(db: Connection, query: sa.Executable, **parameters: Any) -> list[Alarm]:
-    return [Alarm(**row) for row in db.execute(query, parameters).mappings()]
+    return [Alarm(**dict(zip(_READ, row, strict=True))) for row in db.execute(query, parameters).all()]
 
 
 def insert(db: Connection, alarm: Alarm) -> int:
-    return int(db.execute(_INSERT, _columns(alarm)).scalar_one())
+    return int(db.execute(_INSERT, dict(zip(_WRITTEN, _values(alarm), strict=True))).scalar_one())
 
 
-def update(db: Connection, alarm: Alarm) -> None:
-    db.execute(_UPDATE, {"alarm_id": alarm.id, **_columns(alarm)})
+def update(db: Connection, alarm: Alarm, stored: Alarm | None = None) -> None:
+    """With the alarm as it is `stored`, only what has changed is written, which spares most indexes."""
+    columns = dict(zip(_WRITTEN, _values(alarm), strict=True))
+    for name, value in zip(_WRITTEN, _values(stored) if stored else (), strict=False):
+        if columns[name] == value:
+            del columns[name]
+    if columns:
+        db.execute(_UPDATE, {"alarm_id": alarm.id, **columns})
 
 
 def find(db: Connection, alarm_id: int) -> Alarm | None:

@@ -209,6 +209,10 @@ def execute_many(db: Connection, statement: str, rows: Sequence[tuple[Any, ...]]
         db.exec_driver_sql(statement if db.dialect.name == "sqlite" else statement.replace("?", "%s"), rows)
 
 
+def as_json(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
 def insert_into(db: Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """The database's own insert, which can say what to do on a conflict."""
     return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
@@ -231,7 +235,7 @@ def _create_engine(text: str, patience: float) -> sa.Engine:
         "pool_use_lifo": True,  # the connection last used has the warm cache
         "max_overflow": 10,
         "pool_timeout": patience,
-        "json_serializer": lambda value: orjson.dumps(value).decode(),
+        "json_serializer": as_json,
         "json_deserializer": orjson.loads,
     }
     if url.get_backend_name() in ("postgresql", "postgres"):

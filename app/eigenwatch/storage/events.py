@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from eigenwatch.domain import clock
-from eigenwatch.storage.database import Connection
+from eigenwatch.storage.database import Connection, as_json, execute_many
 from eigenwatch.storage.schema import counters, events
 
 _IS_EVENT_COUNTER = counters.c.name == "events"
@@ -17,7 +17,7 @@ _COUNT = (
     .values(value=counters.c.value + sa.bindparam("more"))
     .returning(counters.c.value)
 )
-_INSERT, _COLUMNS = events.insert(), events.c.keys()
+_INSERT = "INSERT INTO events (id, type, monitor, alarm_id, at, actor, detail) VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,10 @@ def append(db: Connection, new: Sequence[Event]) -> None:
         return
     last = db.execute(_COUNT, {"more": len(new)}).scalar_one()
     rows = [
-        {name: getattr(event, name) for name in _COLUMNS} | {"id": id}
+        (id, event.type, event.monitor, event.alarm_id, event.at, event.actor, as_json(event.detail))
         for id, event in enumerate(new, start=last - len(new) + 1)
     ]
-    db.execute(_INSERT, rows)
+    execute_many(db, _INSERT, rows)
 
 
 def newest_id(db: Connection) -> int:

@@ -5,13 +5,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import orjson
 import sqlalchemy as sa
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.site import Labels, SiteTags
 from eigenwatch.storage import chunks
-from eigenwatch.storage.database import Connection, commit_step, execute_many, insert_if_new, is_cramped
+from eigenwatch.storage.database import (
+    Connection,
+    as_json,
+    commit_step,
+    execute_many,
+    insert_if_new,
+    is_cramped,
+)
 from eigenwatch.storage.schema import counters, models, monitors
 
 DELETED_AT_ONCE = 50  # chunks; each may put a page in SQLite's log, which must fit on a full disk
@@ -88,8 +94,7 @@ def revisions(db: Connection, names: Collection[str]) -> dict[str, Revision]:
 def _named(db: Connection, names: Collection[str], locking: str = "") -> dict[str, Revision]:
     """The names go as one value, however many they are. On SQLite, a writer holds every monitor."""
     if db.dialect.name == "sqlite":
-        listed = orjson.dumps(list(names)).decode()
-        found = db.exec_driver_sql(f"{_NAMED} IN (SELECT value FROM json_each(?))", (listed,))
+        found = db.exec_driver_sql(f"{_NAMED} IN (SELECT value FROM json_each(?))", (as_json(list(names)),))
     else:
         found = db.exec_driver_sql(f"{_NAMED} = ANY(%s) {locking}", (list(names),))
     return {name: (id, revision) for name, id, revision in found.all()}

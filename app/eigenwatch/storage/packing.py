@@ -1,6 +1,7 @@
 """Structs of arrays to and from bytes: MessagePack, with each array as (dtype, shape, raw bytes)."""
 
 from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 
-def _from_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], memoryview]:
-    return array.dtype.str, array.shape, array.ravel().data
+_name_of = cache(attrgetter("str"))
+
+
+def _from_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:
+    return _name_of(array.dtype), array.shape, array.tobytes()
 
 
 def _to_array(_: type, packed: Any) -> NDArray[Any]:

@@ -71,19 +71,18 @@ def pack_readings(tags: tuple[str, ...], values: Floats) -> bytes:
     values = np.ascontiguousarray(values)
     sample = values[:: -(-len(values) // _SAMPLE_ROWS)].copy()
     if _few(~np.isnan(sample[-1])) and _few(present := ~np.isnan(values)):
-        return _with_exceptions(_Readings(tags, values[:, :0], sparse=True), values, present)
+        return _with_exceptions(_Readings(tags, values[:, :0], sparse=True), values, np.flatnonzero(present))
     for kind in (np.int16, np.int32):
         missing = _MISSING[kind().itemsize]
         scales, origins = _place(sample, kind is np.int16)
         if (found := _digits(values, scales, origins, missing)) is not None:
-            digits, are_exact = found
-            readings = _Readings(tags, digits.astype(kind, copy=False), scales, origins)
-            if are_exact:
-                return pack(readings)
-            return _with_exceptions(readings, values, (digits == missing) & ~np.isnan(values))
+            digits, inexact = found
+            return _with_exceptions(
+                _Readings(tags, digits.astype(kind, copy=False), scales, origins), values, inexact
+            )
     with np.errstate(all="ignore"):
         if _few(_lost_in_single(sample)) and _few(lost := _lost_in_single(values)):
-            return _with_exceptions(_Readings(tags, values.astype(np.float32)), values, lost)
+            return _with_exceptions(_Readings(tags, values.astype(np.float32)), values, np.flatnonzero(lost))
     return pack(_Readings(tags, values))
 
 
@@ -102,9 +101,9 @@ def _lost_in_single(values: Floats) -> Flags:
     return np.abs(values.astype(np.float32) - values) > 0
 
 
-def _with_exceptions(readings: _Readings, values: Floats, exceptions: Flags) -> bytes:
-    at = np.flatnonzero(exceptions).astype(np.int32)
-    readings.exceptions, readings.exceptions_at = values.take(at), at
+def _with_exceptions(readings: _Readings, values: Floats, at: Indices) -> bytes:
+    if len(at):
+        readings.exceptions, readings.exceptions_at = values.take(at), at.astype(np.int32)
     return pack(readings)
 
 
@@ -135,13 +134,15 @@ def _place(sample: DenseMatrix, is_short: bool) -> tuple[Floats, Floats]:
 @compiled
 def _digits(
     values: DenseMatrix, scales: DenseVector, origins: DenseVector, missing: int
-) -> tuple[NDArray[np.int32], bool] | None:
-    """`missing` stands for what is missing or does not come back; true if all else does.
+) -> tuple[NDArray[np.int32], Indices] | None:
+    """`missing` stands for what is missing or does not come back; the positions are those of the latter.
 
     It gives up, with None, as soon as too many have not: data that does not fit costs next to nothing.
     """
     digits, inexact, width = np.empty(values.shape, np.int32), 0, values.shape[1]
+    positions = np.empty(int(_MOST_EXCEPTIONS * values.size) + 1, np.intp)
     for row in range(len(values)):
+        listed = inexact
         for tag in range(width):
             value = values[row, tag]
             whole = np.rint(value * scales[tag]) + 0.0  # as it will be restored, where a zero has no sign
@@ -154,4 +155,7 @@ def _digits(
             inexact += (not is_kept) & (value == value)
         if inexact > _MOST_EXCEPTIONS * width * min(len(values), row + 4 * _SAMPLE_ROWS):
             return None
-    return digits, not inexact
+        for tag in range(width if inexact > listed else 0):
+            if digits[row, tag] == missing and not np.isnan(values[row, tag]):
+                positions[listed], listed = row * width + tag, listed + 1
+    return digits, positions[:inexact]

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from eigenwatch.domain.columns import has_all
 from eigenwatch.domain.table import Floats, Table
 from eigenwatch.tables.dialect import DecimalMark, Dialect
 from eigenwatch.tables.limits import Allowance
@@ -83,8 +84,7 @@ class Parsing(Struct):
     def finish(self, table: Table) -> Parsed:
         self.allowance.check_samples(len(table), max(len(table.tags), len(self.known_tags)))
         self.remember("spare_columns", *self.ignored)
-        has_new_tags = table.tags != self.known_tags and not set(table.tags) <= set(self.known_tags)
-        if has_new_tags and len(table) > 1:
+        if len(table) > 1 and not has_all(self.known_tags, table.tags):
             self.settle(on_off_tags=_on_off_tags(table))
         return Parsed(table, *_findings(self))
 

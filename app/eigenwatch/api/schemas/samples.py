@@ -198,9 +198,9 @@ def _alarms(receipt: Receipt) -> list[dict[str, Any]]:
 def _counts(receipt: Receipt) -> dict[str, int]:
     outcome = receipt.outcome
     return {
-        "accepted": len(outcome.live),
+        "accepted": len(outcome.live.times),
         "duplicate": outcome.duplicates,
-        "late": len(outcome.late),
+        "late": len(outcome.late.times),
         "pending": outcome.pending,
         "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
     }

@@ -1,8 +1,10 @@
 """A backtest of one version: the live path from a fresh state, judged against the known failures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
+
+from msgspec import structs
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import listed
@@ -60,7 +62,7 @@ class Trial:
         held = monitor.state.by_exception
         played = replay(monitor.watch, rows, operator, timed=timed, held=held, progress=progress)
         evaluation = evaluate(played, self.failures)
-        alarms = [replace(alarm, monitor=monitor.name) for alarm in played.alarms]
+        alarms = [structs.replace(alarm, monitor=monitor.name) for alarm in played.alarms]
         warnings = warnings + warn_of(played.outcome) + _unwatched(evaluation, rows)
         receipt = Receipt(monitor.name, played.watch, played.outcome, alarms, warnings)
         return Judged(receipt, evaluation, timed)

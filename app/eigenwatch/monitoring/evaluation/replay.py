@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import astuple, replace
+
 from eigenwatch.domain import lifecycle
 from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.backfill import backfill
@@ -108,7 +110,7 @@ class _Unit:
         while sum(map(len, self._recent[1:])) >= acceptance.rows_wanted(self.watch, "process"):
             del self._recent[0]
         answer, live, late = (rows.without_values() for rows in (outcome.answer, outcome.live, outcome.late))
-        self._outcomes.append(outcome._replace(answer=answer, live=live, late=late))
+        self._outcomes.append(replace(outcome, answer=answer, live=live, late=late))
 
     def accept(self) -> None:
         """One acceptance ends every process alarm that stands."""
@@ -121,7 +123,7 @@ class _Unit:
         self.acceptances.append(now)
 
     def outcome(self) -> Outcome:
-        answers, live, late, duplicates, findings, _ = zip(*self._outcomes, strict=True)
+        answers, live, late, duplicates, findings, _ = zip(*map(astuple, self._outcomes), strict=True)
         found = [finding for some in findings for finding in some]
         return Outcome(
             concatenate(answers), concatenate(live), concatenate(late), sum(duplicates), found, self.state

@@ -191,7 +191,12 @@ class Ingest:
                     self._add_ready(lanes)
                 due = self._before_site(lanes, transaction)
                 busy = transaction.lock(due, wait=False)
-                turns = {name: _turn(transaction, due[name], quick) for name in due if name not in busy}
+                free = {name: lane for name, lane in due.items() if name not in busy}
+                for lane in (
+                    free.values()
+                ):  # in between, their rows would drive the code that writes out of the cache
+                    lane[0].draft_in(transaction, quick)
+                turns = {name: _turn(transaction, lane, quick) for name, lane in free.items()}
         except Exception as error:
             if not isinstance(error, UnavailableError) and sum(map(len, lanes.values())) > 1:
                 # One by one, so that only the delivery at fault fails.

@@ -46,7 +46,7 @@ BULK_CELLS = 2**17
 Samples = tuple[Table, list[str]]  # with what the caller should know about how they were read
 
 
-class Delivery(NamedTuple):
+class Delivery(Struct, frozen=True):
     monitor: str  # or SITE
     content: Upload | Table
     idempotency_key: str | None = None
@@ -73,7 +73,7 @@ class Draft(Struct, frozen=True):
     warnings: list[str]
 
 
-class Receipt(NamedTuple):
+class Receipt(Struct, frozen=True):
     monitor: str
     watch: Watch
     outcome: Outcome
@@ -144,20 +144,28 @@ class Ticket:
             self._draft = refusal
         return self._draft
 
-    def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:
-        """Under the monitor's lock. None, with nothing written, where `draft_on` gives none."""
+    def draft_in(
+        self, transaction: Transaction, quick: bool, find_key: FindKey | None = None
+    ) -> Draft | EigenwatchError | None:
+        """`draft_on` the monitor, which is locked."""
         if unfit := refusal_of(self.delivery):
             return unfit
         try:
             monitor = transaction.monitor(self.delivery.monitor)
         except EigenwatchError as refusal:
             return refusal
-        draft = self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all", find_key)
+        return self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all", find_key)
+
+    def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:
+        """Under the monitor's lock. None, with nothing written, where there is no draft."""
+        draft = self.draft_in(transaction, quick, find_key)
+        if not isinstance(draft, (Draft, ClockError)):
+            return draft
+        monitor = transaction.monitors[self.delivery.monitor]
         if isinstance(draft, ClockError):
             after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
             if after != monitor.state.feed:
                 transaction.report(replace(monitor, state=replace(monitor.state, feed=after)), findings)
-        if not isinstance(draft, Draft):
             return draft
         if draft.stamped:
             transaction.add_key(draft.stamped)
@@ -208,7 +216,7 @@ def read_samples(watch: Watch, source: Upload | Stored | Table | Parsed, after: 
         parsed = source.read(
             profile.dialect, known_tags=profile.tags, after=after, blank_is_absent=bool(profile.grid)
         )
-    if not len(parsed.table):
+    if not len(parsed.table.values):
         raise InvalidError("The table has no rows.")
     table, warnings = parsed.table, list(parsed.warnings)
     if parsed.status_counts:
@@ -234,7 +242,7 @@ def read_samples(watch: Watch, source: Upload | Stored | Table | Parsed, after: 
 
 def warn_of(outcome: Outcome) -> list[str]:
     warnings = list(notices(outcome.state))
-    if len(outcome.late):
+    if len(outcome.late.times):
         warnings.append(
             f"{len(outcome.late)} rows are late: the stream has passed their time, or has other values. "
             "They are stored, and judged at their own time. To go on from an earlier time, reset the monitor."

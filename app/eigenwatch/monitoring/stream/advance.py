@@ -4,9 +4,10 @@ It gives the same result however an ordered stream is cut. What goes from row to
 loops. It writes nothing, and reads stored rows only through a `Historian`.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.domain.columns import Names, has_all, select_columns
@@ -36,7 +37,7 @@ class Historian(Protocol):
         """Those among the times, and at least `reach` before and after them."""
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     answer: Scored  # for the caller, in the order of the batch
     live: Scored  # to store
     late: Scored  # to store

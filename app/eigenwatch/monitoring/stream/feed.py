@@ -33,7 +33,7 @@ _MESSAGES: dict[Trouble, str] = {
 def after_batch(watch: Watch, before: StreamState, outcome: Outcome, now: int) -> Outcome:
     """The outcome, with what the batch says about its feed."""
     state, feed = outcome.state, outcome.state.feed
-    accepted = len(outcome.live)
+    accepted = len(outcome.live.times)
     waits = not accepted and state.latest != before.latest
     findings: list[Finding] = []
     if accepted or (waits and (watch.profile.grid or not before.pending)):
@@ -44,11 +44,11 @@ def after_batch(watch: Watch, before: StreamState, outcome: Outcome, now: int) -
         feed, last = replace(feed, trouble="late"), int(outcome.late.times[-1])
         if feed.timeout is None:
             pace = _pace(feed.pace, last, now)
-            timeout = usual_timeout(watch) if pace.batches >= PACED_BATCHES else None
+            timeout = watch.feed_timeout if pace.batches >= PACED_BATCHES else None
             feed = replace(feed, pace=pace, timeout=timeout)
         if feed.began is not None and last < feed.began:  # later ones fill a hole, as a backlog does
             feed, findings = _missed(watch, replace(state, feed=feed), now)
-    return outcome._replace(findings=outcome.findings + findings, state=replace(state, feed=feed))
+    return replace(outcome, findings=outcome.findings + findings, state=replace(state, feed=feed))
 
 
 def refused(watch: Watch, state: StreamState, now: int) -> tuple[Feed, list[Finding]]:
@@ -80,19 +80,13 @@ def died(watch: Watch, feed: Feed, death: Death) -> tuple[Feed, list[Finding]]:
     return after, [Finding("feed", death.at, death.at, details={"message": message}, subject=death.name)]
 
 
-def usual_timeout(watch: Watch) -> int:
-    if watch.policy.feed_timeout is not None:
-        return round(watch.policy.feed_timeout * clock.SECOND)
-    return max(clock.MINUTE, 10 * (watch.profile.step or 0))
-
-
 def _fed(watch: Watch, outcome: Outcome, now: int) -> tuple[Feed, list[Finding]]:
     state, before = outcome.state, outcome.state.feed
     latest = state.latest or 0
     pace, blind = _pace(before.pace, latest, now), _unscorable_rows(outcome)
     is_feed = (
         (before.timeout is not None and before.began is not None)  # after a reset, history may follow
-        or now - latest <= max(usual_timeout(watch), clock.MINUTE)
+        or now - latest <= max(watch.feed_timeout, clock.MINUTE)
         or pace.batches >= PACED_BATCHES
     )
     began = int(outcome.live.times[0]) if before.began is None and len(outcome.live) else before.began
@@ -159,10 +153,9 @@ def _count_unscorable(scores: Matrix, in_a_row: int) -> int:
 
 
 def _timeout(watch: Watch, outcome: Outcome, pace: Pace, now: int) -> int:
-    timeout = usual_timeout(watch)
-    if watch.policy.feed_timeout is not None or not len(outcome.live):
-        return timeout
+    if watch.policy.feed_timeout is not None or not len(outcome.live.times):
+        return watch.feed_timeout
     # A collector that sends five minutes of samples at a time is silent for five minutes.
     covered = outcome.state.newest - outcome.live.times.item(0) + outcome.state.step
     interval = (now - pace.since) // pace.batches if pace.batches else 0
-    return max(timeout, min(3 * covered, max(clock.HOUR, 3 * interval)))
+    return max(watch.feed_timeout, min(3 * covered, max(clock.HOUR, 3 * interval)))

@@ -1,7 +1,5 @@
 """Late rows are judged where they belong: the stream is run again over them and their stored neighbours."""
 
-import dataclasses
-
 import numpy as np
 from msgspec.structs import replace
 
@@ -15,7 +13,7 @@ from eigenwatch.domain.table import Flags, Times
 from eigenwatch.monitoring.stream import sensors
 from eigenwatch.monitoring.stream.scoring import in_service, score_live
 from eigenwatch.monitoring.stream.state import StreamState
-from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions
+from eigenwatch.monitoring.watch.gaps import follows_gap, mark_interruptions
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import State
 
@@ -52,7 +50,7 @@ def judge(
         and _any_between(late.times, episode.started_at)
     }
     findings = [
-        dataclasses.replace(f, late=True, cleared_at=f.cleared_at or (None if f.subject in going_on else end))
+        replace(f, late=True, cleared_at=f.cleared_at or (None if f.subject in going_on else end))
         for f in found
         if f.kind == "process"
         and not (f.subject and is_under_alarm)
@@ -112,7 +110,8 @@ def _smoothed(watch: Watch, live: State | None, rerun: State) -> State:
 def _up_to_holes(watch: Watch, rows: Rows, is_late: Flags) -> tuple[Rows, Flags]:
     """What lies beyond a hole says nothing about the late rows, and the hole may yet be filled."""
     gaps = follows_gap(np.diff(rows.times, prepend=rows.times[0]), watch.profile.step)
-    holes = np.flatnonzero(interruptions(gaps, watch.delays, clock.END)[0])
+    mark_interruptions(gaps, watch.delays, clock.END, is_hole := np.empty_like(gaps))
+    holes = np.flatnonzero(is_hole)
     first, last = np.flatnonzero(is_late)[[0, -1]]
     start = holes[holes <= first].max(initial=max(0, first - reach(watch)))
     stop = holes[holes > last].min(initial=last + 1 + reach(watch))

@@ -7,9 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names, select_columns
-from eigenwatch.domain.compiling import Matrix, compiled
+from eigenwatch.domain.compiling import Matrix, UpdatedBytes, compiled
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import AFTER_GAP, EXCEEDED, IN_ALARM, NO_ROWS, STOPPED, SUPPRESSED, Scored
@@ -18,7 +17,7 @@ from eigenwatch.monitoring.stream import drifts, episodes, sensors
 from eigenwatch.monitoring.stream.judging import further
 from eigenwatch.monitoring.stream.stages import Detection, Stretch
 from eigenwatch.monitoring.stream.state import Episode, StreamState
-from eigenwatch.monitoring.watch.gaps import follows_gap, interruptions, off_pace, steps_since
+from eigenwatch.monitoring.watch.gaps import keep_pace
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch_models import Scores
 
@@ -29,15 +28,17 @@ _DOWN = SUPPRESSED | STOPPED
 def score_live(
     watch: Watch, state: StreamState, rows: Rows, timed: bool
 ) -> tuple[Scored, list[Finding], StreamState]:
-    if not (n := len(rows)):
+    if not (n := len(rows.times)):
         return NO_ROWS, [], state
-    period = watch.profile.step or 0
-    steps = steps_since(state.newest, rows.times, period) if timed else np.full(n, period or clock.SECOND)
-    restarts = after_gap = follows_gap(steps, period, state.step)
-    interrupted, unbroken = interruptions(after_gap, watch.delays, state.unbroken)
+    steps, after_gap, interrupted = np.empty(n, np.int64), np.empty(n, np.bool_), np.empty(n, np.bool_)
+    newest, step, unbroken, off_pace = keep_pace(
+        *(rows.times, timed, watch.profile.step or 0, watch.delays),
+        *(state.newest, state.step, state.unbroken, state.off_pace),
+        *(steps, after_gap, interrupted),
+    )
 
     given = select_columns(rows.values, rows.tags, watch.tags)
-    suppressed, shutdown = np.zeros(n, np.bool_), None
+    restarts, suppressed, shutdown = after_gap, np.zeros(n, np.bool_), None
     if watch.run_rule:
         suppressed, shutdown = watch.run_rule.idle(
             given[:, watch.columns.condition[0]], steps, state.shutdown
@@ -53,11 +54,14 @@ def score_live(
         watch, state.sensors, rows.times, values, suppressed, state.by_exception
     )
     idle = suppressed if watch.run_rule or watch.out_of_service else None
-    scores = watch.model.score(trusted, state.memory, restarts, rows.times if timed else None, idle)
+    scores = watch.model.score(trusted, state.memory, restarts, idle=idle)
 
-    stretch = Stretch(rows.times, readings, trusted, restarts, interrupted, suppressed)
-    in_alarm, findings, left_open = _track(watch, state, stretch, scores, rows.delivered)
-    verdicts = _verdicts(scores.exceeded, in_alarm, after_gap, suppressed)
+    in_alarm, findings, left_open = scores.exceeded, of_sensors, state.episodes
+    if left_open or np.count_nonzero(scores.exceeded):  # or else no row is in alarm either
+        stretch = Stretch(rows.times, readings, trusted, restarts, interrupted, suppressed)
+        in_alarm, found, left_open = _track(watch, state, stretch, scores, rows.delivered)
+        findings += found
+    _give_verdicts(scores.exceeded, in_alarm, after_gap, suppressed, verdicts := np.empty(n, np.uint8))
     if watch.stopped_modes is not None:
         verdicts[watch.stopped_modes[scores.modes]] |= STOPPED
     drifting = state.drifts
@@ -68,10 +72,10 @@ def score_live(
 
     state = replace(
         state,
-        newest=rows.times.item(-1),
-        step=steps.item(-1),
+        newest=newest,
+        step=step,
         unbroken=unbroken,
-        off_pace=off_pace(steps, period, state.off_pace),
+        off_pace=off_pace,
         memory=scores.state,
         episodes=left_open,
         drifts=drifting,
@@ -91,13 +95,13 @@ def score_live(
         watch.model.outputs,
         scores.predictions,
         _repeated(state.run, n) if state.run else None,
-        modes=scores.modes.astype(np.uint8) if np.count_nonzero(scores.modes) else None,
+        modes=scores.modes.astype(np.uint8) if watch.has_modes and np.count_nonzero(scores.modes) else None,
         offset_tags=() if scores.reference.offsets is None else watch.model.columns,
         offsets=scores.reference.offsets,
     )
     if trusted is not values or readings is not given:
         scored = _with_withheld(scored, watch.model.tags, given, trusted)
-    return scored, of_sensors + findings, state
+    return scored, findings, state
 
 
 def _track(
@@ -131,12 +135,12 @@ def _track(
 
 
 @compiled
-def _verdicts(exceeded: Flags, in_alarm: Flags, after_gap: Flags, suppressed: Flags) -> NDArray[np.uint8]:
-    verdicts = np.empty(len(exceeded), np.uint8)
+def _give_verdicts(
+    exceeded: Flags, in_alarm: Flags, after_gap: Flags, suppressed: Flags, verdicts: UpdatedBytes
+) -> None:
     for row in range(len(verdicts)):
         judged = exceeded[row] * EXCEEDED | in_alarm[row] * IN_ALARM
         verdicts[row] = judged | after_gap[row] * AFTER_GAP | suppressed[row] * SUPPRESSED
-    return verdicts
 
 
 def _repeated(number: int, n: int) -> NDArray[np.int32]:
@@ -151,7 +155,8 @@ def in_service(watch: Watch, given: Floats) -> tuple[Floats, Floats]:
     if len(watch.columns.ignored):
         given = given.copy()
         given[:, watch.columns.ignored] = np.nan
-    return given, np.ascontiguousarray(given[:, : len(watch.model.tags)])
+    m = len(watch.model.tags)
+    return given, np.ascontiguousarray(given if len(watch.tags) == m else given[:, :m])
 
 
 def _with_withheld(scored: Scored, tags: Names, given: Floats, seen: Floats) -> Scored:

@@ -11,6 +11,7 @@ from eigenwatch.domain.compiling import (
     DenseFlags,
     DenseMatrix,
     Matrix,
+    UpdatedByteMatrix,
     UpdatedFloats,
     UpdatedIntegers,
     compiled,
@@ -57,7 +58,8 @@ def check(
         resting = resting | watch.stopped_modes[_nearest(values, *watch.mode_centres)]
     is_held = flagged(watch.model.tags, held) if held else np.zeros(m, np.bool_)
     last, stood = before.last.copy(), before.stood.copy()
-    faults, found = _faults(values, resting, is_held, watch.sensor_bounds, last, stood)
+    faults = np.zeros(values.shape, np.uint8)
+    found = _find_faults(values, resting, is_held, watch.sensor_bounds, last, stood, faults)
     after = Sensors(last, stood, before.failed, before.involved, cleaning)
     if not (found or before.failed):
         return values, [], after
@@ -82,16 +84,17 @@ def _nearest(values: Matrix, centres: Matrix, scale: Floats) -> Indices:
 
 
 @compiled
-def _faults(
+def _find_faults(
     values: DenseMatrix,
     resting: Flags,
     held: DenseFlags,
     bounds: Matrix,
     last: UpdatedFloats,
     stood: UpdatedIntegers,
-) -> tuple[ByteMatrix, bool]:
-    """(n, m) indices into _REASONS, and whether any is a fault. It moves `last` and `stood` past the rows."""
-    faults, found = np.zeros(values.shape, np.uint8), False
+    faults: UpdatedByteMatrix,
+) -> bool:
+    """Sets the `faults`, indices into _REASONS, and says if there are any. Moves `last` and `stood` on."""
+    found = False
     bits, last_bits = values.view(np.int64), last.view(np.int64)  # so that missing equals missing
     for row in range(len(values)):
         longest, running = 0, not resting[row]
@@ -107,7 +110,7 @@ def _faults(
                 # A real fault can pin a tag. Outside its normal range it keeps its value, and so its blame.
                 outside = reading < bounds[j, 2] or reading > bounds[j, 3]
                 faults[row, j], found = _MISSING if missing else _STUCK if outside else _FROZEN, True
-    return faults, found
+    return found
 
 
 @compiled

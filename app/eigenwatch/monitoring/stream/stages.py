@@ -1,6 +1,5 @@
 """What an episode's rows tell of its alarm: peaks, culprits and diagnosis, stage by stage."""
 
-import dataclasses
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
@@ -92,7 +91,7 @@ def follow(
         return episode, stages
     details = {name: value for found in stages for name, value in found.details.items()}
     raised_at, earlier = stages[0].raised_at, tuple(stages[:-1])
-    return episode, [dataclasses.replace(stages[-1], raised_at=raised_at, details=details, stages=earlier)]
+    return episode, [replace(stages[-1], raised_at=raised_at, details=details, stages=earlier)]
 
 
 def _diagnose(

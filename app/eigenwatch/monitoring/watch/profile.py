@@ -1,5 +1,6 @@
 """What training learnt about the data, apart from the statistics. It travels in the model's file."""
 
+import sys
 from functools import cached_property
 
 import numpy as np
@@ -65,7 +66,7 @@ class Profile(BaseModel):
     @cached_property
     def tags(self) -> tuple[str, ...]:
         """Every tag of the training data, whether the model uses it or not."""
-        return tuple(self.reports)
+        return tuple(map(sys.intern, self.reports))  # as a model's are, so that they compare at a glance
 
     def unit(self, tag: str) -> str | None:
         return self.reports[tag].unit if tag in self.reports else None

@@ -51,6 +51,17 @@ class Watch:
         return self.policy.on_delay + self.policy.off_delay
 
     @cached_property
+    def feed_timeout(self) -> int:
+        """In µs, for a feed that sends each sample as it comes."""
+        if self.policy.feed_timeout is not None:
+            return round(self.policy.feed_timeout * clock.SECOND)
+        return max(clock.MINUTE, 10 * (self.profile.step or 0))
+
+    @cached_property
+    def has_modes(self) -> bool:
+        return len(self.model.detector.inner.modes) > 1
+
+    @cached_property
     def stopped_modes(self) -> Flags | None:
         """By the mode's number, whether the unit is stopped in it; None if it is in none."""
         stopped = np.array([mode["role"] == "stopped" for mode in self.model.card.get("modes", [])])

@@ -28,6 +28,8 @@ from eigenwatch.tables.limits import MAX_CELLS, check_cells
 from eigenwatch.tables.names import shorten
 from eigenwatch.tables.parsing import Parsing
 
+_NULL = msgspec.Raw(b"null")
+
 
 # These types also bound the nesting. A misspelt key is refused, or "time" would make rows without times.
 class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -37,9 +39,13 @@ class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 class _Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     samples: list[_Sample] | None = None
-    tags: tuple[str, ...] | None = None
+    tags: msgspec.Raw = _NULL  # for `_names`
     timestamps: list[Stamp] | None = None
     rows: list[tuple[Cell, ...]] | None = None
+
+
+class _Header(msgspec.Struct, gc=False):
+    tags: tuple[str, ...] | None
 
 
 _OWN_FORM = re.compile(r'\s*\{\s*(\}|"(samples|tags|timestamps|rows)"\s*:\s*(\[|null))')
@@ -73,8 +79,8 @@ def _read_own(text: str, parsing: Parsing) -> Table:
     sent = known or _BODY.decode(text)
     rows: Rows | None = sent.rows if numbers is None or sent.rows != [] else numbers
     delivered = None
-    match sent:
-        case _Body(samples=[*samples], tags=None, timestamps=None) if rows is None:
+    match sent.samples, _names(bytes(sent.tags)), sent.timestamps:
+        case [*samples], None, None if rows is None:
             stamps: list[Stamp] | None = [sample.timestamp for sample in samples]
             if known:
                 names, rows = (
@@ -83,12 +89,17 @@ def _read_own(text: str, parsing: Parsing) -> Table:
                 )
             else:
                 names, rows, delivered = align([sample.values for sample in samples], parsing.allowance)
-        case _Body(samples=None, tags=tuple(names), timestamps=stamps) if rows is not None:
+        case None, tuple(names), stamps if rows is not None:
             pass
         case _:
             raise InvalidError(f"The JSON is neither records nor a matrix. {_FORMS}")
     check_rows(names, rows, stamps)
     return read_rows(names, rows, delivered, read_stamps(stamps or [], parsing), parsing)
+
+
+@cached  # a feed sends the same names with every batch, and a site has many
+def _names(written: bytes) -> tuple[str, ...] | None:
+    return msgspec.json.decode(b'{"tags":%s}' % written, type=_Header).tags  # so that an error names the key
 
 
 def _without_numbers(text: str) -> tuple[str, Floats | None]:
