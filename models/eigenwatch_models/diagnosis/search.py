@@ -119,7 +119,11 @@ def _blame(
         for tag in range(tags):
             if not np.isnan(window[tag]) and (first < 0 or abs(window[tag]) > abs(window[first])):
                 first = tag
-        if _search(precision, key, window, search, missing, chance, first, other)[0] > gain + chance:
+        is_new = first != search.order[missing]  # or else it would take the same course again
+        if (
+            is_new
+            and _search(precision, key, window, search, missing, chance, first, other)[0] > gain + chance
+        ):
             best = other
     total = 0.0
     for tag in range(tags):

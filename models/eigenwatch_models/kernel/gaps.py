@@ -80,10 +80,11 @@ def _open(cells: Vector, tables: Vector, columns: IndexVector) -> int:
     if not len(tables):
         raise NoTablesError
     size = 0
-    for j in range(len(cells)):
-        if np.isnan(cells[j]):
-            cells[j], columns[size] = 0.0, j
-            size += 1
+    for j in range(len(cells)):  # without a branch, which would be mispredicted at each
+        columns[size] = j
+        size += np.isnan(cells[j])
+    for i in range(size):
+        cells[columns[i]] = 0.0
     return size
 
 
