@@ -91,7 +91,7 @@ def test_what_waits_shares_commits_keeps_its_order_and_fails_alone(server):
         lost = sender.start(server.unit(), as_table(ROWS))
         other.rollback()
     assert isinstance(lost.get(), NotFoundError)
-    assert [len(answer.get().outcome.live) for answer in answers] == [1] * 80  # none is late
+    assert [answer.get().counts["accepted"] for answer in answers] == [1] * 80  # none is late
     assert len(commits) < 60
 
 
@@ -105,7 +105,7 @@ def test_a_locked_monitor_holds_up_no_other_and_loses_nothing(start_shared):
             assert isinstance(patient.send(free, as_table(ROWS)), Receipt)
             assert isinstance(hasty.send(locked, as_table(ROWS, 100)), CannotStoreError)
             assert all(answer.empty() for answer in waiting)
-        assert [len(answer.get(timeout=20).outcome.live) for answer in waiting] == [1, 1, 1]
+        assert [answer.get(timeout=20).counts["accepted"] for answer in waiting] == [1, 1, 1]
     assert locked.get()["samples"] == 3
 
 
@@ -132,7 +132,7 @@ def test_a_slow_monitor_holds_up_no_other_and_is_not_overtaken(service):
         assert isinstance(sender.send(other, as_table(ROWS)), Receipt)
         assert second.empty()
         upload.go_on.release()
-    assert [len(answer.get().outcome.live) for answer in (first, second)] == [len(ROWS)] * 2
+    assert [answer.get().counts["accepted"] for answer in (first, second)] == [len(ROWS)] * 2
 
 
 def test_a_bulk_load_ends_though_another_worker_keeps_changing_its_monitor(server):
@@ -144,5 +144,5 @@ def test_a_bulk_load_ends_though_another_worker_keeps_changing_its_monitor(serve
             unit.send(table(ROWS[:1], second))
             upload.go_on.release()
         upload.go_on.release()
-    assert len(answer.get().outcome.live) == len(ROWS)
+    assert answer.get().counts["accepted"] == len(ROWS)
     assert unit.get()["samples"] == len(ROWS) + 2

@@ -13,6 +13,7 @@ from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.policy import Comparison, Policy
 from eigenwatch.domain.site import SiteTags
 from eigenwatch.monitoring.classifiers import activate_classifier, retire_unfit_classifier
+from eigenwatch.monitoring.entry import Entry
 from eigenwatch.monitoring.history import tidying
 from eigenwatch.monitoring.monitor import (
     RUN_FIELDS,
@@ -22,7 +23,7 @@ from eigenwatch.monitoring.monitor import (
     with_run_rule,
     with_version,
 )
-from eigenwatch.monitoring.store import Entry, Store, Transaction
+from eigenwatch.monitoring.store import Store, Transaction
 from eigenwatch.monitoring.stream.advance import NOTHING, advance
 from eigenwatch.monitoring.stream.state import StreamState
 from eigenwatch.storage import alarms, monitors, upkeep
@@ -174,7 +175,7 @@ def reset(store: Store, name: str, actor: str) -> None:
     with store.transaction(name, actor=actor) as transaction:
         monitor = transaction.monitor(name)
         last = advance(monitor.watch, monitor.state, NOTHING, final=True)  # partial rows join the history
-        transaction.apply(monitor, last, Entry.of(monitor, last))
+        transaction.apply(Entry.of(monitor, last, clock.now()))
         transaction.record("monitor_reset", name)
         monitor = transaction.monitor(name)
         tally = structs.replace(monitor.tally.afresh(), newest=None)

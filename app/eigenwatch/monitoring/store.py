@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock, lifecycle
@@ -13,39 +12,18 @@ from eigenwatch.domain.alarm import Alarm, Key
 from eigenwatch.domain.backfill import backfill
 from eigenwatch.domain.lifecycle import Change, Finding
 from eigenwatch.monitoring.cache import MonitorCache
+from eigenwatch.monitoring.entry import Entry, stream_columns
 from eigenwatch.monitoring.monitor import Monitor, find_row, load, no_such_monitor
-from eigenwatch.monitoring.stream.advance import Outcome
-from eigenwatch.monitoring.tally import Tally
 from eigenwatch.storage import alarms, chunks, deliveries, events, monitors
 from eigenwatch.storage.alarms import AlarmFilter
 from eigenwatch.storage.chunks import Packed
 from eigenwatch.storage.database import Connection, Database
 from eigenwatch.storage.deliveries import SourceCheckpoint, Stamped
 from eigenwatch.storage.events import Event
-from eigenwatch.storage.packing import pack
-from eigenwatch.storage.tails import Tail
 
 log = logging.getLogger(__name__)
 
 MOST_JOINED = 1000  # alarms that one excursion in late rows can touch
-
-
-class Entry(Struct, frozen=True):
-    """What an outcome adds to a monitor's history. It takes some work, but no lock."""
-
-    chunks: list[Packed]
-    tail: Tail | None
-    tally: Tally
-
-    @classmethod
-    def of(cls, monitor: Monitor, outcome: Outcome) -> "Entry":
-        packed: list[Packed] = []
-        tail = monitor.tail
-        for rows in (outcome.live, outcome.late):
-            if len(rows.times):
-                added, tail = chunks.add(monitor.id, tail, rows)
-                packed += added
-        return cls(packed, tail, monitor.tally.after(outcome, clock.now()))
 
 
 class Store:
@@ -102,7 +80,7 @@ class Transaction:
         self.changes_site = False  # whether the site feed's routing must be worked out anew
         self._store = store
         self._locked: dict[str, monitors.Revision] = {}
-        self._changed: dict[str, None] = {}  # and not yet written; in order, as their rows lie
+        self._streams: dict[str, monitors.Stream] = {}  # not yet written; in order, as their rows lie
         self._chunks: list[Packed] = []
         self._keys: list[Stamped] = []
         self._checkpoints: dict[str, SourceCheckpoint] = {}
@@ -127,8 +105,8 @@ class Transaction:
 
     def save(self, monitor: Monitor, **settings: Any) -> None:
         """Keep the monitor's new stream state and tally, and the columns of any changed `settings`."""
-        self.monitors[monitor.name] = replace(monitor, revision=monitors.new_revision())
-        self._changed[monitor.name] = None
+        self.monitors[monitor.name] = monitor = replace(monitor, revision=monitors.new_revision())
+        self._streams[monitor.name] = stream_columns(monitor)
         if settings:
             monitors.update(self.db, monitor.id, settings)
 
@@ -146,8 +124,8 @@ class Transaction:
         """The connection, once it can see the samples and idempotency keys added so far."""
         chunks.insert(self.db, self._chunks)
         deliveries.insert_keys(self.db, self._keys)
-        monitors.save_streams(self.db, [_stream_columns(self.monitors[name]) for name in self._changed])
-        self._chunks, self._keys, self._changed = [], [], {}
+        monitors.save_streams(self.db, [*self._streams.values()])
+        self._chunks, self._keys, self._streams = [], [], {}
         return self.db
 
     def record(self, type: str, monitor: str | None, **detail: Any) -> None:
@@ -163,31 +141,21 @@ class Transaction:
             self.events.append(Event(type, alarm.monitor, self.actor, detail, alarm.id))
         return alarm
 
-    def apply(self, monitor: Monitor, outcome: Outcome, entry: Entry) -> list[Alarm]:
-        """Store what a batch did to the monitor; return the alarms that have news."""
+    def apply(self, entry: Entry) -> list[Alarm]:
+        """Store what a batch did to its monitor; return the alarms that have news."""
+        monitor = entry.monitor
+        self.monitors[monitor.name], self._streams[monitor.name] = monitor, entry.columns
         self._chunks += entry.chunks
-        if outcome.state.moved and (
-            moved := [t for t in outcome.state.moved if t not in monitor.state.moved]
-        ):
-            self.record("constant_tags_moved", monitor.name, tags=moved)
-        tally = self._announce_staleness(monitor, entry.tally)
-        after = replace(monitor, state=outcome.state, tally=tally, tail=entry.tail)
-        return self.report(after, outcome.findings)
-
-    def _announce_staleness(self, monitor: Monitor, tally: Tally) -> Tally:
-        """Once for each version. The tally remembers, and commits with the event."""
-        version, alpha, recent = monitor.watch.version, monitor.watch.model.card["alpha"], tally.recent
-        if not recent.looks_stale(alpha) or version in tally.gone_stale:
-            return tally
-        detail = {"version": version, "exceedance_rate": recent.exceedance_rate, "alpha": alpha}
-        self.record("model_stale", monitor.name, message=recent.staleness(alpha), **detail)
-        return replace(tally, gone_stale=(*tally.gone_stale, version))
+        for event in entry.events:
+            self.record(event.type, event.monitor, **event.detail)
+        return self._follow(monitor, entry.findings) if entry.findings else []
 
     def report(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
         """Save the monitor with what its detectors found; return the alarms that have news."""
-        if not findings:
-            self.save(monitor)
-            return []
+        self.save(monitor)
+        return self._follow(monitor, findings) if findings else []
+
+    def _follow(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
         shelves: dict[Key, dict[str, Any]] = {}
 
         def new(finding: Finding) -> Alarm:
@@ -208,7 +176,8 @@ class Transaction:
         for change in changes:
             if "raised" in change.events:
                 raised[change.alarm.kind] = raised.get(change.alarm.kind, 0) + 1
-        self.save(replace(monitor, tally=replace(monitor.tally, raised=raised)))
+        if raised != monitor.tally.raised:
+            self.save(replace(monitor, tally=replace(monitor.tally, raised=raised)))
         return [
             alarm for alarm, change in zip(saved, changes, strict=True) if {*change.events} - {"diagnosed"}
         ]
@@ -227,9 +196,3 @@ class Transaction:
         if self.changes_site:
             monitors.renew_site_revision(self.db)
         events.append(self.db, self.events)
-
-
-def _stream_columns(monitor: Monitor) -> monitors.Stream:
-    feed, tail = monitor.state.feed, pack(monitor.tail) if monitor.tail else None
-    due = None if monitor.watch.out_of_service else feed.due
-    return monitor.revision, due, feed.timeout, pack(monitor.tally), pack(monitor.state), tail, monitor.id

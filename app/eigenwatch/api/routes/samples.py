@@ -39,8 +39,8 @@ async def post_samples(request: Request, name: MonitorName) -> Response:
     """Score and store a batch, and raise and clear alarms. The reply comes once all of it is on disk."""
     receipt = await _deliver(request, name)
     assert isinstance(receipt, Receipt)
-    reply = partial(scores_reply, summary_of(receipt), receipt.outcome.answer, wants_arrow(request))
-    return await asyncio.to_thread(reply) if len(receipt.outcome.answer) > LONG_REPLY else reply()
+    reply = partial(scores_reply, summary_of(receipt), receipt.answer, wants_arrow(request))
+    return await asyncio.to_thread(reply) if len(receipt.answer) > LONG_REPLY else reply()
 
 
 @router.post("/v1/samples", response_model=SiteSummary, openapi_extra=_SAMPLES)

@@ -175,4 +175,4 @@ class Comparison(BaseModel):
 def backtest_reply(judged: Judged, *, with_rows: bool, as_arrow: bool) -> Response:
     evaluation = Evaluation.model_validate(judged.evaluation).model_dump(mode="json")
     summary = summary_of(judged.receipt) | {"timed": judged.timed, "evaluation": evaluation}
-    return scores_reply(summary, judged.receipt.outcome.answer if with_rows else None, as_arrow)
+    return scores_reply(summary, judged.receipt.answer if with_rows else None, as_arrow)

@@ -177,14 +177,14 @@ def site_reply(site: SiteReceipt) -> Response:
     if site.untaken and not (site.receipts or site.refused):
         warnings.append("No monitor took a tag. Check `site_tags`; if the names are garbled, set `encoding`.")
     monitors = {
-        taken.monitor: {"version": taken.watch.version, "counts": _counts(taken), "warnings": taken.warnings}
+        taken.monitor: {"version": taken.watch.version, "counts": taken.counts, "warnings": taken.warnings}
         for taken in site.receipts
     }
     return array_reply(
         {
             "monitors": monitors,
             "refused": {name: str(refusal) for name, refusal in site.refused.items()},
-            "alarms": [alarm for taken in site.receipts for alarm in _alarms(taken)],
+            "alarms": [alarm for taken in site.receipts if taken.alarms for alarm in _alarms(taken)],
             "untaken": site.untaken,
             "warnings": warnings,
         }
@@ -195,22 +195,11 @@ def _alarms(receipt: Receipt) -> list[dict[str, Any]]:
     return [Alarm.model_validate(alarm).model_dump(mode="json") for alarm in receipt.alarms]
 
 
-def _counts(receipt: Receipt) -> dict[str, int]:
-    outcome = receipt.outcome
-    return {
-        "accepted": len(outcome.live.times),
-        "duplicate": outcome.duplicates,
-        "late": len(outcome.late.times),
-        "pending": outcome.pending,
-        "unscorable": int(np.count_nonzero(outcome.answer.unscorable)),
-    }
-
-
 def summary_of(receipt: Receipt) -> dict[str, Any]:
     return {
         "monitor": receipt.monitor,
         "version": receipt.watch.version,
-        "counts": _counts(receipt),
+        "counts": receipt.counts,
         "limits": receipt.watch.model.limits,
         "alarms": _alarms(receipt),
         "warnings": receipt.warnings,

@@ -64,7 +64,9 @@ class Trial:
         evaluation = evaluate(played, self.failures)
         alarms = [structs.replace(alarm, monitor=monitor.name) for alarm in played.alarms]
         warnings = warnings + warn_of(played.outcome) + _unwatched(evaluation, rows)
-        receipt = Receipt(monitor.name, played.watch, played.outcome, alarms, warnings)
+        receipt = Receipt(
+            monitor.name, played.watch, played.outcome.counts, played.outcome.answer, alarms, warnings
+        )
         return Judged(receipt, evaluation, timed)
 
 

@@ -22,14 +22,16 @@ from eigenwatch.domain.errors import (
     UnavailableError,
 )
 from eigenwatch.domain.rows import Rows
+from eigenwatch.domain.scored import NO_ROWS, Scored
 from eigenwatch.domain.table import Table, Times
+from eigenwatch.monitoring.entry import Entry
 from eigenwatch.monitoring.history.retrieval import StoredRows
 from eigenwatch.monitoring.monitor import Monitor
 from eigenwatch.monitoring.sources.stored import Stored
 from eigenwatch.monitoring.sources.upload import Upload
-from eigenwatch.monitoring.store import Entry, Transaction
+from eigenwatch.monitoring.store import Transaction
 from eigenwatch.monitoring.stream import feed
-from eigenwatch.monitoring.stream.advance import Outcome, advance
+from eigenwatch.monitoring.stream.advance import Counts, Outcome, advance
 from eigenwatch.monitoring.stream.notices import notices
 from eigenwatch.monitoring.watch.watch import Watch
 from eigenwatch.storage import deliveries
@@ -67,8 +69,9 @@ class Delivery(Struct, frozen=True):
 class Draft(Struct, frozen=True):
     """What a delivery does to a monitor, as long as the monitor stays at its revision."""
 
-    outcome: Outcome
     entry: Entry
+    counts: Counts
+    answer: Scored
     stamped: Stamped | None
     warnings: list[str]
 
@@ -76,7 +79,8 @@ class Draft(Struct, frozen=True):
 class Receipt(Struct, frozen=True):
     monitor: str
     watch: Watch
-    outcome: Outcome
+    counts: Counts
+    answer: Scored  # no rows for a part of the site's delivery, whose reply has no scores
     alarms: list[Alarm]
     warnings: list[str]
 
@@ -112,13 +116,14 @@ class Ticket:
         self._revision: int | None = None
         self._samples: Samples | None = None
         self._draft: Draft | EigenwatchError | None = None
+        self._is_part = False
 
     def part(self, monitor: str, parsed: Parsed) -> "Ticket":
         """One monitor's part of a delivery to the site."""
         whole = self.delivery
         delivery = Delivery(monitor, parsed.table, whole.idempotency_key, whole.may_repeat)
         part = Ticket(delivery, self.done, self._tolerance)
-        part._content = parsed
+        part._content, part._is_part = parsed, True
         return part
 
     def draft_on(
@@ -159,20 +164,18 @@ class Ticket:
     def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:
         """Under the monitor's lock. None, with nothing written, where there is no draft."""
         draft = self.draft_in(transaction, quick, find_key)
-        if not isinstance(draft, (Draft, ClockError)):
-            return draft
-        monitor = transaction.monitors[self.delivery.monitor]
         if isinstance(draft, ClockError):
+            monitor = transaction.monitor(self.delivery.monitor)
             after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
             if after != monitor.state.feed:
                 transaction.report(replace(monitor, state=replace(monitor.state, feed=after)), findings)
+        if not isinstance(draft, Draft):
             return draft
         if draft.stamped:
             transaction.add_key(draft.stamped)
         transaction.note_checkpoint(self.delivery.checkpoint)
-        outcome = feed.after_batch(monitor.watch, monitor.state, draft.outcome, clock.now())
-        alarms = transaction.apply(monitor, outcome, draft.entry)
-        return Receipt(monitor.name, monitor.watch, outcome, alarms, draft.warnings)
+        monitor, alarms = draft.entry.monitor, transaction.apply(draft.entry)
+        return Receipt(monitor.name, monitor.watch, draft.counts, draft.answer, alarms, draft.warnings)
 
     def _score(
         self, monitor: Monitor, connect: Connect, find_key: FindKey | None, table: Table, warnings: list[str]
@@ -194,7 +197,11 @@ class Ticket:
         past = StoredRows(connect, monitor.id) if may_be_stored else None
         state = monitor.state.fed_with(table.tags, table.held)
         outcome = advance(watch, state, rows, timed=table.times is not None, past=past)
-        return Draft(outcome, Entry.of(monitor, outcome), stamped, warnings + warn_of(outcome))
+        outcome = feed.after_batch(watch, monitor.state, outcome, now := clock.now())
+        answer = NO_ROWS if self._is_part else outcome.answer
+        return Draft(
+            Entry.of(monitor, outcome, now), outcome.counts, answer, stamped, warnings + warn_of(outcome)
+        )
 
 
 def refusal_of(delivery: Delivery) -> EigenwatchError | None:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eigenwatch.domain.columns import Names, has_all, select_columns
+from eigenwatch.domain.compiling import Matrix, compiled
 from eigenwatch.domain.lifecycle import Finding
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import NO_ROWS, Scored, concatenate
@@ -22,6 +23,8 @@ from eigenwatch.monitoring.stream.triage import Triage, answer, triage
 from eigenwatch.monitoring.stream.waiting import heard_from, release
 from eigenwatch.monitoring.watch.grid import Held
 from eigenwatch.monitoring.watch.watch import Watch
+
+Counts = dict[str, int]
 
 NOTHING = Rows(np.empty(0, np.int64), (), np.empty((0, 0)))
 FORGETTING = 0.9  # of the time by which a collector has trailed, with each batch that trails less
@@ -48,6 +51,24 @@ class Outcome(Struct, frozen=True):
     @property
     def pending(self) -> int:
         return len(self.state.pending or ())
+
+    @property
+    def counts(self) -> Counts:
+        return {
+            "accepted": len(self.live.times),
+            "duplicate": self.duplicates,
+            "late": len(self.late.times),
+            "pending": self.pending,
+            "unscorable": _count_unscorable(self.answer.scores),
+        }
+
+
+@compiled
+def _count_unscorable(scores: Matrix) -> int:
+    count = 0
+    for t2 in scores[:, 0]:
+        count += np.isnan(t2)
+    return count
 
 
 def advance(

@@ -41,6 +41,10 @@ class Watch:
         return tuple(self.model.limits)
 
     @cached_property
+    def alpha(self) -> float:
+        return self.model.card["alpha"]
+
+    @cached_property
     def clearing_levels(self) -> Floats:
         """(k,) what each statistic must be at or under for a sample to count towards clearing."""
         return np.array([limit * (1 - self.policy.deadband) for limit in self.model.limits.values()])
