@@ -65,19 +65,24 @@ class LinearStatistics:
             found.append((weights, False) if to_ignored is None else (leading @ to_ignored, True))
         return found
 
-    def tables(self, tags: int) -> Floats:
-        """The gap tables of `kernel/gaps.py`, from the precision of a window on."""
+    def starts_table(self, tags: int) -> Floats:
+        """As `kernel/gaps.py` reads it."""
         precision, forms = np.linalg.inv(self.gaussian.covariance), self._joined_forms()
-        parts, width = [precision, forms], len(precision)
+        parts, width = [np.empty(0)], len(precision)
         for first in range(width - tags, 0, -tags):
-            covariance = np.linalg.inv(precision[None, first:, first:]).astype(np.float64, copy=False)
-            parts += [covariance, self._factors(forms, np.arange(first, width)[None], covariance)]
+            covariance = np.linalg.inv(precision[first:, first:]).astype(np.float64, copy=False)
+            factors = self._factors(forms, np.arange(first, width)[None], covariance[None])
+            parts += [-precision[:first, first:] @ covariance, factors]
         return np.concatenate(parts, axis=None)
 
-    def tables_size(self, tags: int) -> int:
+    def gaps_table(self) -> Floats:
+        """Likewise, from the precision of a window on."""
+        return np.concatenate([np.linalg.inv(self.gaussian.covariance), self._joined_forms()], axis=None)
+
+    def table_sizes(self, tags: int) -> tuple[int, int]:
         width, count = len(self.gaussian.covariance), len(self.weights)
-        after_breaks = sum(size**2 + count for size in range(tags, width, tags))
-        return width**2 + count * (2 * width**2 + MOMENTS) + after_breaks
+        starts = sum((width - size) * size + count for size in range(tags, width, tags))
+        return starts, width**2 + count * (2 * width**2 + MOMENTS)
 
     @property
     def key(self) -> int:

@@ -13,13 +13,24 @@ from ..compiling import NO_FLAGS, as_flags
 from ..diagnosis.contributions import Explanation, blame
 from ..diagnosis.search import Batch
 from ..kernel.following import mean_offset
-from ..kernel.gaps import NoTablesError
-from ..kernel.layout import HEAD_CELLS, Level, Plan, Results, Rules, Sizes, Work, view_level, workspace
+from ..kernel.gaps import NoGapsError, NoStartsError
+from ..kernel.layout import (
+    HEAD_CELLS,
+    Level,
+    Plan,
+    Results,
+    Rules,
+    Sizes,
+    Tables,
+    Work,
+    view_level,
+    workspace,
+)
 from ..kernel.loop import Progress, score_few, score_many
-from .plan import Mode, plan_of, tables_of
+from .plan import Mode, gaps_of, plan_of, starts_of
 from .scores import Scores, scores_of
 
-NO_TABLES, NO_OFFSETS = np.empty(0), np.empty((0, 0))
+NO_TABLES, NO_OFFSETS = Tables(np.empty(0), np.empty(0)), np.empty((0, 0))
 LONG_WORK = 2_000_000  # multiplications, which take about 0.1 ms
 
 
@@ -118,17 +129,22 @@ class ModesDetector:
             after = loop.run(
                 plan, self._tables, rules, progress, moved, rows, breaks, idle, work, results, first, last
             )
-        except NoTablesError:
-            self._make_tables()
-            return self.run(rules, progress, levels, rows, breaks, idle, results, first, last)
-        return moved, Progress(*after)
+        except NoStartsError:
+            vars(self)["_tables"] = self._tables._replace(starts=starts_of(self.modes))
+        except NoGapsError:
+            self._make_gaps()
+        else:
+            return moved, Progress(*after)
+        return self.run(rules, progress, levels, rows, breaks, idle, results, first, last)
 
     def mean_offset(self, rows: Floats, mode: int, near: Floats) -> Floats:
         """(m,) of the rows from a mode. Missing cells are estimated as departures from `near`."""
-        if np.isnan(rows).any():
-            self._make_tables()
         offset, rows = np.empty(len(near)), np.ascontiguousarray(rows)
-        mean_offset.run(self._plan, self._tables, mode, rows, near, self._work(), offset)
+        try:
+            mean_offset.run(self._plan, self._tables, mode, rows, near, self._work(), offset)
+        except NoGapsError:
+            self._make_gaps()
+            return self.mean_offset(rows, mode, near)
         return offset
 
     def explain(
@@ -164,12 +180,12 @@ class ModesDetector:
     def _work(self) -> Work:
         return workspace(get_ident(), constants.BLOCK, self.sizes)
 
-    def _make_tables(self) -> None:
-        if not len(self._tables):
-            vars(self)["_tables"] = tables_of(self.modes)
+    def _make_gaps(self) -> None:
+        gaps = gaps_of(self.modes)
+        vars(self)["_tables"] = self._tables._replace(gaps=gaps)
 
     @cached_property
-    def _tables(self) -> Floats:
+    def _tables(self) -> Tables:
         return NO_TABLES
 
     @cached_property

@@ -59,11 +59,14 @@ class NonlinearStatistics(LinearStatistics):
         NONLINEAR[id(self)] = self
         return id(self)
 
-    def tables(self, tags: int) -> Floats:
+    def starts_table(self, tags: int) -> Floats:
         return np.empty(0)
 
-    def tables_size(self, tags: int) -> int:
-        return 0
+    def gaps_table(self) -> Floats:
+        return np.empty(0)
+
+    def table_sizes(self, tags: int) -> tuple[int, int]:
+        return 0, 0
 
     def reconstruct(self, windows: Floats) -> tuple[Floats, Floats]:
         """For each tag: the drop in distance if all its lags are estimated, and its newest value's estimate.

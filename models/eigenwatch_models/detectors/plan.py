@@ -49,14 +49,15 @@ def plan_of(modes: Sequence[Mode]) -> Plan:
     limits, tags = modes[0].detector.limits, len(modes[0].shift)
     records, products = np.zeros(len(modes), MODE), np.zeros((len(modes), len(limits)), PRODUCT)
     smoothers, weights = np.zeros((len(modes), 3, len(limits))), Shelf()
-    memory_at = tables_at = 0
+    memory_at = starts_at = gaps_at = 0
     for number, (role, detector, _, _, longest) in enumerate(modes):
         record, statistics = records[number], detector.statistics
         record["lags"], record["longest"] = detector.lags, min(longest, np.iinfo(np.intp).max)
         record["follows"] = role in ("running", "accepted")
-        record["memory_at"], record["tables_at"] = memory_at, tables_at
+        record["memory_at"], record["starts_at"], record["gaps_at"] = memory_at, starts_at, gaps_at
         memory_at += detector.memory_size
-        tables_at += statistics.tables_size(tags) + tags**2
+        starts, gaps = statistics.table_sizes(tags)
+        starts_at, gaps_at = starts_at + starts, gaps_at + tags**2 + gaps
         if statistics.key:
             record["key"] = statistics.key
             products[number, 0]["width"] = detector.card["components"]
@@ -80,13 +81,16 @@ def plan_of(modes: Sequence[Mode]) -> Plan:
     )
 
 
-def tables_of(modes: Sequence[Mode]) -> Floats:
-    """The gap tables."""
+def starts_of(modes: Sequence[Mode]) -> Floats:
+    return np.concatenate([mode.detector.statistics.starts_table(len(mode.shift)) for mode in modes])
+
+
+def gaps_of(modes: Sequence[Mode]) -> Floats:
     tables, tags = Shelf(), len(modes[0].shift)
     for mode in modes:
         statistics = mode.detector.statistics
         tables.put(np.asarray(np.linalg.inv(statistics.gaussian.covariance[:tags, :tags]), np.float64))
-        tables.put(statistics.tables(tags))
+        tables.put(statistics.gaps_table())
     return tables.joined()
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..compiling import Matrix, Vector, compiled, entry
 from .gaps import complete_sample, count_missing
-from .layout import Level, Plan, Rules, Work, copy, level_in
+from .layout import Level, Plan, Rules, Tables, Work, copy, level_in
 
 NONE = -1
 MOST_SLACK = 1e12
@@ -32,7 +32,7 @@ def judge(levels: Matrix, tags: int, statistics: int, rules: Rules, fitted: int)
 
 @compiled
 def move(
-    plan: Plan, tables: Vector, rules: Rules, levels: Matrix, verdict: Verdict, rows: Matrix, work: Work
+    plan: Plan, tables: Tables, rules: Rules, levels: Matrix, verdict: Verdict, rows: Matrix, work: Work
 ) -> None:
     """Makes the levels ready for the next block, after one of these rows."""
     tags, statistics = rows.shape[1], len(plan.limits)
@@ -64,14 +64,14 @@ def move(
 
 @entry
 def mean_offset(
-    plan: Plan, tables: Vector, mode: int, rows: Matrix, near: Vector, work: Work, offset: Vector
+    plan: Plan, tables: Tables, mode: int, rows: Matrix, near: Vector, work: Work, offset: Vector
 ) -> None:
     _mean_offset(plan, tables, mode, rows, near, work, offset)
 
 
 @compiled
 def _mean_offset(
-    plan: Plan, tables: Vector, mode: int, rows: Matrix, near: Vector, work: Work, offset: Vector
+    plan: Plan, tables: Tables, mode: int, rows: Matrix, near: Vector, work: Work, offset: Vector
 ) -> None:
     """Of the rows from the mode. A missing cell is estimated, so that its tag's offset keeps in step."""
     scaler, sample, count = plan.scalers[mode], work.departures[0], 0
@@ -84,7 +84,7 @@ def _mean_offset(
         if len(sample) - missing < plan.fewest:
             continue
         if missing:
-            complete_sample(sample, tables[plan.modes[mode].tables_at :], work.gaps)
+            complete_sample(sample, tables.gaps[plan.modes[mode].gaps_at :], work.gaps)
         count += 1
         for j in range(len(offset)):
             offset[j] += sample[j]

@@ -3,9 +3,9 @@
 Estimates are tamer than readings: a filled window has covariance Σ − C, so its statistic u A uᵀ has mean
 tr(A(Σ − C)) and variance 2 tr((A(Σ − C))²). A factor makes up for that.
 
-A detector's gap tables are, one after another: the precision of a sample, (m, m), and of a window, P;
-for each statistic A, AΣA and the four `MOMENTS`; and C and the factors of the windows after a break, which
-lack their oldest sample, their oldest two, and so on.
+A detector's table of gaps has, one after another: the precision of a sample, (m, m), and of a window, P;
+then for each statistic A, AΣA and the four `MOMENTS`. Its smaller table of starts is for the windows after
+a break, which lack their oldest sample, their oldest two, and so on. Each has its −P_OM C, and its factors.
 """
 
 import numpy as np
@@ -22,8 +22,12 @@ FEW = 48  # cells, up to which plain loops invert faster than LAPACK
 TINY = 1e-30
 
 
-class NoTablesError(Exception):
-    """The gap tables are large, so they are made only once the loop has asked for them."""
+class NoStartsError(Exception):
+    """The loop asks for the table of starts."""
+
+
+class NoGapsError(Exception):
+    """Likewise for the table of gaps."""
 
 
 @compiled
@@ -44,23 +48,33 @@ def complete_sample(sample: Vector, tables: Vector, gaps: Gaps) -> None:
 
 
 @compiled
+def complete_start(window: Vector, tags: int, size: int, tables: Vector, factors: Vector) -> None:
+    """Fills a window that lacks just its last `size` cells, and sets the `factors`, (k,)."""
+    if not len(tables):
+        raise NoStartsError
+    at, known = 0, len(window) - size
+    for smaller in range(tags, size, tags):
+        at += (len(window) - smaller) * smaller + len(factors)
+    multiply(
+        matrix_in(window, 0, 1, known), matrix_in(tables, at, known, size), matrix_in(window, known, 1, size)
+    )
+    copy(tables[at + known * size :], factors)
+
+
+@compiled
 def complete_window(
     window: Vector, tags: int, mode: int, tables: Vector, gaps: Gaps, factors: Vector
 ) -> None:
-    """Fills it, and sets the `factors`, (k,). A dead sensor gives the same gap many times."""
+    """Likewise whatever it lacks. A dead sensor gives the same gap many times."""
     size, width = _open(window, tables, gaps.columns), len(window)
     precision, forms = matrix_in(tables, tags**2, width, width), tables[tags**2 + width**2 :]
     samples = (size - 1) // tags
     at = tags**2 * samples * (samples + 1) * (2 * samples + 1) // 6  # past the room for smaller gaps
-    if size % tags == 0 and gaps.columns[0] == width - size:
-        at += len(factors) * (2 * width**2 + MOMENTS + samples)
-        covariance, known = matrix_in(forms, at, size, size), forms[at + size**2 :]
-    else:
-        slot = mode * (len(gaps.columns) // tags) + samples
-        covariance, known = matrix_in(gaps.covariances[mode], at, size, size), gaps.factors[slot]
-        if _is_new(gaps.columns[:size], gaps.known[slot]):
-            error_covariance(precision, gaps.columns, covariance)
-            _correct(forms, width, gaps.columns, covariance, gaps.squares, known)
+    slot = mode * (len(gaps.columns) // tags) + samples
+    covariance, known = matrix_in(gaps.covariances[mode], at, size, size), gaps.factors[slot]
+    if _is_new(gaps.columns[:size], gaps.known[slot]):
+        error_covariance(precision, gaps.columns, covariance)
+        _correct(forms, width, gaps.columns, covariance, gaps.squares, known)
     _fill(window, precision, gaps.columns, covariance, gaps.slopes)
     copy(known, factors)
 
@@ -78,7 +92,7 @@ def correct_each(
 def _open(cells: Vector, tables: Vector, columns: IndexVector) -> int:
     """Lists the missing cells in `columns`, and sets them to zero."""
     if not len(tables):
-        raise NoTablesError
+        raise NoGapsError
     size = 0
     for j in range(len(cells)):  # without a branch, which would be mispredicted at each
         columns[size] = j

@@ -31,7 +31,8 @@ MODE = np.dtype(
         ("axes_at", np.intp),  # where these start in `Plan.weights`
         ("axes", np.intp),
         ("regression_at", np.intp),
-        ("tables_at", np.intp),  # in the gap tables
+        ("starts_at", np.intp),  # where its own begin in each of the `Tables`
+        ("gaps_at", np.intp),
     ]
 )
 # A statistic's panels in `Plan.weights`. A complement holds the few directions that the statistic leaves out.
@@ -64,6 +65,13 @@ class Plan(NamedTuple):
     heights: Matrices  # (M, 2, k): the first mode's limits over its own, and ln(alarm limit / limit)
     limits: Vector  # (k,)
     fewest: int  # tags of a row that is scorable
+
+
+class Tables(NamedTuple):
+    """For missing cells; `gaps.py` says what they hold. Each is empty until the loop has asked for it."""
+
+    starts: Vector
+    gaps: Vector
 
 
 class Sizes(NamedTuple):

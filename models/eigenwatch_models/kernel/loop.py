@@ -5,12 +5,12 @@ Within a block the levels' offsets are known beforehand, so its rows share their
 
 from typing import NamedTuple
 
-from ..compiling import FlagVector, Matrix, Vector, compiled, entry
+from ..compiling import FlagVector, Matrix, compiled, entry
 from ..errors import ModelError
 from .choosing import choose, severity
 from .following import NONE, judge, move
 from .gaps import count_missing
-from .layout import Level, Plan, Results, Rules, Work, copy, level_in
+from .layout import Level, Plan, Results, Rules, Tables, Work, copy, level_in
 from .measuring import measure
 
 
@@ -24,7 +24,7 @@ class Progress(NamedTuple):
 
 def score_rows(
     plan: Plan,
-    tables: Vector,
+    tables: Tables,
     rules: Rules,
     progress: Progress,
     levels: Matrix,

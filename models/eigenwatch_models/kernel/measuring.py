@@ -8,9 +8,9 @@ import numpy as np
 
 from ..compiling import FlagVector, Matrices, Matrix, Vector, allocating, compiled
 from ..preprocessing.scaling import MAX_DEVIATION
-from .gaps import complete_window, count_missing
+from .gaps import complete_start, complete_window, count_missing
 from .lanes import LANES
-from .layout import Plan, Work, copy, dot, matrix_in
+from .layout import Plan, Tables, Work, copy, dot, matrix_in
 from .products import panels_in, project
 from .smoothing import smooth
 
@@ -21,7 +21,7 @@ NONLINEAR: WeakValueDictionary[int, Any] = WeakValueDictionary()  # statistics t
 @compiled
 def measure(
     plan: Plan,
-    tables: Vector,
+    tables: Tables,
     number: int,
     breaks: FlagVector,
     scorable: FlagVector,
@@ -42,8 +42,12 @@ def measure(
     for row in range(count):
         for s in range(len(products)):
             factors[row, s] = 1.0 if scorable[row] else np.nan
-        if scorable[row] and not mode.key and count_missing(windows[row]):
-            complete_window(windows[row], tags, number, tables[mode.tables_at :], work.gaps, factors[row])
+        window = windows[row]
+        missing = count_missing(window) if scorable[row] and not mode.key else 0
+        if missing and missing % tags == 0 and count_missing(window[width - missing :]) == missing:
+            complete_start(window, tags, missing, tables.starts[mode.starts_at :], factors[row])
+        elif missing:
+            complete_window(window, tags, number, tables.gaps[mode.gaps_at :], work.gaps, factors[row])
     if mode.key:
         _measure_nonlinear(mode.key, windows, scorable, statistics, coordinates)
     else:

@@ -21,7 +21,8 @@ def padded(width: int) -> int:
 def panels_of(weights: Floats) -> Floats:
     """(height, width) → (panels, height, LANES), with zeros for the columns past the last."""
     height, width = weights.shape
-    wide = np.pad(weights, ((0, 0), (0, padded(width) - width)))
+    wide = np.zeros((height, padded(width)))
+    wide[:, :width] = weights
     return np.ascontiguousarray(wide.reshape(height, padded(width) // LANES, LANES).swapaxes(0, 1))
 
 
