@@ -18,7 +18,7 @@ from eigenwatch.storage.packing import pack, unpack
 
 DenseVector = Annotated[Floats, {"layout": "C"}]
 
-_WORTHWHILE = 2**13  # values
+_WORTHWHILE = 2**11  # values
 _SAMPLE_ROWS = 4
 _MOST_EXCEPTIONS = 1 / 8  # of the values; each takes 12 bytes
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(16)])  # all exact

@@ -14,10 +14,12 @@ import math
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Container, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache
+from typing import NoReturn
 
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import UnavailableError
@@ -118,14 +120,27 @@ class Ingest:
             if not self._lanes:  # only `close` wakes it without work
                 return
             lanes = {name: self._lanes[name][:] for name in left}
-            self._add_ready(lanes)
+            self._draft_ahead(lanes)
             left = self._commit(lanes, grows=True)
             del lanes  # a large delivery must not stay in memory until the next comes
 
-    def _add_ready(self, lanes: Lanes) -> None:
-        for _ in range(min(self._ready.qsize(), MOST_LANES)):
-            name = self._ready.get()
-            lanes[name] = self._lanes[name][:]
+    def _draft_ahead(self, lanes: Lanes) -> None:
+        """Score before the locks are taken, on the monitors as last seen. What comes meanwhile joins in.
+
+        What this leaves undone, or gets from a stale monitor, is done under the lock.
+        """
+        waiting, until = deque(lanes), time.monotonic() + LONGEST_TURN
+        while waiting and time.monotonic() < until:
+            if known := self._store.cache.get(name := waiting.popleft()):
+                with suppress(Exception):
+                    lanes[name][0].draft_on(known, _no_connection, "quick")
+            if not waiting and len(lanes) < MOST_LANES:
+                waiting += self._add_ready(lanes)
+
+    def _add_ready(self, lanes: Lanes) -> list[str]:
+        names = [self._ready.get() for _ in range(min(self._ready.qsize(), MOST_LANES))]
+        lanes |= {name: self._lanes[name][:] for name in names}
+        return names
 
     def _set_apart(self, name: str) -> None:
         if name == SITE:
@@ -191,12 +206,7 @@ class Ingest:
                     self._add_ready(lanes)
                 due = self._before_site(lanes, transaction)
                 busy = transaction.lock(due, wait=False)
-                free = {name: lane for name, lane in due.items() if name not in busy}
-                for lane in (
-                    free.values()
-                ):  # in between, their rows would drive the code that writes out of the cache
-                    lane[0].draft_in(transaction, quick)
-                turns = {name: _turn(transaction, lane, quick) for name, lane in free.items()}
+                turns = {name: _turn(transaction, due[name], quick) for name in due if name not in busy}
         except Exception as error:
             if not isinstance(error, UnavailableError) and sum(map(len, lanes.values())) > 1:
                 # One by one, so that only the delivery at fault fails.
@@ -228,6 +238,10 @@ class Ingest:
             else:
                 self._ready.put(name)
             self._changed.notify_all()
+
+
+def _no_connection() -> NoReturn:
+    raise LookupError("stored rows are read under the lock")
 
 
 def _turn(transaction: Transaction, lane: list[Ticket], quick: bool) -> list[Result]:

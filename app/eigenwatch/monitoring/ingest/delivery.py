@@ -149,23 +149,16 @@ class Ticket:
             self._draft = refusal
         return self._draft
 
-    def draft_in(
-        self, transaction: Transaction, quick: bool, find_key: FindKey | None = None
-    ) -> Draft | EigenwatchError | None:
-        """`draft_on` the monitor, which is locked."""
+    def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:
+        """Under the monitor's lock. None, with nothing written, where `draft_on` gives none."""
         if unfit := refusal_of(self.delivery):
             return unfit
         try:
             monitor = transaction.monitor(self.delivery.monitor)
         except EigenwatchError as refusal:
             return refusal
-        return self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all", find_key)
-
-    def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:
-        """Under the monitor's lock. None, with nothing written, where there is no draft."""
-        draft = self.draft_in(transaction, quick, find_key)
+        draft = self.draft_on(monitor, transaction.with_chunks, "quick" if quick else "all", find_key)
         if isinstance(draft, ClockError):
-            monitor = transaction.monitor(self.delivery.monitor)
             after, findings = feed.refused(monitor.watch, monitor.state, clock.now())
             if after != monitor.state.feed:
                 transaction.report(replace(monitor, state=replace(monitor.state, feed=after)), findings)
