@@ -14,17 +14,16 @@ import math
 import queue
 import threading
 import time
-from collections import deque
 from collections.abc import Container, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import cache
-from typing import NoReturn
+from functools import cache, partial
 
 from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.ingest.delivery import SITE, Delivery, Done, Receipt, Result, SiteReceipt, Ticket
+from eigenwatch.monitoring.ingest.drafting import Drafter
 from eigenwatch.monitoring.ingest.site import SiteTurn
 from eigenwatch.monitoring.site.routing import Router
 from eigenwatch.monitoring.store import Store, Transaction
@@ -48,6 +47,7 @@ class Ingest:
         self._store = store
         self._tolerance = future_tolerance
         self._router = Router(store)
+        self._drafter = Drafter(store.cache)
         self._numbers = itertools.count()
         self._lanes: Lanes = {}
         self._waiting = 0
@@ -108,6 +108,7 @@ class Ingest:
             self._changed.wait_for(lambda: not self._lanes)
         self._ready.put("")
         self._committer.join()
+        self._drafter.close()
         self._for_bulk.shutdown()
         self._for_slow.shutdown()
         self._for_site.shutdown()
@@ -120,27 +121,16 @@ class Ingest:
             if not self._lanes:  # only `close` wakes it without work
                 return
             lanes = {name: self._lanes[name][:] for name in left}
-            self._draft_ahead(lanes)
+            firsts, until = [lane[0] for lane in lanes.values()], time.monotonic() + LONGEST_TURN
+            self._drafter.draft(firsts, partial(self._add_ready, lanes, len(left) + MOST_LANES), until)
             left = self._commit(lanes, grows=True)
-            del lanes  # a large delivery must not stay in memory until the next comes
+            del lanes, firsts  # a large delivery must not stay in memory until the next comes
 
-    def _draft_ahead(self, lanes: Lanes) -> None:
-        """Score before the locks are taken, on the monitors as last seen. What comes meanwhile joins in.
-
-        What this leaves undone, or gets from a stale monitor, is done under the lock.
-        """
-        waiting, until = deque(lanes), time.monotonic() + LONGEST_TURN
-        while waiting and time.monotonic() < until:
-            if known := self._store.cache.get(name := waiting.popleft()):
-                with suppress(Exception):
-                    lanes[name][0].draft_on(known, _no_connection, "quick")
-            if not waiting and len(lanes) < MOST_LANES:
-                waiting += self._add_ready(lanes)
-
-    def _add_ready(self, lanes: Lanes) -> list[str]:
-        names = [self._ready.get() for _ in range(min(self._ready.qsize(), MOST_LANES))]
+    def _add_ready(self, lanes: Lanes, most: int) -> list[Ticket]:
+        """Returns the first delivery of each lane that it adds."""
+        names = [self._ready.get() for _ in range(min(self._ready.qsize(), most - len(lanes)))]
         lanes |= {name: self._lanes[name][:] for name in names}
-        return names
+        return [lanes[name][0] for name in names]
 
     def _set_apart(self, name: str) -> None:
         if name == SITE:
@@ -203,7 +193,7 @@ class Ingest:
             self._store.database.require_room()
             with self._store.transaction() as transaction:
                 if grows:  # by what came while another worker had SQLite's lock
-                    self._add_ready(lanes)
+                    self._add_ready(lanes, len(lanes) + MOST_LANES)
                 due = self._before_site(lanes, transaction)
                 busy = transaction.lock(due, wait=False)
                 turns = {name: _turn(transaction, due[name], quick) for name in due if name not in busy}
@@ -238,10 +228,6 @@ class Ingest:
             else:
                 self._ready.put(name)
             self._changed.notify_all()
-
-
-def _no_connection() -> NoReturn:
-    raise LookupError("stored rows are read under the lock")
 
 
 def _turn(transaction: Transaction, lane: list[Ticket], quick: bool) -> list[Result]:

@@ -57,9 +57,12 @@ class Delivery(Struct, frozen=True):
     checkpoint: SourceCheckpoint | None = None  # commits with the samples, or not at all
 
     @property
+    def cells(self) -> int:
+        return self.content.values.size if isinstance(self.content, Table) else self.content.cells
+
+    @property
     def is_bulk(self) -> bool:
-        content = self.content
-        return (content.values.size if isinstance(content, Table) else content.cells) > BULK_CELLS
+        return self.cells > BULK_CELLS
 
     @property
     def is_slow_to_read(self) -> bool:
