@@ -32,6 +32,7 @@ from .preprocessing.live_cleaning import LiveCleaner, Withheld
 
 State = BaselineState | ContextState
 
+FEW_CELLS = 2**9  # any linear model is quick on so many
 USUAL_PERIOD = 60.0  # seconds between rows, where nobody says
 
 
@@ -102,7 +103,9 @@ class Model:
 
     def is_slow_on(self, values: Floats) -> bool:
         """Whether such a batch, (n, any), may take tens of milliseconds to score and explain."""
-        return len(self.detector.inner.modes) > 2 or self._first.is_slow_on(values)
+        if values.size <= FEW_CELLS:
+            return self._is_nonlinear
+        return self._is_nonlinear or len(self.detector.inner.modes) > 2 or self._first.is_slow_on(values)
 
     def withhold(self, values: ArrayLike, state: Floats | None = None) -> Withheld:
         """The error codes and dropouts in the next batch of a stream, to be set to NaN before `score`.
@@ -274,6 +277,10 @@ class Model:
     @property
     def _card_of_columns(self) -> Card:
         return self.card | {"tags": self._first.card["tags"], "outputs": self._first.card["outputs"]}
+
+    @cached_property
+    def _is_nonlinear(self) -> bool:
+        return bool(self._first.statistics.key)
 
     @property
     def _first(self) -> UnimodalDetector:

@@ -207,3 +207,5 @@ def test_a_model_knows_which_batches_are_slow_to_score():
     assert all(
         [plain.is_slow_on(values.repeat(50, axis=0)), lagged.is_slow_on(holed), curved.is_slow_on(values)]
     )
+    assert curved.is_slow_on(values[:1])  # it may have to be explained
+    assert not lagged.is_slow_on(holed[:1])

@@ -29,16 +29,16 @@ def test_smoothing_equals_scipys_filter_and_skips_unscorable_rows():
 
 
 @pytest.mark.parametrize("half_life", [0.001, 0.7, 6, 10_000])
-def test_a_capped_average_with_breaks_equals_a_plain_loop(half_life):
+def test_an_average_stands_still_in_skipped_rows_and_restarts_at_a_break(half_life):
     rng = np.random.default_rng(1)
-    values = 3 * rng.normal(size=(1500, 2))
+    values = 3 * rng.normal(size=(2, 1500)).T
     skipped, breaks = rng.random((2, 1500)) < 0.05
     keep, level, expected = 0.5 ** (1 / half_life), np.array([-1.0, 2.0]), []
     for row, skip, restart in zip(values, skipped, breaks, strict=True):
         level = 0 * level if restart else level
-        level = level if skip else np.minimum(keep * level + (1 - keep) * row, [0.001, np.inf])
+        level = level if skip else keep * level + (1 - keep) * row
         expected.append(level)
-    average(values, half_life, np.array([-1.0, 2.0]), skipped, breaks, cap=np.array([0.001]))
+    average(values, half_life, np.array([-1.0, 2.0]), skipped, breaks)
     assert_allclose(values, expected, atol=1e-12)
 
 

@@ -14,7 +14,8 @@ from eigenwatch.demo.plant import TAGS
 from eigenwatch.domain.errors import ClockError, NotFoundError
 from eigenwatch.domain.table import Table
 from eigenwatch.monitoring.ingest.committer import Ingest
-from eigenwatch.monitoring.ingest.delivery import Delivery, Receipt
+from eigenwatch.monitoring.ingest.delivery import BULK_CELLS, Delivery, Receipt
+from eigenwatch.monitoring.ingest.drafting import SHARED_CELLS
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage.database import CannotStoreError, Database
@@ -93,6 +94,35 @@ def test_what_waits_shares_commits_keeps_its_order_and_fails_alone(server):
     assert isinstance(lost.get(), NotFoundError)
     assert [answer.get().counts["accepted"] for answer in answers] == [1] * 80  # none is late
     assert len(commits) < 60
+
+
+def test_large_deliveries_that_wait_together_are_scored_as_if_each_had_come_alone(server):
+    values = np.tile(ROWS, (400, 1))
+    alone, *together = (server.trained() for _ in range(5))
+    with sender_to(server) as sender:
+        for unit in (alone, *together):  # so that this worker knows them
+            sender.send(unit, as_table(ROWS, -len(ROWS)))
+        expected = sender.send(alone, as_table(values))
+        receipts = [
+            answer.get(timeout=20) for answer in [sender.start(u, as_table(values)) for u in together]
+        ]
+    assert SHARED_CELLS < values.size < BULK_CELLS
+    for receipt in receipts:
+        np.testing.assert_array_equal(receipt.answer.scores, expected.answer.scores)
+        assert [alarm.raised_at for alarm in receipt.alarms] == [alarm.raised_at for alarm in expected.alarms]
+
+
+def test_a_monitor_that_another_worker_has_moved_on_is_scored_from_where_it_now_is(server):
+    shared, alone = server.trained(), server.trained()
+    with sender_to(server) as sender:
+        for second, row in enumerate(ROWS):
+            if second % 2:
+                shared.send(table(row[None], second))
+            else:
+                sender.send(shared, as_table(row[None], second))
+    alone.send(table(ROWS))
+    assert shared.get("scores")["in_alarm"] == alone.get("scores")["in_alarm"]
+    assert (shared.get()["samples"], len(shared.alarms())) == (len(ROWS), 1)
 
 
 def test_a_locked_monitor_holds_up_no_other_and_loses_nothing(start_shared):

@@ -59,13 +59,10 @@ def test_a_checkpoint_commits_with_all_samples_or_with_none_and_needs_no_takers(
 
 def test_another_process_learns_who_joins_and_leaves(service):
     with sender_to(service) as sender:
-        before = sender.ingest.site_tags()
-        assert sender.ingest.site_tags() is before
         stays, leaves, goes = joined(service, 3)
-        assert len(sender.ingest.site_tags()) == len(before) + 3 * len(TAGS)
+        assert len(sender.ingest.deliver(to_site([stays, leaves, goes], ROWS[:1], -1)).receipts) == 3
         leaves.patch(site_tags=None)
         service.http.delete(goes.path).raise_for_status()
-        assert set(sender.ingest.site_tags()) - set(before) == {f"{stays.name}.{tag}" for tag in TAGS}
         site = sender.ingest.deliver(to_site([stays, leaves, goes], ROWS))
     assert [receipt.monitor for receipt in site.receipts] == [stays.name]
     assert len(site.untaken) == 2 * len(TAGS)

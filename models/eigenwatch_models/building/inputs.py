@@ -154,11 +154,11 @@ class Inputs:
 
     def _split(self, values: Floats) -> tuple[Floats, Floats]:
         """The columns of the context, and those of the other tags."""
-        wide = without_overflow(values)[:, self._sources]
+        wide = without_overflow(values).take(self._sources, axis=1)
         for tag, angle in self.angles.items():
             at = self.tags.index(tag)
             wide[:, self._sources == at] = np.column_stack(angle.columns(values[:, at]))
-        return wide[:, self._is_context], wide[:, ~self._is_context]
+        return wide.compress(self._is_context, axis=1), wide.compress(~self._is_context, axis=1)
 
     def _reading(self, at: int, columns: Floats) -> Floats:
         angle = self.angles.get(self.tags[at])

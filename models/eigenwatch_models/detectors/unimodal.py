@@ -47,7 +47,7 @@ class UnimodalDetector:
 
     def is_slow_on(self, values: Floats) -> bool:
         width = self._width
-        if type(self.statistics) is not LinearStatistics or width > WIDE or len(values) * width > MANY_CELLS:
+        if width > WIDE or len(values) * width > MANY_CELLS:
             return True
         # Estimating the missing cells of a window costs the cube of their number.
         return width > 2 * MANY_MISSING and bool(

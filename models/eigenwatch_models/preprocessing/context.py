@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats, Indices, slices
+from ..compiling import Matrix, Vector, entry
 from .imputer import Gaussian
 from .moving_average import average
 from .scaling import MAX_DEVIATION, enough_present
@@ -227,10 +228,21 @@ def _repeats(column: Floats, stops: Floats) -> int:
 
 def _spline(x: Floats) -> Floats:
     """(…, TERMS): x, x², x³ and (x − knot)₊³, each continued along its tangent beyond ±1."""
-    inside = x.clip(-1, 1)[..., None]
-    beyond, past = x[..., None] - inside, np.maximum(inside - KNOTS, 0)
-    cubed = np.concatenate([inside, past], axis=-1)
-    return np.concatenate([x[..., None], inside * (inside + 2 * beyond), cubed**2 * (cubed + 3 * beyond)], -1)
+    terms = np.empty((x.size, TERMS))
+    _spline_terms.run(np.ascontiguousarray(x, float).ravel(), KNOTS, terms)
+    return terms.reshape(*x.shape, TERMS)
+
+
+@entry
+def _spline_terms(cells: Vector, knots: Vector, terms: Matrix) -> None:
+    for at, x in enumerate(cells):
+        inside = -1.0 if x < -1 else 1.0 if x > 1 else x
+        beyond = x - inside
+        terms[at, 0], terms[at, 1] = x, inside * (inside + 2 * beyond)
+        terms[at, 2] = inside**2 * (inside + 3 * beyond)
+        for k, knot in enumerate(knots):
+            past = 0.0 if inside < knot else inside - knot
+            terms[at, 3 + k] = past**2 * (past + 3 * beyond)
 
 
 def _terms(windows: Floats) -> Floats:

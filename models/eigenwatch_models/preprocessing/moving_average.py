@@ -1,14 +1,9 @@
 """The exponentially weighted moving average."""
 
-from math import ceil
-
 import numpy as np
 
 from ..arrays import Flags, Floats
-
-# Both in half-lives.
-FORGOTTEN = 64  # what is older is lost in rounding
-LONGEST_PIECE = 800  # 2 to this power leaves room for the values, short of overflow
+from ..compiling import FlagVector, Matrix, Vector, as_flags, entry
 
 
 def decay(half_life: float | None) -> float:
@@ -22,35 +17,28 @@ def variance_ratio(half_life: float | None) -> float:
 
 
 def average(
-    values: Floats,
-    half_life: float,
-    level: Floats,
-    skipped: Flags,
-    breaks: Flags | None = None,
-    cap: Floats | None = None,
+    values: Floats, half_life: float, level: Floats, skipped: Flags, breaks: Flags | None = None
 ) -> None:
-    """Replace `values`, (n, c), by y(t) = min(cap, d y(t−1) + (1 − d) x(t)), where d is the decay.
+    """Replace `values`, (n, c), by y(t) = d y(t−1) + (1 − d) x(t), where d is the decay.
 
-    y starts from `level`, and from 0 after a break; `cap` is for the leading columns. Times d⁻ᵗ, the
-    recurrence is a running sum and the cap a running minimum, so there is no loop over rows.
+    y starts from `level`, and from 0 after a break. It stands still in the rows that are `skipped`.
     """
-    step = min(1 / half_life, FORGOTTEN)
-    ticks = np.where(skipped, 0.0, 1.0)
-    if breaks is not None:
-        ticks[breaks] = ceil(FORGOTTEN / step)
-    values[skipped] = 0.0
-    clock, first, began = ticks.cumsum(), 0, 0.0
-    while first < len(clock):  # in stretches short enough for d⁻ᵗ not to overflow
-        stop = int(clock.searchsorted(began + LONGEST_PIECE // step, "right"))
-        sums, growth = values[first:stop], np.exp2((clock[first:stop, None] - began) * step)
-        sums *= (1 - 0.5**step) * growth
-        sums[0] += level
-        np.add.accumulate(sums, out=sums)
-        if cap is not None:
-            capped = sums[:, : len(cap)]
-            capped += np.minimum.accumulate(np.minimum(cap * growth - capped, 0.0))
-        sums *= 1 / growth
-        level, first, began = sums[-1], stop, clock[stop - 1]
+    rows, start = np.ascontiguousarray(values, float), np.empty(values.shape[1])
+    start[:] = level
+    _average.run(rows, decay(half_life), start, as_flags(skipped), as_flags(breaks))
+    if rows is not values:
+        values[:] = rows
+
+
+@entry
+def _average(values: Matrix, kept: float, level: Vector, skipped: FlagVector, breaks: FlagVector) -> None:
+    for row in range(len(values)):
+        is_break = len(breaks) > 0 and breaks[row]
+        for j in range(len(level)):
+            before = 0.0 if is_break else level[j]
+            values[row, j] = level[j] = (
+                before if skipped[row] else kept * before + (1 - kept) * values[row, j]
+            )
 
 
 def fading_sums(values: Floats, half_life: float, before: Floats, breaks: Flags | None = None) -> Floats:

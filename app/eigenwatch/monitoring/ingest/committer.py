@@ -19,7 +19,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 
-from eigenwatch.domain.columns import Names
 from eigenwatch.domain.errors import UnavailableError
 from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.ingest.delivery import SITE, Delivery, Done, Receipt, Result, SiteReceipt, Ticket
@@ -78,11 +77,6 @@ class Ingest:
         if isinstance(result := answered.result(), Exception):
             raise result
         return result
-
-    def site_tags(self) -> Names:
-        """All that monitors want from the site feed. Cheap to ask: the same tuple comes until they change."""
-        with self._store.read() as db:
-            return self._router.routing(db).tags
 
     def position(self, source: str) -> str | None:
         """Where the source resumes: at the checkpoint of its last delivery that was stored."""

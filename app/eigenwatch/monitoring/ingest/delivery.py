@@ -42,7 +42,6 @@ from eigenwatch.tables import Parsed
 SITE = "#"  # in place of a monitor's name; neither a name nor a published MQTT topic can hold it
 NO_SAMPLES = Table((), np.empty((0, 0)))  # for a delivery to the site that only moves a checkpoint
 MAX_KEY_LENGTH = 255
-FEW_CELLS = 2**9  # any model scores so many without holding up a thread
 BULK_CELLS = 2**17
 
 Samples = tuple[Table, list[str]]  # with what the caller should know about how they were read
@@ -143,7 +142,7 @@ class Ticket:
                     return None
                 self._samples = read_samples(monitor.watch, self._content, monitor.state.latest)
             table, warnings = self._samples
-            is_slow = table.values.size > FEW_CELLS and monitor.watch.model.is_slow_on(table.values)
+            is_slow = monitor.watch.model.is_slow_on(table.values)
             # Threads that share the interpreter slow each other, so quick scoring is all on one.
             if steps == ("quick" if is_slow else "slow") and not self.delivery.is_bulk:
                 return None

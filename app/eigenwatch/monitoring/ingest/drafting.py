@@ -22,7 +22,7 @@ class Drafter:
         self._helper = ThreadPoolExecutor(1, "drafter")
 
     def draft(self, tickets: list[Ticket], arrivals: Callable[[], list[Ticket]], until: float) -> None:
-        """The tickets, each for another monitor, and those that arrive until all are done or the time is up."""
+        """The tickets, each for another monitor, and those that arrive before all are done or time is up."""
         waiting = deque(tickets)
         helped: Future[None] | None = None
         while time.monotonic() < until:

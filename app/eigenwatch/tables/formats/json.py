@@ -50,6 +50,7 @@ class _Header(msgspec.Struct, gc=False):
 
 _OWN_FORM = re.compile(r'\s*\{\s*(\}|"(samples|tags|timestamps|rows)"\s*:\s*(\[|null))')
 _BODY = msgspec.json.Decoder(_Body)
+_RECORDS = re.compile(r'\s*\{\s*"samples"\s*:\s*\[')
 _ROWS = re.compile(r'"rows"\s*:\s*(?=\[)')
 _LONG = 20_000  # characters, from which a decoder for the monitor's own tags pays
 _FORMS = (
@@ -104,7 +105,7 @@ def _names(written: bytes) -> tuple[str, ...] | None:
 
 def _without_numbers(text: str) -> tuple[str, Floats | None]:
     """The text with empty `rows`, and those as a matrix, if they hold nothing but numbers and nulls."""
-    if found := _ROWS.search(text):
+    if not _RECORDS.match(text) and (found := _ROWS.search(text)):
         start, next_key = found.end(), text.find('"', found.end())
         end = text.rfind("]", start, next_key if next_key > 0 else None) + 1
         written = text[start:end].encode()
