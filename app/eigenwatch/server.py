@@ -89,7 +89,7 @@ def serve(host: str, port: int, workers: int) -> None:
 def worker() -> FastAPI:
     threadpool_limits(1, "blas")  # on matrices this small, waking threads costs more than they save
     gc.freeze()  # the modules are here to stay, and to look them over would pause every request
-    gc.set_threshold(20_000)
+    gc.set_threshold(250_000)  # more objects than a delivery to 5,000 monitors makes and frees again
     gc.callbacks.append(_SetAside())
     settings = load_settings()
     configuration = load_configuration(settings.config)

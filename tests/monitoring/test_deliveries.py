@@ -1,26 +1,29 @@
 """One way in: bytes or a table, in order for each monitor, and no monitor in another's way."""
 
+import gc
 import queue
 import sqlite3
 import threading
-from contextlib import closing, contextmanager
+import weakref
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import orjson
 import psycopg
+import pytest
 import sqlalchemy as sa
 
 from eigenwatch.demo.plant import TAGS
-from eigenwatch.domain.errors import ClockError, NotFoundError
+from eigenwatch.domain.errors import ClockError, EigenwatchError, NotFoundError
 from eigenwatch.domain.table import Table
 from eigenwatch.monitoring.ingest.committer import Ingest
-from eigenwatch.monitoring.ingest.delivery import BULK_CELLS, Delivery, Receipt
+from eigenwatch.monitoring.ingest.delivery import BULK_CELLS, SITE, Delivery, Receipt
 from eigenwatch.monitoring.ingest.drafting import SHARED_CELLS
 from eigenwatch.monitoring.sources.upload import Upload
 from eigenwatch.monitoring.store import Store
 from eigenwatch.storage.database import CannotStoreError, Database
 from eigenwatch.storage.deliveries import SourceCheckpoint
-from tests.harness import START, table, timeline
+from tests.harness import START, eventually, table, timeline
 
 ROWS = timeline("....xxxxxx....")
 
@@ -123,6 +126,30 @@ def test_a_monitor_that_another_worker_has_moved_on_is_scored_from_where_it_now_
     alone.send(table(ROWS))
     assert shared.get("scores")["in_alarm"] == alone.get("scores")["in_alarm"]
     assert (shared.get()["samples"], len(shared.alarms())) == (len(ROWS), 1)
+
+
+@pytest.mark.parametrize("fault", ["future", "tags", "no monitor", "site", "site unread"])
+def test_a_refused_delivery_leaves_memory_without_a_garbage_collection(server, fault):
+    unit = server.trained()
+    unit.patch(site_tags={tag: f"{unit.name}.{tag}" for tag in TAGS})
+    to = SITE if fault.startswith("site") else "nobody" if fault == "no monitor" else unit.name
+    tags = tuple(f"{unit.name}.{tag}" for tag in TAGS) if fault in ("tags", "site") else tuple(TAGS)
+    content = Table(tags, ROWS.copy(), as_table(ROWS, 10**10).times)
+    if fault == "site unread":
+        content = Stalling(b"{", "application/json")
+        content.begun, content.go_on = threading.Semaphore(0), threading.Semaphore(100)
+    held = weakref.ref(content.begun if fault == "site unread" else content.values)
+    gc.disable()
+    try:
+        with sender_to(server) as sender:
+            with suppress(EigenwatchError):
+                sender.ingest.deliver(Delivery(to, content))
+            assert unit.get()["samples"] == 0
+            del content
+            eventually(lambda: held() is None, 5)
+    finally:
+        gc.enable()
+        unit.patch(site_tags=None)
 
 
 def test_a_locked_monitor_holds_up_no_other_and_loses_nothing(start_shared):

@@ -64,7 +64,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def problem_of(error: Exception) -> Response:
     """For one of the REFUSALS."""
-    match error:
+    match errors.detached(error):
         case ModelError():
             return problem(422, str(error))
         case MemoryError():

@@ -1,5 +1,9 @@
 """What can go wrong, in the user's terms. A message names the cause, the place and the remedy."""
 
+from typing import TypeVar
+
+E = TypeVar("E", bound=Exception)
+
 
 class EigenwatchError(Exception):
     """A failure whose message is fit to show to the caller."""
@@ -39,3 +43,15 @@ class ConflictError(EigenwatchError):
 
 class UnavailableError(EigenwatchError):
     """The service cannot do this now; the same request may be sent again."""
+
+
+def detached(error: E) -> E:
+    """A refusal that is kept or answered, without its traceback and causes.
+
+    Those refer to frames that refer to the error, so the refused body would stay until a garbage collection.
+    """
+    cause = error.__cause__ or error.__context__
+    error.__traceback__ = error.__cause__ = error.__context__ = None
+    if isinstance(cause, Exception):
+        detached(cause)
+    return error

@@ -17,9 +17,10 @@ import time
 from collections.abc import Container, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from copy import copy
 from functools import cache, partial
 
-from eigenwatch.domain.errors import UnavailableError
+from eigenwatch.domain.errors import EigenwatchError, UnavailableError, detached
 from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.ingest.delivery import SITE, Delivery, Done, Receipt, Result, SiteReceipt, Ticket
 from eigenwatch.monitoring.ingest.drafting import Drafter
@@ -74,9 +75,7 @@ class Ingest:
         """Blocks until it is committed, or raises the failure."""
         answered: Future[Result] = Future()
         self.submit(delivery, answered.set_result)
-        if isinstance(result := answered.result(), Exception):
-            raise result
-        return result
+        return _receipt(answered.result())
 
     def position(self, source: str) -> str | None:
         """Where the source resumes: at the checkpoint of its last delivery that was stored."""
@@ -92,9 +91,7 @@ class Ingest:
                 answered.set_result(result)
 
         self.submit(delivery, lambda result: loop.call_soon_threadsafe(settle, result))
-        if isinstance(result := await answered, Exception):
-            raise result
-        return result
+        return _receipt(await answered)
 
     def close(self) -> None:
         """Returns once all that was submitted is answered."""
@@ -211,7 +208,7 @@ class Ingest:
         for ticket, result in zip(lane, results, strict=False):
             if name != SITE:
                 unstored.note(self._store, name, result)
-            ticket.done(result)
+            ticket.done(detached(result) if isinstance(result, EigenwatchError) else result)
         with self._changed:
             del lane[: len(results)]
             self._waiting -= len(results)
@@ -222,6 +219,12 @@ class Ingest:
             else:
                 self._ready.put(name)
             self._changed.notify_all()
+
+
+def _receipt(result: Result) -> Receipt | SiteReceipt:
+    if isinstance(result, Exception):
+        raise copy(result) if isinstance(result, EigenwatchError) else result  # so that it stays detached
+    return result
 
 
 def _turn(transaction: Transaction, lane: list[Ticket], quick: bool) -> list[Result]:

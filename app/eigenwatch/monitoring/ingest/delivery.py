@@ -20,6 +20,7 @@ from eigenwatch.domain.errors import (
     EigenwatchError,
     InvalidError,
     UnavailableError,
+    detached,
 )
 from eigenwatch.domain.rows import Rows
 from eigenwatch.domain.scored import NO_ROWS, Scored
@@ -148,7 +149,7 @@ class Ticket:
                 return None
             self._draft = self._score(monitor, connect, find_key, table, warnings)
         except EigenwatchError as refusal:  # it counts only if the monitor proves unchanged
-            self._draft = refusal
+            self._draft = detached(refusal)
         return self._draft
 
     def write(self, transaction: Transaction, quick: bool, find_key: FindKey | None = None) -> Result | None:

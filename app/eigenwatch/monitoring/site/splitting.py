@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenwatch.domain import clock
 from eigenwatch.domain.columns import Names
-from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError
+from eigenwatch.domain.errors import EigenwatchError, InvalidError, TooLargeError, detached
 from eigenwatch.domain.table import Flags, Table
 from eigenwatch.monitoring.site.routing import Plan, Routing, Share
 from eigenwatch.monitoring.site.ways import Way
@@ -49,7 +49,8 @@ class Split:
             except TooLargeError:
                 raise
             except EigenwatchError as refusal:
-                self.refused |= {s.member.name: refusal for s in shares if s.member.name not in self.tables}
+                names = (s.member.name for s in shares if s.member.name not in self.tables)
+                self.refused |= dict.fromkeys(names, detached(refusal))
 
     def _read_somehow(self) -> tuple[Parsed, Plan]:
         """Any reading shows whose tags are there, so that the other monitors' ways need not be tried."""
@@ -59,7 +60,7 @@ class Split:
                 parsed = self._read(way)
                 return parsed, self._routing.plan(parsed.table.tags)
             except EigenwatchError as refusal:
-                refusals.append(refusal)
+                refusals.append(detached(refusal))
         raise refusals[0]
 
     def _read(self, way: Way, after: int | None = None, blank_is_absent: bool = False) -> Parsed:

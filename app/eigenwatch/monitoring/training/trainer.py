@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from eigenwatch.domain import clock
-from eigenwatch.domain.errors import EigenwatchError, NotFoundError, UnavailableError
+from eigenwatch.domain.errors import EigenwatchError, NotFoundError, UnavailableError, detached
 from eigenwatch.monitoring.training.isolation import Task, run_apart
 from eigenwatch.monitoring.training.models import Card
 from eigenwatch.storage import jobs
@@ -110,7 +110,9 @@ class Trainer:
         if error is None:
             self._note(job_id, state="done", progress=1.0, stage="done", result=ended.result())
         elif isinstance(error, EigenwatchError):
-            self._note(job_id, state="failed", error=str(error).replace("\0", ""))  # PostgreSQL refuses NUL
+            self._note(
+                job_id, state="failed", error=str(detached(error)).replace("\0", "")
+            )  # PostgreSQL refuses NUL
         else:
             log.error("training failed", exc_info=error)
             self._note(job_id, state="failed", error="Training failed. The service's log has the cause.")
