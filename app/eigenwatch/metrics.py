@@ -5,8 +5,8 @@ answer, and a deleted monitor is gone at once. Only the process's own counters l
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, get_args
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -21,6 +21,8 @@ from eigenwatch.monitoring.service import Service
 from eigenwatch.monitoring.sources.states import SourceState, source_states
 from eigenwatch.notifications.notifier import Notifier, TargetState
 from eigenwatch.storage import events, leases
+
+T = TypeVar("T")
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # where several workers add up their counters
 KINDS = get_args(Kind)
@@ -176,9 +178,13 @@ class _Stored(Collector):
         if self._service.settings.mqtt_url:
             yield from self._mqtt()
         if states := self._notifier.states():
-            yield from _target_families(states)
+            targets = [({"route": state.route, "target": state.target}, state) for state in states]
+            yield from _gauges("notification", TARGET_SERIES, targets)
         if self._service.sources:
-            yield from _source_families(source_states(self._service.database, self._service.sources))
+            sources = source_states(self._service.database, self._service.sources)
+            yield from _gauges(
+                "source", SOURCE_SERIES, [({"source": s.name, "type": s.type}, s) for s in sources]
+            )
 
     def _mqtt(self) -> Iterator[Metric]:
         with self._service.store.read() as db:
@@ -210,21 +216,16 @@ def _family(series: Series, overviews: list[Overview]) -> Metric:
     return family
 
 
-def _target_families(states: list[TargetState]) -> Iterator[Metric]:
-    for name, help, read in TARGET_SERIES:
-        family = GaugeMetricFamily(f"eigenwatch_notification_{name}", help, labels=["route", "target"])
-        for state in states:
+def _gauges(
+    noun: str,
+    series: Sequence[tuple[str, str, Callable[[T], float | None]]],
+    states: list[tuple[dict[str, str], T]],
+) -> Iterator[Metric]:
+    for name, help, read in series:
+        family = GaugeMetricFamily(f"eigenwatch_{noun}_{name}", help)
+        for labels, state in states:
             if (value := read(state)) is not None:
-                family.add_metric([state.route, state.target], value)
-        yield family
-
-
-def _source_families(states: list[SourceState]) -> Iterator[Metric]:
-    for name, help, read in SOURCE_SERIES:
-        family = GaugeMetricFamily(f"eigenwatch_source_{name}", help, labels=["source", "type"])
-        for state in states:
-            if (value := read(state)) is not None:
-                family.add_metric([state.name, state.type], value)
+                family.add_sample(family.name, labels, value)
         yield family
 
 

@@ -1,7 +1,8 @@
 """Inside the service a time is an integer: microseconds since 1970, UTC."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated
 
 from annotated_types import Interval
@@ -29,6 +30,17 @@ def from_datetime(moment: datetime) -> int:
 
 def to_datetime(instant: int) -> datetime:
     return EPOCH + int(instant) * MICROSECOND
+
+
+def read_moment(text: str, *, is_end: bool) -> datetime:
+    """From ISO 8601, perhaps without a zone; or a ValueError.
+
+    An end includes the whole day of a date alone, and both passes of the hour that autumn repeats.
+    """
+    at = datetime.fromisoformat(text)
+    with suppress(ValueError):
+        at = datetime.combine(date.fromisoformat(text), (datetime.max if is_end else datetime.min).time())
+    return at.replace(fold=int(is_end))
 
 
 def rfc3339(instant: int) -> str:

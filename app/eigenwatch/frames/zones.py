@@ -1,10 +1,10 @@
 """The time zone of a call: dates without a zone are read in it, and results are given in it."""
 
-from contextlib import suppress
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from eigenwatch.domain import clock
 from eigenwatch.domain.errors import InvalidError
 
 
@@ -28,14 +28,11 @@ class Zone(NamedTuple):
 
     def spell(self, moment: Any, option: str, *, is_end: bool) -> str:
         """RFC 3339, from text, a date, a datetime, a Timestamp or a datetime64."""
-        text = str(moment).strip()
         try:
-            at = datetime.fromisoformat(text)
+            at = clock.read_moment(str(moment).strip(), is_end=is_end)
         except ValueError:
             raise InvalidError(
                 f"`{option}` has {moment!r}, which is no time. Write it as 2024-03-01 06:00, "
                 "or give a datetime."
             ) from None
-        with suppress(ValueError):  # a date alone includes its whole day
-            at = datetime.combine(date.fromisoformat(text), time.max if is_end else time.min)
-        return (at if at.tzinfo else at.replace(tzinfo=self.tz, fold=int(is_end))).isoformat()
+        return (at if at.tzinfo else at.replace(tzinfo=self.tz)).isoformat()

@@ -1,5 +1,5 @@
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import datetime
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
@@ -23,27 +23,22 @@ MOST_CANDIDATES = 10  # versions, and as many methods
 _YEARS = range(1700, 2251)
 
 
-def _plant_time(text: str, time_of_day: time) -> datetime:
-    """Perhaps without a zone. A date alone is at `time_of_day`."""
+def _plant_time(text: str, is_end: bool = False) -> datetime:
     text = restore_plus(text.strip())
     with suppress(ValueError):
-        at = datetime.fromisoformat(text)
-        with suppress(ValueError):
-            at = datetime.combine(date.fromisoformat(text), time_of_day)
-        if at.year in _YEARS:
+        if (at := clock.read_moment(text, is_end=is_end)).year in _YEARS:
             return at
     raise ValueError(f"{text[:50]!r} is no date or time; write it as 2024-03-01 or 2024-03-01T06:00")
 
 
 def _end(text: str) -> datetime:
-    """A date includes its whole day, and the hour that autumn repeats both of its passes."""
-    return _plant_time(text, time.max).replace(fold=1)
+    return _plant_time(text, is_end=True)
 
 
 def _ends(text: str) -> tuple[datetime, datetime]:
     if len(ends := text.split("/")) != 2:
         raise ValueError("write a start and an end with a slash between, such as 2024-03-01T06:00/2024-03-02")
-    return _plant_time(ends[0], time.min), _end(ends[1])
+    return _plant_time(ends[0]), _end(ends[1])
 
 
 def _method(name: str) -> str:
