@@ -4,6 +4,7 @@ import gc
 import queue
 import sqlite3
 import threading
+import time
 import weakref
 from contextlib import closing, contextmanager, suppress
 
@@ -14,6 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 from eigenwatch.demo.plant import TAGS
+from eigenwatch.domain import clock
 from eigenwatch.domain.errors import ClockError, EigenwatchError, NotFoundError
 from eigenwatch.domain.table import Table
 from eigenwatch.monitoring.ingest.committer import Ingest
@@ -150,6 +152,34 @@ def test_a_refused_delivery_leaves_memory_without_a_garbage_collection(server, f
     finally:
         gc.enable()
         unit.patch(site_tags=None)
+
+
+def test_the_wait_for_the_lock_does_not_count_as_silence_of_the_feed(server):
+    unit = server.trained(policy={"feed_timeout": 100})
+    with sender_to(server) as sender, closing(sqlite3.connect(sender.database.engine.url.database)) as other:
+        for _ in range(2):
+            sender.send(unit, Table(tuple(TAGS), ROWS[:1]))
+        other.execute("BEGIN IMMEDIATE")
+        answer = sender.start(unit, Table(tuple(TAGS), ROWS[:1]))
+        time.sleep(1.3)
+        freed = clock.now()
+        other.rollback()
+        assert isinstance(answer.get(timeout=20), Receipt)
+        (due,) = other.execute("SELECT feed_due FROM monitors WHERE name = ?", [unit.name]).fetchone()
+    assert due >= freed + 100 * clock.SECOND
+
+
+def test_the_waiting_rows_of_a_slow_model_share_commits(server):
+    single, whole, commits = server.trained(method="kpca"), server.trained(method="kpca"), []
+    values = timeline("." * 40 + "xxxxxx" + "." * 54)
+    with sender_to(server) as sender:
+        sa.event.listen(sender.database.engine, "commit", commits.append)
+        answers = [sender.start(single, as_table(row[None], at)) for at, row in enumerate(values)]
+        assert [answer.get(timeout=20).counts["accepted"] for answer in answers] == [1] * len(values)
+    whole.send(table(values))
+    assert single.get("scores")["in_alarm"] == whole.get("scores")["in_alarm"]
+    assert len(single.alarms()) == len(whole.alarms()) > 0
+    assert len(commits) < len(values)
 
 
 def test_a_locked_monitor_holds_up_no_other_and_loses_nothing(start_shared):

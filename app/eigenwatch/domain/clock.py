@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from datetime import time as day_time
 from typing import Annotated
 
 from annotated_types import Interval
@@ -39,7 +40,7 @@ def read_moment(text: str, *, is_end: bool) -> datetime:
     """
     at = datetime.fromisoformat(text)
     with suppress(ValueError):
-        at = datetime.combine(date.fromisoformat(text), (datetime.max if is_end else datetime.min).time())
+        at = datetime.combine(date.fromisoformat(text), day_time.max if is_end else day_time.min)
     return at.replace(fold=int(is_end))
 
 

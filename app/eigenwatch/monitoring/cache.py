@@ -17,6 +17,7 @@ class MonitorCache:
         self._most_bytes = most_bytes
         self._weigh_at = 0.0
         self.get = self._monitors.get
+        self.contested: set[str] = set()  # stale when last locked, as another worker had fed them
 
     def keep(self, monitors: Mapping[str, Monitor]) -> None:
         self._monitors.update(monitors)
@@ -27,6 +28,7 @@ class MonitorCache:
     def forget(self, names: Iterable[str]) -> None:
         for name in names:
             self._monitors.pop(name, None)
+            self.contested.discard(name)
 
     def _trim(self) -> None:
         """Those stay that were fed last."""

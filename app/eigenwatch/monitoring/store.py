@@ -100,7 +100,12 @@ class Transaction:
     def monitor(self, name: str) -> Monitor:
         if name not in self.monitors:
             self.monitor_id(name)
+            cache = self._store.cache
             self.monitors[name] = self._store.monitor(self.db, name, self._locked[name])
+            if cache.get(name) is self.monitors[name]:
+                cache.contested.discard(name)
+            else:
+                cache.contested.add(name)
         return self.monitors[name]
 
     def save(self, monitor: Monitor, **settings: Any) -> None:

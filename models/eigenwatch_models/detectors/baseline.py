@@ -88,6 +88,8 @@ class BaselineDetector:
                 rules, progress, levels, rows, breaks, idle, results, first, last
             )
             done = progress.rows - began
+            if len(levels) < len(results.modes):
+                results.modes[len(levels) :, first:done] = results.modes[0, first:done]
             if acquiring:  # such rows may yet prove to be the baseline
                 offsets = values[first:done] - self.inner.centres[results.modes[0, first:done]]
                 results.severity[0, first:done][self.trained.holds(offsets)] = 0.0
@@ -102,7 +104,8 @@ class BaselineDetector:
             elif new := self._new_level(levels, rows[: len(recent) + done], drifting, progress, acquiring):
                 levels, drifting = new
                 progress = Progress(progress.rows, len(levels) - 1)
-                restarts += [(len(levels) - 1, done)] * (done < count)
+                if done < count:
+                    restarts.append((len(levels) - 1, done))
         state = BaselineState(levels, self._kept(rows, len(levels), progress), drifting, progress)
         scores = scores_of(results, state, follows)
         scores.drifts = drifts

@@ -162,6 +162,7 @@ class Results(NamedTuple):
         for old, new in zip(self[:5], deeper[:5], strict=True):
             if old.size:
                 new[:-1, :done] = old[:, :done]
+        deeper.modes[-1, :done] = self.modes[0, :done]
         return Results(*deeper[:5], self.scorable, self.predictions)
 
 

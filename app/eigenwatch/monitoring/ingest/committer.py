@@ -1,8 +1,8 @@
 """Takes deliveries in, commits those that wait together (group commit), and only then answers them.
 
 Each monitor has a lane: its deliveries, in their order. One thread at a time has the lane. The committer
-reads, scores and writes, and lends the lane to a pool where that would be costly. A lane that is in a pool,
-or whose monitor is locked, holds up no other.
+reads and scores, then locks and writes, and lends the lane to a pool where the first two would be costly. A
+lane that is in a pool, or whose monitor is locked, holds up no other.
 
 The site has a lane too, which is always in a pool, and there waits for the locks of all its monitors.
 Deliveries to the site and to its members wait for each other, so that they keep their order.
@@ -23,7 +23,7 @@ from functools import cache, partial
 from eigenwatch.domain.errors import EigenwatchError, UnavailableError, detached
 from eigenwatch.monitoring.ingest import unstored
 from eigenwatch.monitoring.ingest.delivery import SITE, Delivery, Done, Receipt, Result, SiteReceipt, Ticket
-from eigenwatch.monitoring.ingest.drafting import Drafter
+from eigenwatch.monitoring.ingest.drafting import Drafter, draft_following
 from eigenwatch.monitoring.ingest.site import SiteTurn
 from eigenwatch.monitoring.site.routing import Router
 from eigenwatch.monitoring.store import Store, Transaction
@@ -31,7 +31,7 @@ from eigenwatch.storage import deliveries, monitors
 from eigenwatch.storage.database import CannotStoreError
 
 MOST_WAITING = 2000  # deliveries; past this, a quick refusal serves a client better than a longer queue
-MOST_LANES = 200  # in one commit
+MOST_LANES = 200  # that join a commit while it is drafted, and again while it waits for the lock
 LONGEST_TURN = 0.05  # seconds of one lane's work in one commit
 RETRY_LOCKED = 0.01  # seconds
 DRAFTS_APART = 2  # once so many have gone stale, a costly delivery is scored under its monitor's lock
@@ -171,7 +171,8 @@ class Ingest:
                 with ExitStack() as stack:
                     connect = cache(lambda: stack.enter_context(self._store.read()))
                     known = None if ticket.delivery.is_bulk else self._store.cache.get(name)
-                    ticket.draft_on(known or self._store.monitor(connect(), name), connect, "slow")
+                    draft = ticket.draft_on(known or self._store.monitor(connect(), name), connect, "slow")
+                draft_following(draft, self._lanes[name][1:], time.monotonic() + LONGEST_TURN)
             except Exception as error:
                 return self._answer(name, [error])
         elif not self._commit({name: [ticket]}, quick=False):

@@ -77,6 +77,7 @@ class Draft(Struct, frozen=True):
     answer: Scored
     stamped: Stamped | None
     warnings: list[str]
+    made_at: int
 
 
 class Receipt(Struct, frozen=True):
@@ -144,7 +145,7 @@ class Ticket:
                 self._samples = read_samples(monitor.watch, self._content, monitor.state.latest)
             table, warnings = self._samples
             is_slow = monitor.watch.model.is_slow_on(table.values)
-            # Threads that share the interpreter slow each other, so quick scoring is all on one.
+            # Threads that share the interpreter slow each other, so no pool does quick scoring.
             if steps == ("quick" if is_slow else "slow") and not self.delivery.is_bulk:
                 return None
             self._draft = self._score(monitor, connect, find_key, table, warnings)
@@ -171,6 +172,8 @@ class Ticket:
             transaction.add_key(draft.stamped)
         transaction.note_checkpoint(self.delivery.checkpoint)
         monitor, alarms = draft.entry.monitor, transaction.apply(draft.entry)
+        if monitor.state.feed.fed_at == draft.made_at < clock.now() - clock.SECOND:
+            _restart_feed_timer(transaction, monitor.name)
         return Receipt(monitor.name, monitor.watch, draft.counts, draft.answer, alarms, draft.warnings)
 
     def _score(
@@ -196,8 +199,14 @@ class Ticket:
         outcome = feed.after_batch(watch, monitor.state, outcome, now := clock.now())
         answer = NO_ROWS if self._is_part else outcome.answer
         return Draft(
-            Entry.of(monitor, outcome, now), outcome.counts, answer, stamped, warnings + warn_of(outcome)
+            Entry.of(monitor, outcome, now), outcome.counts, answer, stamped, warnings + warn_of(outcome), now
         )
+
+
+def _restart_feed_timer(transaction: Transaction, name: str) -> None:
+    """The feed is not to blame for the time that its draft has waited."""
+    state = (monitor := transaction.monitor(name)).state
+    transaction.save(replace(monitor, state=replace(state, feed=replace(state.feed, fed_at=clock.now()))))
 
 
 def refusal_of(delivery: Delivery) -> EigenwatchError | None:

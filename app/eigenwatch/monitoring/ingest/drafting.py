@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from eigenwatch.monitoring.cache import MonitorCache
-from eigenwatch.monitoring.ingest.delivery import Ticket
+from eigenwatch.monitoring.ingest.delivery import Draft, Ticket
 
 SHARED_CELLS = 2**15  # a delivery of more frees the interpreter for so long that a second thread pays
 
@@ -26,10 +26,11 @@ class Drafter:
         waiting = deque(tickets)
         helped: Future[None] | None = None
         while time.monotonic() < until:
-            waiting += (new := arrivals())
-            is_large = any(ticket.delivery.cells > SHARED_CELLS for ticket in new)
-            if is_large and len(waiting) > 1 and (not helped or helped.done()):
-                helped = self._helper.submit(self._help, waiting, until)
+            waiting += arrivals()
+            with suppress(IndexError, RuntimeError):  # the helper has taken the last, or cannot start
+                is_free = not helped or helped.done()
+                if len(waiting) > 1 and waiting[0].delivery.cells > SHARED_CELLS and is_free:
+                    helped = self._helper.submit(self._help, waiting, until)
             if not self._draft_next(waiting):
                 break
         if helped:
@@ -48,10 +49,20 @@ class Drafter:
             ticket = waiting.popleft()
         except IndexError:
             return False
-        if known := self._cache.get(ticket.delivery.monitor):
+        name = ticket.delivery.monitor
+        if (known := self._cache.get(name)) and name not in self._cache.contested:
             with suppress(Exception):  # it comes again under the lock, where its cause can be told
                 ticket.draft_on(known, _no_connection, "quick")
         return True
+
+
+def draft_following(draft: object, tickets: list[Ticket], until: float) -> None:
+    """A lane's next slow deliveries, each on the monitor as the last leaves it, to share its commit."""
+    with suppress(Exception):
+        for ticket in tickets:
+            if not isinstance(draft, Draft) or ticket.delivery.is_bulk or time.monotonic() > until:
+                return
+            draft = ticket.draft_on(draft.entry.monitor, _no_connection, "slow")
 
 
 def _no_connection() -> NoReturn:

@@ -142,11 +142,11 @@ def _unscorable_rows(outcome: Outcome) -> int:
     most_have_failed = state.sensors and 2 * len(state.sensors.failed) > len(state.sensors.last)
     if state.suppressed or most_have_failed:
         return 0
-    return _count_unscorable(outcome.live.scores, state.feed.unscorable_rows)
+    return _unscorable_streak(outcome.live.scores, state.feed.unscorable_rows)
 
 
 @compiled
-def _count_unscorable(scores: Matrix, in_a_row: int) -> int:
+def _unscorable_streak(scores: Matrix, in_a_row: int) -> int:
     for row in range(len(scores)):
         in_a_row = in_a_row + 1 if np.isnan(scores[row, 0]) else 0
     return in_a_row

@@ -110,9 +110,8 @@ class Trainer:
         if error is None:
             self._note(job_id, state="done", progress=1.0, stage="done", result=ended.result())
         elif isinstance(error, EigenwatchError):
-            self._note(
-                job_id, state="failed", error=str(detached(error)).replace("\0", "")
-            )  # PostgreSQL refuses NUL
+            message = str(detached(error)).replace("\0", "")  # PostgreSQL refuses NUL
+            self._note(job_id, state="failed", error=message)
         else:
             log.error("training failed", exc_info=error)
             self._note(job_id, state="failed", error="Training failed. The service's log has the cause.")
