@@ -19,6 +19,10 @@ class MonitorCache:
         self.get = self._monitors.get
         self.contested: set[str] = set()  # stale when last locked, as another worker had fed them
 
+    def trusted(self, name: str) -> Monitor | None:
+        """Unless it is likely to be stale."""
+        return None if name in self.contested else self._monitors.get(name)
+
     def keep(self, monitors: Mapping[str, Monitor]) -> None:
         self._monitors.update(monitors)
         if time.monotonic() > self._weigh_at:

@@ -268,7 +268,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut
     connection.execute("PRAGMA foreign_keys=ON")
-    connection.execute("PRAGMA wal_autocheckpoint=2000")  # pages; if `checkpoint` never catches up
+    connection.execute("PRAGMA wal_autocheckpoint=4000")  # pages; if `checkpoint` never catches up
     connection.execute("PRAGMA secure_delete=OFF")  # some builds would zero every merged chunk
-    connection.execute("PRAGMA cache_size=-16384")  # KiB; holds a commit's pages, so each is written once
-    connection.execute(f"PRAGMA journal_size_limit={2**26}")  # the log shrinks again after a bulk load
+    connection.execute("PRAGMA cache_size=-65536")  # KiB; holds a commit's pages, so each is written once
+    connection.execute(f"PRAGMA journal_size_limit={2**27}")  # the log shrinks again after a bulk load

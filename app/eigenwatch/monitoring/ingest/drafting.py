@@ -49,8 +49,7 @@ class Drafter:
             ticket = waiting.popleft()
         except IndexError:
             return False
-        name = ticket.delivery.monitor
-        if (known := self._cache.get(name)) and name not in self._cache.contested:
+        if known := self._cache.trusted(ticket.delivery.monitor):
             with suppress(Exception):  # it comes again under the lock, where its cause can be told
                 ticket.draft_on(known, _no_connection, "quick")
         return True

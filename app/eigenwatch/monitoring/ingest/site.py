@@ -98,9 +98,12 @@ class SiteTicket:
 
     def draft(self, db: Connection) -> None:
         """Score without the locks. What this leaves undone, or gets from a stale monitor, `write` does."""
-        revisions = monitors.revisions(db, self.parts)
-        found = {name: self._store.monitor(db, name, revision) for name, revision in revisions.items()}
-        self._store.cache.keep(found)
+        found = {name: known for name in self.parts if (known := self._store.cache.trusted(name))}
+        if len(found) < len(self.parts):
+            revisions = monitors.revisions(db, self.parts.keys() - found.keys())
+            loaded = {name: self._store.monitor(db, name, revision) for name, revision in revisions.items()}
+            self._store.cache.keep(loaded)
+            found |= loaded
 
         def connect() -> Connection:
             return db
