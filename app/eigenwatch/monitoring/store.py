@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from eigenwatch.domain import clock, lifecycle
-from eigenwatch.domain.alarm import Alarm, Key
+from eigenwatch.domain.alarm import Alarm
 from eigenwatch.domain.backfill import backfill
 from eigenwatch.domain.lifecycle import Change, Finding
 from eigenwatch.monitoring.cache import MonitorCache
@@ -100,12 +101,11 @@ class Transaction:
     def monitor(self, name: str) -> Monitor:
         if name not in self.monitors:
             self.monitor_id(name)
-            cache = self._store.cache
             self.monitors[name] = self._store.monitor(self.db, name, self._locked[name])
-            if cache.get(name) is self.monitors[name]:
-                cache.contested.discard(name)
+            if self._store.cache.get(name) is self.monitors[name]:
+                self._store.cache.contested.discard(name)
             else:
-                cache.contested.add(name)
+                self._store.cache.contested.add(name)
         return self.monitors[name]
 
     def save(self, monitor: Monitor, **settings: Any) -> None:
@@ -150,7 +150,7 @@ class Transaction:
         """Store what a batch did to its monitor; return the alarms that have news."""
         monitor = entry.monitor
         self.monitors[monitor.name], self._streams[monitor.name] = monitor, entry.columns
-        self._chunks += entry.chunks
+        self.add_chunks(entry.chunks)
         for event in entry.events:
             self.record(event.type, event.monitor, **event.detail)
         return self._follow(monitor, entry.findings) if entry.findings else []
@@ -161,12 +161,10 @@ class Transaction:
         return self._follow(monitor, findings) if findings else []
 
     def _follow(self, monitor: Monitor, findings: list[Finding]) -> list[Alarm]:
-        shelves: dict[Key, dict[str, Any]] = {}
+        shelf = cache(partial(alarms.last_shelf, self.db, monitor.id))
 
         def new(finding: Finding) -> Alarm:
-            if (key := finding.key) not in shelves:
-                shelves[key] = alarms.last_shelf(self.db, monitor.id, key)
-            return replace(monitor.new_alarm(finding), **shelves[key])
+            return replace(monitor.new_alarm(finding), **shelf(finding.key))
 
         live = (finding for finding in findings if not finding.late)
         active = {alarm.id: alarm for alarm in alarms.active(self.db, monitor.id)}

@@ -74,8 +74,8 @@ class Watch:
     @cached_property
     def mode_centres(self) -> tuple[Floats, Floats]:
         """(modes, m) over the model's tags, and (m,) the scale of each."""
-        modes = self.model.detector.inner.modes
-        known = np.array([modes[0].detector.scaler.scale, *(mode.centre for mode in modes)])
+        inner = self.model.detector.inner
+        known = np.array([inner.modes[0].detector.scaler.scale, *inner.centres])
         known = np.ascontiguousarray(self.model.inputs.by_tag(known) if self.model.inputs else known)
         return known[1:], known[0]
 
